@@ -1,0 +1,107 @@
+"""Connections that reach only public addresses, and that end at a deadline whatever the far side does."""
+
+import socket
+import threading
+import time
+from concurrent.futures import Future
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import Any
+
+from requests.adapters import HTTPAdapter
+from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
+from urllib3.connection import HTTPConnection, HTTPSConnection
+
+from agents.web.errors import Failure, FetchError
+
+CONNECT_SECONDS = 8
+
+_NAT64 = ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ip_network("2000::/3")
+# Tunnels and protocol assignments that some Python releases count as global.
+_SPECIAL = [ip_network(n) for n in ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "2002::/16", "3fff::/20")]
+
+
+def is_public(ip: IPv4Address | IPv6Address) -> bool:
+    if isinstance(ip, IPv6Address):
+        if ip.ipv4_mapped or ip in _NAT64:
+            return is_public(IPv4Address(ip.packed[-4:]))
+        if ip not in _GLOBAL_UNICAST:
+            return False
+    return ip.is_global and not ip.is_multicast and not any(ip in network for network in _SPECIAL)
+
+
+class GuardedAdapter(HTTPAdapter):
+    """Carries one request to one host and port. Close it afterwards."""
+
+    def __init__(self, endpoint: tuple[str, int], *, seconds: float, public_only: bool) -> None:
+        super().__init__()
+        self._endpoint = endpoint
+        self._public_only = public_only
+        self._deadline = time.monotonic() + seconds
+        self._watchdog: tuple[threading.Timer, socket.socket] | None = None
+
+    @property
+    def seconds_left(self) -> float:
+        return max(0.0, self._deadline - time.monotonic())
+
+    def get_connection_with_tls_context(self, request: Any, *args: Any, **kwargs: Any) -> HTTPConnectionPool:
+        secure = request.url.startswith("https:")
+        pool = (HTTPSConnectionPool if secure else HTTPConnectionPool)(*self._endpoint)
+        base = HTTPSConnection if secure else HTTPConnection
+        pool.ConnectionCls = type("GuardedConnection", (base,), {"_new_conn": lambda _: self._connect()})
+        return pool
+
+    def close(self) -> None:
+        super().close()
+        if self._watchdog:
+            timer, twin = self._watchdog
+            timer.cancel()
+            timer.join()
+            twin.close()
+
+    def _connect(self) -> socket.socket:
+        """Resolves once and connects to what was checked, so a name can't change its answer in between."""
+        addresses = self._resolve()
+        if self._public_only and not all(is_public(ip_address(address)) for address in addresses):
+            raise FetchError(
+                Failure.REFUSED_ADDRESS, "it is not public. The owner can list it in THOLOS_FETCH_ALLOW"
+            )
+        for address in addresses:
+            with suppress(OSError):
+                seconds = min(CONNECT_SECONDS, self.seconds_left)
+                return self._watched(socket.create_connection((address, self._endpoint[1]), seconds))
+        raise ConnectionError
+
+    def _resolve(self) -> list[str]:
+        # The system's resolver takes no timeout, so it gets a thread that can be left behind.
+        answer: Future[list[str]] = Future()
+
+        def look_up() -> None:
+            try:
+                found = socket.getaddrinfo(*self._endpoint, type=socket.SOCK_STREAM)
+                answer.set_result([str(entry[4][0]) for entry in found])
+            except OSError:
+                answer.set_exception(
+                    FetchError(
+                        Failure.UNREACHABLE, "no such site is known. Check the address and the network"
+                    )
+                )
+
+        threading.Thread(target=look_up, daemon=True).start()
+        return answer.result(self.seconds_left)
+
+    def _watched(self, connection: socket.socket) -> socket.socket:
+        # A socket's timeout restarts with every byte. Shutting a duplicate down ends a dripping handshake,
+        # header or body alike, even after TLS has taken the original over.
+        twin = connection.dup()
+        timer = threading.Timer(self.seconds_left, _shut_down, [twin])
+        timer.daemon = True
+        timer.start()
+        self._watchdog = timer, twin
+        return connection
+
+
+def _shut_down(connection: socket.socket) -> None:
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,30 @@
+"""Why an address could not be read."""
+
+from enum import StrEnum
+
+from workspace.errors import Refused
+
+
+class Failure(StrEnum):
+    REFUSED_ADDRESS = "refused address"
+    UNREACHABLE = "unreachable"
+    TIMEOUT = "timeout"
+    TOO_LARGE = "too large"
+    BLOCKED = "blocked by the site"
+    NEEDS_JAVASCRIPT = "needs JavaScript"
+    NOT_FOUND = "not found"
+    RATE_LIMITED = "rate limited"
+    SERVER_ERROR = "server error"
+    UNREADABLE = "unreadable"
+
+
+class FetchError(Refused):
+    """Reads `Kind: detail.` The detail is always our own words: a model sees it with no untrusted label."""
+
+    def __init__(self, kind: Failure, detail: str) -> None:
+        super().__init__(kind, detail)
+        self.kind = kind
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return f"{self.kind[0].upper()}{self.kind[1:]}: {self.detail}."

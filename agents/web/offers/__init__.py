@@ -1,0 +1,1 @@
+"""What a page sells, at what price."""

@@ -1,0 +1,30 @@
+"""What reading a shop's page gives."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
+
+
+class Stock(StrEnum):
+    IN = "in"
+    OUT = "out"
+    PREORDER = "preorder"
+
+
+@dataclass(frozen=True)
+class Offer:
+    price: Decimal
+    currency: str | None
+    """An ISO 4217 code."""
+    stock: Stock | None
+    snippet: str
+    """The words or the markup on the page that prove the price."""
+
+
+@dataclass(frozen=True)
+class Candidate(Offer):
+    """One of several prices that might be the product's."""
+
+    label: str
+    key: str
+    """Unique on the page, and free of the price: it finds the same candidate on another day."""
