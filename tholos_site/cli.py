@@ -1,10 +1,115 @@
-"""The `tholos` command."""
+"""The `tholos` command: Django's management commands, on a data folder that sets itself up."""
 
+import argparse
 import os
+import signal
+import sys
+from difflib import get_close_matches
+from importlib.metadata import version
 
-from django.core.management import execute_from_command_line
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import BaseCommand, CommandError, CommandParser, get_commands, load_command_class
+from django.db import DatabaseError, connections
+
+from tholos_site import home
+from workspace.errors import Refused
+
+OUR_APPS = ("tholos_site", "bench", "agents", "policies", "workspace")
+# These must see the schema as it is, or work while the migrations are in conflict.
+SCHEMA_COMMANDS = {"makemigrations", "migrate", "showmigrations", "sqlmigrate", "squashmigrations"}
+DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color"}
 
 
 def main() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tholos_site.settings")
-    execute_from_command_line()
+    # Unwinding, unlike the default action, lets a command stop the processes that it started.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:
+        # Whoever read our output has left, and Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (CommandError, Refused, ImproperlyConfigured, DatabaseError, OSError) as error:
+        if "--traceback" in sys.argv:
+            raise
+        print(_one_line(error), file=sys.stderr)
+        sys.exit(error.returncode if isinstance(error, CommandError) else 1)
+
+
+def run(arguments: list[str]) -> None:
+    arguments = _take_home(arguments)
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tholos_site.settings"
+    django.setup()
+    match arguments:
+        case ["--version" | "version"]:
+            print(version("tholos"))
+        case ["--help" | "-h" | "help"]:
+            print(_overview())
+        case ["help", name, *_]:
+            _execute(name, ["--help"])
+        case [name, *rest] if not name.startswith("-"):
+            _execute(name, rest)
+        case _:
+            _execute("serve", arguments)
+
+
+def _take_home(arguments: list[str]) -> list[str]:
+    """Move --home into the environment, where the settings and child processes find it."""
+    parser = CommandParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--home")
+    options, rest = parser.parse_known_args(arguments)
+    if options.home:
+        os.environ["THOLOS_HOME"] = options.home
+    return rest
+
+
+def _execute(name: str, arguments: list[str]) -> None:
+    command = _load(name)
+    ours = get_commands()[name] in OUR_APPS
+    if ours:
+        command.suppressed_base_arguments = DJANGO_OPTIONS
+    parser = command.create_parser("tholos", name)
+    parser.add_argument("--home", default=argparse.SUPPRESS, help="The data folder (default: ~/.tholos).")
+    options = vars(parser.parse_args(arguments))
+    # What our commands write is private, unless the owner asked for a file of their own.
+    if ours and not options.get("out"):
+        os.umask(0o077)
+    try:
+        home.prepare(migrate=name not in SCHEMA_COMMANDS)
+        command.execute(*options.pop("args", ()), **options)
+    finally:
+        connections.close_all()
+
+
+def _load(name: str) -> BaseCommand:
+    commands = get_commands()
+    if name not in commands:
+        guesses = get_close_matches(name, commands, n=1)
+        advice = f"Did you mean {guesses[0]}?" if guesses else "`tholos --help` lists the commands."
+        raise CommandError(f"There is no command {name!r}. {advice}")
+    return load_command_class(commands[name], name)
+
+
+def _overview() -> str:
+    names = sorted(name for name, app in get_commands().items() if app in OUR_APPS)
+    width = max(map(len, names))
+    lines = [f"  {name:{width}}  {_load(name).help.strip().split('. ')[0].rstrip('.')}" for name in names]
+    return "\n".join(
+        [
+            "usage: tholos [COMMAND] [--home FOLDER] [OPTIONS]\n",
+            "With no command, Tholos serves. `tholos COMMAND --help` explains one.\n",
+            *lines,
+            "\nDjango's own commands, such as check, shell and makemigrations, work too.",
+        ]
+    )
+
+
+def _one_line(error: Exception) -> str:
+    text = " ".join(str(error).split()).removeprefix("Error: ")
+    if isinstance(error, DatabaseError):
+        text = f"Can't use the database: {text}. Check the data folder, the disk and DATABASE_URL."
+    return f"Error: {text}"

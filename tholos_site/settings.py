@@ -1,40 +1,112 @@
+"""Importing this writes nothing: the data folder is made by `tholos_site.home.prepare`."""
+
+import secrets
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import django_stubs_ext
 import environ
-import tzlocal
+
+from tholos_site import environment
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
 
-THOLOS_HOME = Path(env.str("THOLOS_HOME", "~/.tholos")).expanduser().resolve()
-THOLOS_FETCH_ALLOW = env.list("THOLOS_FETCH_ALLOW", default=[])
+THOLOS_HOME = Path(env.str("THOLOS_HOME", "") or "~/.tholos").expanduser().resolve()
+THOLOS_HOST = env.str("THOLOS_HOST", "") or "127.0.0.1"
+THOLOS_PORT = 7070
+THOLOS_PROXY_URL = environment.proxy_origin(env.str("THOLOS_PROXY_URL", ""))
+THOLOS_FETCH_ALLOW = [entry.strip() for entry in env.list("THOLOS_FETCH_ALLOW", default=[]) if entry.strip()]
 
-SECRET_KEY = env.str("THOLOS_SECRET_KEY", "")
+DEBUG = False
+# Good for this process only. Preparing the data folder replaces it with the key that is kept there.
+SECRET_KEY = secrets.token_urlsafe(48)
+
 INSTALLED_APPS = [
     "tholos_site",
     "bench",
     "agents",
     "policies",
     "workspace",
+    "tholos_site.admin_site.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
     "django_htmx",
     "huey.contrib.djhuey",
 ]
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": THOLOS_HOME / "tholos.db",
-        "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA journal_mode=WAL"},
+MIDDLEWARE = [
+    "tholos_site.middleware.content_security_policy",
+    "tholos_site.middleware.check_host",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    # Before the CSRF check, so that a browser that has lost its cookies is told to sign in.
+    "tholos_site.middleware.SignInRequired",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "tholos_site.middleware.fragments",
+    "tholos_site.middleware.ShowRefusals",
+]
+ROOT_URLCONF = "tholos_site.urls"
+
+# A wheel carries the templates inside this package; a checkout has them beside it.
+_package = Path(__file__).resolve().parent
+_templates = _package / "templates" if (_package / "templates").is_dir() else _package.parent / "templates"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_templates],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
     }
-}
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_AUTOREFRESH = False
+
+DATABASES = {"default": environment.database(env.str("DATABASE_URL", ""), THOLOS_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 HUEY = {
     "name": "tholos",
-    "huey_class": "huey.SqliteHuey",
+    "huey_class": "tholos_site.queue.Queue",
     "filename": str(THOLOS_HOME / "queue.db"),
+    "timeout": 30,
     "immediate": False,
     "results": False,
 }
-TIME_ZONE = tzlocal.get_localzone_name()
+
+TIME_ZONE = environment.time_zone(env.str("TZ", ""))
+USE_I18N = False
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS += [name.strip() for name in env.list("THOLOS_ALLOWED_HOSTS", default=[])]
+LOGIN_URL = "login"
+# Cookies ignore ports, so the default name would collide with other Django sites on this computer.
+SESSION_COOKIE_NAME = "tholos_session"
+SESSION_COOKIE_AGE = 365 * 24 * 60 * 60
+CSRF_COOKIE_HTTPONLY = True
+
+if THOLOS_PROXY_URL:
+    ALLOWED_HOSTS.append(urlsplit(THOLOS_PROXY_URL).hostname or "")
+    CSRF_TRUSTED_ORIGINS = [THOLOS_PROXY_URL]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(THOLOS_PROXY_URL).netloc
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True

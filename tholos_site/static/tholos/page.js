@@ -1,0 +1,79 @@
+// What every page does: notices, failed requests, confirmations and the search key.
+
+const FAILURES = {
+  0: "Tholos isn't answering. Check that it is still running.",
+  403: "That was refused. Reload the page and try again.",
+  404: "That no longer exists. Reload the page.",
+  413: "That is too large to send.",
+};
+const CRASH = "That didn't work. The details are in logs/tholos.log in the data folder.";
+const NOTICE_MS = 6000;
+// A conflict or an invalid form comes back as a fragment that explains itself.
+const EXPLAINED = [409, 422];
+
+// The notice of each element's failed request, until one of its requests succeeds.
+const failures = new WeakMap();
+
+function notify(text, level) {
+  const toasts = document.getElementById("toasts");
+  const shown = [...toasts.children].find((toast) => toast.firstChild.textContent === text);
+  if (shown) return shown;
+  const toast = Object.assign(document.createElement("p"), { className: `notice ${level}` });
+  const close = Object.assign(document.createElement("button"), { className: "quiet small", textContent: "Dismiss" });
+  close.addEventListener("click", () => toast.remove());
+  toast.append(text, close);
+  toast.role = level === "error" ? "alert" : "status";
+  toasts.append(toast);
+  if (level !== "error") setTimeout(() => toast.remove(), NOTICE_MS);
+  return toast;
+}
+
+function hasType(xhr, type) {
+  return xhr.getResponseHeader("Content-Type")?.startsWith(type);
+}
+
+function showFailure({ detail: { elt, xhr } }) {
+  const text = hasType(xhr, "text/plain") ? xhr.responseText : (FAILURES[xhr.status] ?? CRASH);
+  failures.set(elt, notify(text, "error"));
+}
+
+for (const name of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(name, showFailure);
+}
+
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (EXPLAINED.includes(detail.xhr.status) && hasType(detail.xhr, "text/html")) {
+    Object.assign(detail, { shouldSwap: true, isError: false });
+  }
+  if (!detail.isError) failures.get(detail.requestConfig.elt)?.remove();
+});
+
+document.addEventListener("notices", ({ detail }) => {
+  for (const { text, level } of detail.notices) notify(text, level);
+});
+
+// In the capture phase, so that a refusal also stops htmx.
+document.addEventListener(
+  "submit",
+  (event) => {
+    const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+    if (question && !confirm(question)) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  },
+  true,
+);
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-autosubmit]")) target.form.requestSubmit();
+  if (target.matches("[data-check-all]")) {
+    for (const box of document.getElementsByName(target.dataset.checkAll)) box.checked = target.checked;
+  }
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input, textarea, select")) return;
+  event.preventDefault();
+  document.getElementById("site-search")?.focus();
+});
