@@ -1,0 +1,3 @@
+from agents.models.servers import ApiKey, ModelServer
+
+__all__ = ["ApiKey", "ModelServer"]

@@ -1,0 +1,57 @@
+"""The built-in engine's own process: llama.cpp's server on loopback, for as long as its parent lives.
+
+It reads its order, key included, as one JSON line on standard input and answers with one when it is ready.
+It imports nothing of Tholos, to start fast and stay small.
+"""
+
+import json
+import os
+import sys
+import threading
+from typing import Any
+
+from filelock import FileLock
+
+# Holds the prompts of agents that take turns. llama.cpp's own default, 8 GiB, is all that many laptops have.
+PROMPT_CACHE_MIB = 2048
+WARNINGS_AND_ERRORS = 2
+
+
+def main() -> None:
+    order = json.loads(sys.stdin.readline())
+    # Whatever the native code prints goes to the log, and not into the answer.
+    answer = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    watch = threading.Thread(target=exit_with_parent, daemon=True)
+    watch.start()
+    with FileLock(order["lock"], mode=0o600, timeout=10):
+        server = serve(order)
+        print(json.dumps({"pid": os.getpid(), "address": server.listening_address}), file=answer, flush=True)
+        watch.join()
+
+
+def exit_with_parent() -> None:
+    """The system closes the parent's end of the pipe however the parent ends."""
+    os.read(0, 1)
+    os._exit(0)
+
+
+def serve(order: dict[str, Any]) -> Any:
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path = order["gguf"]
+    params.n_ctx = order["context"]
+    params.n_parallel = 1
+    params.cache_ram_mib = PROMPT_CACHE_MIB
+    params.sleep_idle_seconds = order["idle_seconds"]
+    params.hostnames = ["127.0.0.1"]
+    params.port = 0
+    params.api_keys = [order["key"]]
+    params.ui = False
+    params.verbosity = WARNINGS_AND_ERRORS
+    return xllamacpp.Server(params)
+
+
+if __name__ == "__main__":
+    main()

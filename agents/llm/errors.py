@@ -1,0 +1,28 @@
+"""Why a model gave no reply, sorted by what the caller can do about it."""
+
+from workspace.errors import Refused
+
+
+class ModelError(Refused):
+    """Unless it is one of the subclasses, asking again won't help: the owner has to change something."""
+
+
+class Unavailable(ModelError):
+    """The same request may work later; `retry_after` is the wait in seconds, if one was named."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class NoAnswer(Unavailable):
+    """The server is down, hung, or died in the middle of its reply."""
+
+
+class Overflow(ModelError):
+    """The messages don't fit the model's context. The sizes are in tokens, where the server gave them."""
+
+    def __init__(self, message: str, prompt_tokens: int | None = None, context: int | None = None) -> None:
+        super().__init__(message)
+        self.prompt_tokens = prompt_tokens
+        self.context = context

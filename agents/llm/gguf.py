@@ -1,0 +1,74 @@
+"""What the built-in engine serves: a GGUF file on this computer, or one in a hub repository."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.llm.errors import ModelError
+
+_HUB_PREFIX = re.compile(r"(https?://)?(hf\.co|huggingface\.co)/|hf://", re.IGNORECASE)
+_PAGE_PARTS = re.compile(r"/(blob|resolve|tree)/main(?=/|$)|\?.*")
+_NAME = r"\w[\w.+-]*"
+_HUB = re.compile(rf"({_NAME}/{_NAME})(?::({_NAME})|/((?:{_NAME}/)*{_NAME}\.gguf))?", re.ASCII)
+_SHARD = re.compile(r"-\d{5}-of-\d{5}\.gguf$")
+USUAL_QUANTISATION = "Q4_K_M"
+
+
+@dataclass(frozen=True)
+class HubModel:
+    """Written `owner/name`, `owner/name:QUANTISATION` or `owner/name/FILE.gguf`."""
+
+    repository: str
+    quantisation: str | None
+    file: str | None
+
+
+def hub_model(gguf: str) -> HubModel | None:
+    """None for a file, whose path is always stored as an absolute one."""
+    match = _HUB.fullmatch(gguf)
+    return HubModel(*match.groups()) if match and not match[1].lower().endswith(".gguf") else None
+
+
+def gguf_from(typed: str) -> str:
+    """A checked absolute path, or a hub model, from a path, a repository's name or its page's address."""
+    typed = typed.strip().strip("\"'")
+    prefix = _HUB_PREFIX.match(typed)
+    name = (_PAGE_PARTS.sub("", typed[prefix.end() :]) if prefix else typed).rstrip("/")
+    try:
+        # Not resolved: a link's name says more than that of the blob behind it.
+        path = Path(typed).expanduser().absolute()
+        model = hub_model(name)
+        if model and (prefix or not (path.parent if model.file else path).exists()):
+            return name
+    except (OSError, RuntimeError):
+        raise ModelError(f"{typed[:200]} is neither a file nor a hub repository.") from None
+    check_file(path)
+    return str(path)
+
+
+def check_file(path: Path) -> None:
+    try:
+        if not path.is_file():
+            raise ModelError(f"There is no file {path}. Give a GGUF file, or a hub repository as owner/name.")
+        with path.open("rb") as file:
+            if file.read(4) != b"GGUF":
+                raise ModelError(f"{path} is not a GGUF file.")
+    except OSError as error:
+        raise ModelError(f"{path} can't be read: {error.strerror}.") from None
+
+
+def choose_file(model: HubModel, files: list[str]) -> str:
+    """The one file of a repository that `model` means."""
+    whole = [f for f in sorted(files) if f.lower().endswith(".gguf") and not _SHARD.search(f)]
+    models = [f for f in whole if "mmproj" not in f.lower()]
+    if not models:
+        raise ModelError(f"{model.repository} has no model in a single GGUF file.")
+    wanted = model.quantisation or USUAL_QUANTISATION
+    named = re.compile(rf"(?<![a-z0-9]){re.escape(wanted)}(?![a-z0-9])", re.IGNORECASE)
+    if matching := [f for f in models if named.search(f)]:
+        return min(matching, key=len)
+    if len(models) == 1 and not model.quantisation:
+        return models[0]
+    raise ModelError(
+        f"{model.repository} has no {wanted} file. Name one of its files, like {model.repository}/{models[0]}."
+    )

@@ -1,0 +1,138 @@
+"""Describing, adding and choosing models."""
+
+from pathlib import PurePath
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+
+from agents.llm import downloads
+from agents.llm.addresses import base_url_from
+from agents.llm.errors import ModelError
+from agents.llm.gguf import gguf_from
+from agents.llm.probe import context_of, survey
+from agents.llm.profiles import PROFILES
+from agents.models.servers import ApiKey, ModelServer
+from workspace.errors import Refused
+
+
+def describe_server(
+    *,
+    base_url: str | None = None,
+    model: str | None = None,
+    gguf: str | None = None,
+    api_key_env: str | None = None,
+    json_mode: str | None = None,
+) -> ModelServer:
+    """An unsaved entry, with the kind and context that the server reports.
+
+    A server that is down counts as a generic one until it first answers.
+    """
+    server = ModelServer(base_url=base_url_from(base_url) if base_url else "", model=(model or "").strip())
+    if gguf:
+        server.kind, server.gguf = ModelServer.Kind.BUILT_IN, gguf_from(gguf)
+    if api_key_env:
+        variable = api_key_env.strip().removeprefix("$")
+        server.api_key = ApiKey(name=variable, env_var=variable)
+    server.name = (server.model or PurePath(server.gguf).name)[-200:]
+    _validate(server)
+    if not server.is_built_in:
+        probe_server(server)
+    server.json_mode = json_mode or PROFILES[server.kind].json_mode
+    _validate(server)
+    return server
+
+
+def probe_server(server: ModelServer) -> None:
+    """Fill in the kind and context from the server's own answers, without saving."""
+    try:
+        key = server.api_key.reveal() if server.api_key else ""
+        found = survey(server.base_url, key)
+    except ModelError:
+        server.awaits_probe = server.kind == ModelServer.Kind.GENERIC
+        return
+    # The owner may know better than a probe that recognises nothing, as behind a gateway.
+    if found.kind != ModelServer.Kind.GENERIC:
+        server.kind = found.kind
+    # Ollama's context is the owner's to choose, once it has a first value.
+    if server.kind != ModelServer.Kind.OLLAMA or server.pk is None or server.awaits_probe:
+        server.context = context_of(server.model, found, server.base_url, key) or server.context
+    server.max_tokens = min(server.max_tokens, server.context // 2)
+    server.awaits_probe = False
+
+
+def refresh_server(server: ModelServer) -> None:
+    """Probe again, and keep the findings if the entry is a saved one."""
+    probe_server(server)
+    if server.pk is not None:
+        ModelServer.objects.filter(pk=server.pk, base_url=server.base_url, model=server.model).update(
+            kind=server.kind,
+            context=server.context,
+            max_tokens=server.max_tokens,
+            awaits_probe=server.awaits_probe,
+        )
+
+
+def add_model(
+    *,
+    name: str,
+    base_url: str | None = None,
+    model: str | None = None,
+    gguf: str | None = None,
+    api_key_env: str | None = None,
+    json_mode: str | None = None,
+) -> ModelServer:
+    """Describe a model and save it. A hub repository is downloaded when it is first needed."""
+    server = describe_server(
+        base_url=base_url, model=model, gguf=gguf, api_key_env=api_key_env, json_mode=json_mode
+    )
+    server.name = " ".join(name.split())
+    return save_server(server=server)
+
+
+def save_server(*, server: ModelServer) -> ModelServer:
+    """Save a new or changed entry. It becomes the default if there is no other that could work."""
+    _validate(server)
+    try:
+        with transaction.atomic():
+            if server.api_key and server.api_key.pk is None:
+                server.api_key = _key_for_variable(server.api_key.env_var)
+            server.save()
+            current = default_server()
+            assert current is not None
+            failed = current.is_built_in and downloads.has_failed(current.gguf)
+            make_default(server=server if failed else current)
+    except IntegrityError:
+        raise Refused(f"There is already a model named {server.name}. Choose another name.") from None
+    server.refresh_from_db(fields=["is_default"])
+    return server
+
+
+def default_server() -> ModelServer | None:
+    """The model of every agent that names none. If the default was deleted, the oldest takes its place."""
+    return ModelServer.objects.select_related("api_key").order_by("-is_default", "pk").first()
+
+
+@transaction.atomic
+def make_default(*, server: ModelServer) -> None:
+    ModelServer.objects.filter(is_default=True).exclude(pk=server.pk).update(is_default=False)
+    ModelServer.objects.filter(pk=server.pk).update(is_default=True)
+
+
+def _key_for_variable(variable: str) -> ApiKey:
+    if key := ApiKey.objects.filter(env_var=variable).first():
+        return key
+    taken = ApiKey.objects.filter(name=variable).exists()
+    return ApiKey.objects.create(name=f"${variable}" if taken else variable, env_var=variable)
+
+
+def _validate(server: ModelServer) -> None:
+    """The admin's checks, except those that need the database."""
+    try:
+        if server.api_key:
+            server.api_key.clean()
+        server.clean()
+        server.clean_fields(exclude=["api_key"])
+    except ValidationError as error:
+        fields = getattr(error, "message_dict", {"": error.messages})
+        named = (f"{field}: {texts[0]}".removeprefix(": ") for field, texts in fields.items())
+        raise Refused(" ".join(named)) from None

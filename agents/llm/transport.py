@@ -1,0 +1,143 @@
+"""One HTTP exchange with a model server, bounded in time and size."""
+
+import json
+import queue
+import threading
+import time
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+import urllib3
+
+from agents.llm.addresses import host_and_port, is_nearby
+from agents.llm.errors import ModelError, NoAnswer
+
+# The largest honest answer is a hosted service's list of models.
+MAX_BYTES = 8 * 2**20
+CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    base_url: str
+    key: str = field(repr=False)
+    context: int
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    data: Any = field(repr=False)
+    """The body's JSON value, or its text if it is not JSON."""
+    retry_after: float | None = None
+
+
+def exchange(url: str, *, key: str, seconds: float, body: dict[str, Any] | None = None) -> Answer:
+    """POST `body`, or GET without one. Redirects are not followed, so the key goes to `url` alone."""
+    outcome: queue.SimpleQueue[Answer | Exception] = queue.SimpleQueue()
+
+    def work() -> None:
+        try:
+            outcome.put(_send(url, key, seconds, body))
+        except Exception as error:
+            outcome.put(error)
+
+    # A socket's timeout covers neither a name lookup nor a server that sends a byte now and then.
+    threading.Thread(target=work, name="model-request", daemon=True).start()
+    try:
+        result = outcome.get(timeout=seconds)
+    except queue.Empty:
+        raise _too_slow(url, seconds) from None
+    if isinstance(result, Exception):
+        raise result
+    return result
+
+
+def _send(url: str, key: str, seconds: float, body: dict[str, Any] | None) -> Answer:
+    deadline = time.monotonic() + seconds
+    where = f"The model server at {host_and_port(url)}"
+
+    # As `auth` rather than a header, which an entry in ~/.netrc would replace.
+    def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
+        if key:
+            request.headers["Authorization"] = f"Bearer {key}"
+        return request
+
+    try:
+        with _Session() as session:
+            session.trust_env = not is_nearby(urlsplit(url).hostname or "")
+            response = session.request(
+                "GET" if body is None else "POST",
+                url,
+                json=body,
+                auth=sign,
+                stream=True,
+                timeout=(CONNECT_SECONDS, seconds),
+            )
+            with response:
+                content = bytearray()
+                while chunk := response.raw.read1(2**16, decode_content=True):
+                    content += chunk
+                    if len(content) > MAX_BYTES:
+                        raise ModelError(f"{where} sent more than {MAX_BYTES // 2**20} MB in one reply.")
+                    if time.monotonic() > deadline:
+                        raise _too_slow(url, seconds)
+    # The libraries' own messages can quote what the server sent, so none is passed on.
+    except requests.exceptions.SSLError:
+        raise ModelError(
+            f"{where} has no valid certificate. Should its address start with http://?"
+        ) from None
+    except requests.ReadTimeout:
+        raise _too_slow(url, seconds) from None
+    except requests.RequestException:
+        raise NoAnswer(f"{where} is not answering. Is it running?") from None
+    except urllib3.exceptions.HTTPError:
+        raise NoAnswer(f"{where} stopped in the middle of its reply.") from None
+    return Answer(response.status_code, _parse(content), _seconds_in(response.headers.get("Retry-After", "")))
+
+
+class _Session(requests.Session):
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        """With `allow_redirects=False`, requests would still read a redirect's body, of any size."""
+
+
+def _too_slow(url: str, seconds: float) -> NoAnswer:
+    return NoAnswer(f"The model server at {host_and_port(url)} gave no reply within {seconds:g} seconds.")
+
+
+def _parse(content: bytearray) -> Any:
+    text = content.decode(errors="replace")
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _seconds_in(retry_after: str) -> float | None:
+    if retry_after.replace(".", "", 1).isdecimal():
+        return float(retry_after)
+    try:
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return None
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """What a server's JSON holds at `path`, or None if it has another shape."""
+    for step in path:
+        if not isinstance(value, list if isinstance(step, int) else dict):
+            return None
+        try:
+            value = value[step]
+        except LookupError:
+            return None
+    return value
+
+
+def count_at(value: Any, *path: str | int) -> int:
+    """The count at `path`, or 0 if there is none that a database column could hold."""
+    found = dig(value, *path)
+    return int(found) if isinstance(found, int | float) and 0 < found < 2**31 else 0
