@@ -31,7 +31,8 @@ def is_ours(host_header: str) -> bool:
 
 
 def origin(host: str, port: int) -> str:
-    return settings.THOLOS_PROXY_URL or f"http://{'127.0.0.1' if _is_everywhere(host) else _bracketed(host)}:{port}"
+    name = "127.0.0.1" if _is_everywhere(host) else _bracketed(host)
+    return settings.THOLOS_PROXY_URL or f"http://{name}:{port}"
 
 
 def remember_origin(value: str) -> None:

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from importlib.metadata import version
 
 import django
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, CommandError, CommandParser, get_commands, load_command_class
 from django.db import DatabaseError, connections
@@ -15,7 +16,6 @@ from django.db import DatabaseError, connections
 from tholos_site import home
 from workspace.errors import Refused
 
-OUR_APPS = ("tholos_site", "bench", "agents", "policies", "workspace")
 # These must see the schema as it is, or work while the migrations are in conflict.
 SCHEMA_COMMANDS = {"makemigrations", "migrate", "showmigrations", "sqlmigrate", "squashmigrations"}
 DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color"}
@@ -69,7 +69,7 @@ def _take_home(arguments: list[str]) -> list[str]:
 
 def _execute(name: str, arguments: list[str]) -> None:
     command = _load(name)
-    ours = get_commands()[name] in OUR_APPS
+    ours = get_commands()[name] in settings.THOLOS_APPS
     if ours:
         command.suppressed_base_arguments = DJANGO_OPTIONS
     parser = command.create_parser("tholos", name)
@@ -95,7 +95,7 @@ def _load(name: str) -> BaseCommand:
 
 
 def _overview() -> str:
-    names = sorted(name for name, app in get_commands().items() if app in OUR_APPS)
+    names = sorted(name for name, app in get_commands().items() if app in settings.THOLOS_APPS)
     width = max(map(len, names))
     lines = [f"  {name:{width}}  {_load(name).help.strip().split('. ')[0].rstrip('.')}" for name in names]
     return "\n".join(

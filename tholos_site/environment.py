@@ -59,5 +59,7 @@ def proxy_origin(url: str) -> str:
     except ValueError:
         valid = False
     if not valid or parts.path.strip("/") or parts.query:
-        raise ImproperlyConfigured("THOLOS_PROXY_URL must look like https://tholos.example.com, with no path.")
+        raise ImproperlyConfigured(
+            "THOLOS_PROXY_URL must look like https://tholos.example.com, with no path."
+        )
     return f"https://{parts.netloc.removesuffix(':443')}"

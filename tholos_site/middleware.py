@@ -9,12 +9,14 @@ from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.cache import patch_cache_control, patch_vary_headers
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 from django_htmx.middleware import HtmxDetails
 
 from tholos_site import addresses
+from workspace import preferences
 from workspace.errors import Refused
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -53,6 +55,14 @@ class SignInRequired(LoginRequiredMiddleware):
             response.status_code = 401
             return response
         return redirect("login")
+
+
+def owner_zone(get_response: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        with timezone.override(preferences.zone() if request.user.is_authenticated else None):
+            return get_response(request)
+
+    return middleware
 
 
 def fragments(get_response: Handler) -> Handler:

@@ -22,12 +22,9 @@ DEBUG = False
 # Good for this process only. Preparing the data folder replaces it with the key that is kept there.
 SECRET_KEY = secrets.token_urlsafe(48)
 
+THOLOS_APPS = ["tholos_site", "bench", "agents", "policies", "workspace"]
 INSTALLED_APPS = [
-    "tholos_site",
-    "bench",
-    "agents",
-    "policies",
-    "workspace",
+    *THOLOS_APPS,
     "tholos_site.admin_site.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -52,6 +49,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "tholos_site.middleware.owner_zone",
     "tholos_site.middleware.fragments",
     "tholos_site.middleware.ShowRefusals",
 ]

@@ -1,0 +1,32 @@
+"""Checks that any page should pass."""
+
+import os
+from pathlib import Path
+
+from tests.process import ROOT
+
+AXE = Path(os.environ.get("THOLOS_AXE", ROOT / "build/node_modules/axe-core/axe.min.js"))
+PHONE = {"width": 390, "height": 844}
+
+
+def axe_violations(page):
+    """axe-core's serious and critical findings on the page as it stands, in both themes."""
+    assert AXE.exists(), "Install axe-core first: npm install --no-save --prefix build axe-core"
+    page.evaluate(AXE.read_text())
+    found = []
+    for theme in ("dark", "light"):
+        page.emulate_media(color_scheme=theme)
+        # Preloading would fetch the stylesheets again, to no purpose.
+        for violation in page.evaluate("axe.run({preload: false})")["violations"]:
+            if violation["impact"] in ("serious", "critical"):
+                found += [f"{theme}: {violation['id']}: {node['html'][:200]}" for node in violation["nodes"]]
+    return found
+
+
+def scrolls_sideways(page):
+    """Whether the page is wider than a phone."""
+    size = page.viewport_size
+    page.set_viewport_size(PHONE)
+    wider = page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
+    page.set_viewport_size(size)
+    return wider

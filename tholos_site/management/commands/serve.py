@@ -1,0 +1,87 @@
+import errno
+import logging
+import os
+import signal
+import socket
+import threading
+import time
+from argparse import ArgumentParser
+from typing import Any
+
+import waitress
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.db import connections
+
+from tholos_site import addresses, logs, serving
+from tholos_site.workers import Workers
+from workspace.command import TholosCommand
+from workspace.errors import Refused
+
+WEB_THREADS = 8
+MAX_REQUEST_BYTES = 64 * 1024 * 1024
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+PROXY_OPTIONS = {"trusted_proxy": "*", "trusted_proxy_headers": {"x-forwarded-proto", "x-forwarded-for"}}
+
+
+class Command(TholosCommand):
+    help = "Run the web app and the workers."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default=settings.THOLOS_HOST, help="Default: %(default)s.")
+        parser.add_argument(
+            "--port", type=int, default=settings.THOLOS_PORT, help="Default: %(default)s. 0 picks a free one."
+        )
+        parser.add_argument("--no-browser", action="store_true", help="Only print the sign-in link.")
+
+    def handle(self, *args: Any, host: str, port: int, no_browser: bool, **options: Any) -> None:
+        host = host.strip("[]")
+        self.claim = serving.claim_folder()
+        listener = _listen(host, port)
+        logs.to_file()
+        addresses.allow(host)
+        web = waitress.create_server(
+            get_wsgi_application(),
+            sockets=[listener],
+            threads=WEB_THREADS,
+            max_request_body_size=MAX_REQUEST_BYTES,
+            **(PROXY_OPTIONS if settings.THOLOS_PROXY_URL else {}),
+        )
+        stops = _catch_stop_signals()
+        workers = Workers()
+        workers.begin()
+        link = serving.announce(self, host=host, port=listener.getsockname()[1])
+        threading.Thread(target=web.run, name="Web", daemon=True).start()
+        if not no_browser:
+            serving.open_browser(link)
+        connections.close_all()
+
+        while not stops:
+            time.sleep(0.1)
+        workers.end()
+        logging.shutdown()
+        # A normal exit would wait for every thread that a fetch or a download has left running.
+        os._exit(0)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise Refused(f"There is no port {port}. Choose one from 1 to 65535.")
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Refused(f"Port {port} is already in use on {host}. Choose another with --port.") from None
+        raise Refused(
+            f"Can't listen on {host}, port {port}: {error.strerror}. Check --host and --port."
+        ) from None
+
+
+def _catch_stop_signals() -> list[int]:
+    """A list that grows when the server is told to stop. A handler can't safely take an Event's lock."""
+    received: list[int] = []
+    for number in STOP_SIGNALS:
+        # nohup asks a process to outlive its terminal.
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda caught, _: received.append(caught))
+    return received

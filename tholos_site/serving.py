@@ -1,0 +1,50 @@
+"""What `serve` and `runserver` share: one server for a data folder, and the words it starts with."""
+
+import os
+import sys
+import threading
+import webbrowser
+
+from django.conf import settings
+from django.core.management import BaseCommand
+from filelock import BaseFileLock, FileLock, Timeout
+
+from tholos_site import addresses, sign_in
+from workspace.errors import Refused
+
+
+def claim_folder() -> BaseFileLock:
+    """The system frees the lock when this process ends, however it ends. Keep a reference until then."""
+    lock = FileLock(settings.THOLOS_HOME / "server.lock", mode=0o600)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise Refused(
+            f"Tholos is already running on {settings.THOLOS_HOME}, at {addresses.last_origin()}. "
+            "`tholos login` prints a link to it."
+        ) from None
+    return lock
+
+
+def announce(command: BaseCommand, *, host: str, port: int) -> str:
+    """Say where the server is, and return the sign-in link that was printed."""
+    origin = addresses.origin(host, port)
+    addresses.remember_origin(origin)
+    link = sign_in.create_link(origin=origin)
+    if not addresses.is_loopback(host):
+        command.stderr.write(
+            f"Warning: listening on {host}, so other computers can reach Tholos, and without encryption. "
+            "Anyone who can read that traffic can act as you. Use a TLS proxy or a network that you trust."
+        )
+    command.stdout.write(
+        f"Tholos is running, with its data in {settings.THOLOS_HOME}. Ctrl-C stops it.\n"
+        f"Sign in with this link, which works once:\n\n  {link}\n\n"
+    )
+    command.stdout.flush()
+    return link
+
+
+def open_browser(link: str) -> None:
+    # With no screen, a text browser would take over the terminal and spend the link.
+    if sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
+        threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()

@@ -1,0 +1,34 @@
+"""Huey's consumer, in threads of the server's process."""
+
+import logging
+import threading
+
+from django.utils.module_loading import autodiscover_modules
+from huey.consumer import Consumer
+from huey.contrib.djhuey import HUEY
+
+from agents.llm.engine import stop_engine
+
+logger = logging.getLogger(__name__)
+
+# More than can be waiting on models at once, so that one is free for the tick.
+THREADS = 6
+POLL_SECONDS = 0.25
+# A run that is cut off carries on from its last saved step, so a model's reply isn't waited for.
+GRACE_SECONDS = 1.5
+
+
+class Workers(Consumer):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(HUEY, workers=THREADS, max_delay=POLL_SECONDS, shutdown_timeout=GRACE_SECONDS)
+
+    def begin(self) -> None:
+        autodiscover_modules("tasks")
+        threading.Thread(target=self.run, name="Consumer", daemon=True).start()
+
+    def end(self) -> None:
+        self.stop(graceful=True)
+        stop_engine()
+
+    def _set_signal_handlers(self) -> None:
+        """Signals belong to the server, on the main thread."""
