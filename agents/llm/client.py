@@ -35,8 +35,8 @@ def complete(
             return _ask(server, endpoint, messages, schema, temperature)
     if server.awaits_probe:
         refresh_server(server)
-    key = server.api_key.reveal() if server.api_key else ""
-    return _ask(server, Endpoint(server.base_url, key, server.context), messages, schema, temperature)
+    endpoint = Endpoint(server.base_url, server.key(), server.context)
+    return _ask(server, endpoint, messages, schema, temperature)
 
 
 def _ask(

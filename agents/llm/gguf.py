@@ -70,5 +70,5 @@ def choose_file(model: HubModel, files: list[str]) -> str:
     if len(models) == 1 and not model.quantisation:
         return models[0]
     raise ModelError(
-        f"{model.repository} has no {wanted} file. Name one of its files, like {model.repository}/{models[0]}."
+        f"{model.repository} has no {wanted} file. Name one, like {model.repository}/{models[0]}."
     )

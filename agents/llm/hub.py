@@ -30,12 +30,17 @@ class RemoteFile:
 
 def find(model: HubModel) -> RemoteFile:
     with _explained(model.repository):
-        name = model.file or choose_file(model, HfApi().list_repo_files(model.repository))
+        name = model.file or choose_file(model, _files_of(model.repository))
         url = hf_hub_url(model.repository, name)
         metadata = get_hf_file_metadata(url, timeout=SILENCE_SECONDS)
     if not metadata.size:
         raise ModelError(f"The hub doesn't say how large {name} is. Is a proxy in the way?")
     return RemoteFile(model.repository, url, metadata.size, metadata.etag or "")
+
+
+def _files_of(repository: str) -> list[str]:
+    # `list_repo_files` takes no timeout, and would wait for ever on a connection that has gone quiet.
+    return [file.rfilename for file in HfApi().model_info(repository, timeout=SILENCE_SECONDS).siblings or []]
 
 
 def download(remote: RemoteFile, folder: Path) -> Path:
@@ -77,6 +82,7 @@ def _append_rest(remote: RemoteFile, part: Path) -> None:
         with part.open("ab" if response.status_code == 206 else "wb") as file:
             for chunk in response.iter_bytes():
                 file.write(chunk)
+                file.flush()  # The file's size is the progress that other processes see.
                 if file.tell() > remote.size:
                     return
 

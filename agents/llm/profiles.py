@@ -88,10 +88,22 @@ def build_request(
 def _wrap(schema: dict[str, Any]) -> dict[str, Any]:
     return {
         "type": "object",
-        "properties": {WRAPPER_KEY: schema},
+        "properties": {WRAPPER_KEY: _typed(schema)},
         "required": [WRAPPER_KEY],
         "additionalProperties": False,
     }
+
+
+def _typed(schema: dict[str, Any]) -> dict[str, Any]:
+    """Strict mode also wants a type beside each `const` and `enum`. A step's are all strings."""
+    typed = {"type": "string", **schema} if "const" in schema or "enum" in schema else dict(schema)
+    if "anyOf" in schema:
+        typed["anyOf"] = [_typed(branch) for branch in schema["anyOf"]]
+    if "properties" in schema:
+        typed["properties"] = {name: _typed(value) for name, value in schema["properties"].items()}
+    if "items" in schema:
+        typed["items"] = _typed(schema["items"])
+    return typed
 
 
 def concede(profile: Profile, complaint: str) -> Profile | None:

@@ -45,7 +45,7 @@ def describe_server(
 def probe_server(server: ModelServer) -> None:
     """Fill in the kind and context from the server's own answers, without saving."""
     try:
-        key = server.api_key.reveal() if server.api_key else ""
+        key = server.key()
         found = survey(server.base_url, key)
     except ModelError:
         server.awaits_probe = server.kind == ModelServer.Kind.GENERIC
@@ -82,11 +82,26 @@ def add_model(
     json_mode: str | None = None,
 ) -> ModelServer:
     """Describe a model and save it. A hub repository is downloaded when it is first needed."""
+    name = check_name(name)
     server = describe_server(
         base_url=base_url, model=model, gguf=gguf, api_key_env=api_key_env, json_mode=json_mode
     )
-    server.name = " ".join(name.split())
+    server.name = name
     return save_server(server=server)
+
+
+def check_name(name: str) -> str:
+    """The name as it will be stored, if it is free. Ask before a long download rather than after."""
+    name = " ".join(name.split())
+    if not name or not name.isprintable():
+        raise Refused("Give the model a name.")
+    if ModelServer.objects.filter(name__iexact=name).exists():
+        raise _name_taken(name)
+    return name
+
+
+def _name_taken(name: str) -> Refused:
+    return Refused(f"There is already a model named {name}. Choose another name.")
 
 
 def save_server(*, server: ModelServer) -> ModelServer:
@@ -102,7 +117,7 @@ def save_server(*, server: ModelServer) -> ModelServer:
             failed = current.is_built_in and downloads.has_failed(current.gguf)
             make_default(server=server if failed else current)
     except IntegrityError:
-        raise Refused(f"There is already a model named {server.name}. Choose another name.") from None
+        raise _name_taken(server.name) from None
     server.refresh_from_db(fields=["is_default"])
     return server
 

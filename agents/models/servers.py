@@ -145,6 +145,9 @@ class ModelServer(models.Model):
                 f"A step of {self.max_tokens} tokens leaves no room in a context of {self.context}."
             )
 
+    def key(self) -> str:
+        return self.api_key.reveal() if self.api_key else ""
+
     @property
     def is_built_in(self) -> bool:
         return self.kind == self.Kind.BUILT_IN

@@ -1,0 +1,3 @@
+from agents.admin import servers
+
+__all__ = ["servers"]

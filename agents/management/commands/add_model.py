@@ -1,0 +1,71 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+from agents.llm import downloads
+from agents.llm.errors import ModelError
+from agents.llm.probe import survey
+from agents.llm.servers import check_name, describe_server, save_server
+from agents.models.servers import ModelServer
+from workspace.command import TholosCommand
+
+
+class Command(TholosCommand):
+    help = "Add a model on a server, or a GGUF for the built-in engine. The first one added is the default."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", metavar="NAME", help="What to call it in Tholos.")
+        parser.add_argument("--base-url", metavar="URL", help="The server's address.")
+        parser.add_argument("--model", metavar="ID", help="The model's id on that server.")
+        parser.add_argument(
+            "--gguf", metavar="FILE_OR_REPO", help="A GGUF file, or a hub repository to download."
+        )
+        parser.add_argument(
+            "--api-key-env", metavar="VAR", help="The environment variable that holds the key."
+        )
+        parser.add_argument(
+            "--json-mode",
+            type=str.lower,
+            choices=ModelServer.JsonMode.values,
+            help="How replies are constrained (default: what suits the server).",
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        name = check_name(options["name"])
+        server = describe_server(
+            **{key: options[key] for key in ("base_url", "model", "gguf", "api_key_env", "json_mode")}
+        )
+        server.name = name
+        if server.is_built_in:
+            _download(server.gguf)
+        save_server(server=server)
+        self.stdout.write(
+            f"Added {server.name}{', the default model' if server.is_default else ''}: "
+            f"{server.get_kind_display()}, JSON mode {server.json_mode}, context {server.context:,} tokens."
+        )
+        if not server.is_built_in and (warning := _warning(server)):
+            self.stderr.write(f"Warning: {warning}")
+
+
+def _download(gguf: str) -> None:
+    if downloads.status(gguf).state == "done":
+        return
+    console = Console(stderr=True)
+    columns = ("Downloading", BarColumn(), DownloadColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(gguf, total=None)
+        downloads.fetch(gguf, lambda now: bar.update(task, completed=now.received, total=now.size or None))
+
+
+def _warning(server: ModelServer) -> str:
+    try:
+        found = survey(server.base_url, server.key())
+    except ModelError as error:
+        return str(error)
+    # llama.cpp answers to any id while it serves a single model.
+    takes_any = found.kind == ModelServer.Kind.LLAMA_CPP and len(found.models) == 1
+    if takes_any or not found.models or {server.model, f"{server.model}:latest"} & set(found.models):
+        return ""
+    return f"The server doesn't list {server.model}. It has {', '.join(list(found.models)[:10])}."
