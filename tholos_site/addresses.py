@@ -31,8 +31,9 @@ def is_ours(host_header: str) -> bool:
 
 
 def origin(host: str, port: int) -> str:
-    name = "127.0.0.1" if _is_everywhere(host) else _bracketed(host)
-    return settings.THOLOS_PROXY_URL or f"http://{name}:{port}"
+    if _is_everywhere(host):
+        host = "::1" if ":" in host else "127.0.0.1"
+    return settings.THOLOS_PROXY_URL or f"http://{_bracketed(host)}:{port}"
 
 
 def remember_origin(value: str) -> None:

@@ -72,6 +72,7 @@ TEMPLATES = [
         },
     }
 ]
+FORM_RENDERER = "tholos_site.forms.Renderer"
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_AUTOREFRESH = False
