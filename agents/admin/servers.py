@@ -68,14 +68,15 @@ class ModelServerForm(forms.ModelForm[ModelServer]):
         data = self.cleaned_data
         if not data.get("kind"):
             data["kind"] = ModelServer.Kind.BUILT_IN if data.get("gguf") else ModelServer.Kind.GENERIC
-            if data.get("base_url") and data.get("model") and not self.errors:
+            if not self.errors and (data["gguf"] or data["base_url"]):
                 self._probe()
         data["json_mode"] = data.get("json_mode") or PROFILES[data["kind"]].json_mode
         return data
 
     def _probe(self) -> None:
         data = self.cleaned_data
-        found = ModelServer(**{name: data[name] for name in ("base_url", "model", "api_key", "context")})
+        names = ("kind", "base_url", "model", "gguf", "api_key", "context")
+        found = ModelServer(**{name: data[name] for name in names})
         probe_server(found)
         data["kind"], self.instance.awaits_probe = found.kind, found.awaits_probe
         if "context" not in self.changed_data:

@@ -30,11 +30,11 @@ def complete(
     Raises Unavailable if it may work later, Overflow if the messages are too long, and otherwise ModelError.
     """
     temperature = server.temperature if temperature is None else temperature
+    if server.awaits_probe:
+        refresh_server(server)
     if server.is_built_in:
         with engine.serving(server.gguf, server.context) as endpoint:
             return _ask(server, endpoint, messages, schema, temperature)
-    if server.awaits_probe:
-        refresh_server(server)
     endpoint = Endpoint(server.base_url, server.key(), server.context)
     return _ask(server, endpoint, messages, schema, temperature)
 
@@ -58,7 +58,7 @@ def _ask(
             temperature=temperature,
         )
         started = time.monotonic()
-        answer = exchange(url, key=endpoint.key, seconds=profile.deadline, body=body)
+        answer = exchange(url, key=endpoint.key, seconds=profile.deadline_for(messages), body=body)
         failure = failure_in(answer, name=server.name, key=endpoint.key)
         if failure is None:
             break

@@ -20,7 +20,8 @@ from django.conf import settings
 
 from agents.llm import downloads, locks
 from agents.llm.errors import ModelError, NoAnswer, Unavailable
-from agents.llm.transport import Endpoint, count_at, exchange
+from agents.llm.gguf import trained_context
+from agents.llm.transport import Endpoint
 
 IDLE_SECONDS = 300
 LOAD_SECONDS = 300
@@ -40,13 +41,14 @@ class _State:
     key: str = field(repr=False)
     loaded: str
     """Differs when another file, a changed file or another context is wanted."""
-    context: int
 
 
 @contextmanager
 def serving(gguf: str, context: int) -> Iterator[Endpoint]:
     """Have the engine to oneself, with this model in it. The endpoint's context is what the model allows."""
     path = downloads.local_file(gguf)
+    # llama.cpp would set memory aside for the larger size, and then not use it.
+    context = min(context, trained_context(path) or context)
     folder = Path(settings.THOLOS_HOME, "engine")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     turn = locks.take(folder / "turn.lock", seconds=TURN_SECONDS)
@@ -58,7 +60,7 @@ def serving(gguf: str, context: int) -> Iterator[Endpoint]:
         if state is None or state.loaded != wanted:
             _end(folder)
             state = _start(folder, path, context, wanted)
-        yield Endpoint(f"{state.address}/v1", state.key, state.context)
+        yield Endpoint(f"{state.address}/v1", state.key, context)
     except NoAnswer:
         _end(folder)
         raise Unavailable("The built-in engine stopped answering, and will be started again.") from None
@@ -125,9 +127,7 @@ def _start(folder: Path, path: Path, context: int, wanted: str) -> _State:
     finally:
         patience.cancel()
 
-    props = exchange(f"{ready['address']}/props", key=key, seconds=_EXIT_SECONDS).data
-    allowed = count_at(props, "default_generation_settings", "n_ctx") or context
-    state = _State(ready["pid"], ready["address"], key, wanted, min(allowed, context))
+    state = _State(ready["pid"], ready["address"], key, wanted)
     (folder / "state.json").touch(mode=0o600)
     (folder / "state.json").write_text(json.dumps(asdict(state)))
     return state

@@ -1,8 +1,11 @@
 """What the built-in engine serves: a GGUF file on this computer, or one in a hub repository."""
 
+import os
 import re
+import struct
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from agents.llm.errors import ModelError
 
@@ -12,6 +15,11 @@ _NAME = r"\w[\w.+-]*"
 _HUB = re.compile(rf"({_NAME}/{_NAME})(?::({_NAME})|/((?:{_NAME}/)*{_NAME}\.gguf))?", re.ASCII)
 _SHARD = re.compile(r"-\d{5}-of-\d{5}\.gguf$")
 USUAL_QUANTISATION = "Q4_K_M"
+
+# The types of a header's values, by their codes in the GGUF specification.
+_NUMBERS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
+_STRING, _ARRAY = 8, 9
+_MAX_ENTRIES, _MAX_KEY_BYTES, _MAX_VOCABULARY = 1000, 65_535, 2**20
 
 
 @dataclass(frozen=True)
@@ -72,3 +80,33 @@ def choose_file(model: HubModel, files: list[str]) -> str:
     raise ModelError(
         f"{model.repository} has no {wanted} file. Name one, like {model.repository}/{models[0]}."
     )
+
+
+def trained_context(path: Path) -> int | None:
+    """The context size that the file's header gives, beyond which llama.cpp won't go."""
+    try:
+        with path.open("rb") as file:
+            _magic, _version, _tensors, entries = _read(file, "4sIQQ")
+            for _ in range(min(entries, _MAX_ENTRIES)):
+                key = file.read(min(_read(file, "Q")[0], _MAX_KEY_BYTES))
+                (kind,) = _read(file, "I")
+                if key.endswith(b".context_length"):
+                    return int(_read(file, _NUMBERS[kind])[0]) or None
+                _skip(file, kind)
+    # What is wrong with such a file is for the engine to say.
+    except (OSError, OverflowError, KeyError, ValueError, struct.error):
+        pass
+    return None
+
+
+def _read(file: BinaryIO, layout: str) -> tuple[Any, ...]:
+    return struct.unpack(f"<{layout}", file.read(struct.calcsize(f"<{layout}")))
+
+
+def _skip(file: BinaryIO, kind: int) -> None:
+    kind, count = _read(file, "IQ") if kind == _ARRAY else (kind, 1)
+    if kind != _STRING:
+        file.seek(count * struct.calcsize(_NUMBERS[kind]), os.SEEK_CUR)
+        return
+    for _ in range(min(count, _MAX_VOCABULARY)):
+        file.seek(_read(file, "Q")[0], os.SEEK_CUR)

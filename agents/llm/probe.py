@@ -8,7 +8,7 @@ from agents.llm.addresses import root_of
 from agents.llm.errors import ModelError
 from agents.llm.failures import failure_in
 from agents.llm.transport import count_at, dig, exchange
-from agents.models.servers import DEFAULT_CONTEXT, ModelServer
+from agents.models.servers import ModelServer
 
 Kind = ModelServer.Kind
 PROBE_SECONDS = 5
@@ -53,7 +53,7 @@ def survey(base_url: str, key: str) -> Survey:
 
 
 def context_of(model: str, found: Survey, base_url: str, key: str) -> int:
-    """The context that requests for `model` get, or 0 if the server doesn't say."""
+    """The most context that `model` can have there, or 0 if the server doesn't say."""
     root = root_of(base_url)
     if found.kind == Kind.LLAMA_CPP:
         # A router needs the model named, and would load it to answer.
@@ -62,7 +62,7 @@ def context_of(model: str, found: Survey, base_url: str, key: str) -> int:
     if found.kind == Kind.OLLAMA:
         # Ollama gives what is asked for, up to the size that the model was trained on.
         info = dig(_get(f"{root}/api/show", key, {"model": model}), "model_info")
-        return min(count_at(info, f"{dig(info, 'general.architecture')}.context_length"), DEFAULT_CONTEXT)
+        return count_at(info, f"{dig(info, 'general.architecture')}.context_length")
     return found.models.get(model, 0)
 
 

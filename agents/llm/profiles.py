@@ -20,8 +20,13 @@ class Profile:
     wraps_schema: bool = False
     length_field: str = "max_tokens"
     takes_temperature: bool = True
-    deadline: float = 900
-    """Seconds for one reply. A small CPU needs most of 900 to read a full context."""
+    deadline: float = 600
+    slowest_reading: float = 30
+    """In characters a second: a third of what a 2B model reads on two cores."""
+
+    def deadline_for(self, messages: list[dict[str, str]]) -> float:
+        """The seconds that a server may take before it counts as hung."""
+        return self.deadline + sum(len(message["content"]) for message in messages) // self.slowest_reading
 
 
 _THINKING_OFF = {"chat_template_kwargs": {"enable_thinking": False}}
@@ -41,11 +46,13 @@ PROFILES: dict[str, Profile] = {
         wraps_schema=True,
         length_field="max_completion_tokens",
         deadline=180,
+        slowest_reading=3000,
     ),
     Kind.OPENROUTER: Profile(
         extras={"provider": {"require_parameters": True}, "reasoning": {"effort": "none"}},
         wraps_schema=True,
         deadline=180,
+        slowest_reading=3000,
     ),
     Kind.GENERIC: Profile(),
 }

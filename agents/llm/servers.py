@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from agents.llm import downloads
 from agents.llm.addresses import base_url_from
 from agents.llm.errors import ModelError
-from agents.llm.gguf import gguf_from
+from agents.llm.gguf import gguf_from, trained_context
 from agents.llm.probe import context_of, survey
 from agents.llm.profiles import PROFILES
 from agents.models.servers import ApiKey, ModelServer
@@ -35,28 +35,41 @@ def describe_server(
         server.api_key = ApiKey(name=variable, env_var=variable)
     server.name = (server.model or PurePath(server.gguf).name)[-200:]
     _validate(server)
-    if not server.is_built_in:
-        probe_server(server)
+    probe_server(server)
     server.json_mode = json_mode or PROFILES[server.kind].json_mode
     _validate(server)
     return server
 
 
 def probe_server(server: ModelServer) -> None:
-    """Fill in the kind and context from the server's own answers, without saving."""
+    """Fill in the kind and context from the server's own answers, or from the GGUF, without saving."""
+    if server.is_built_in:
+        _probe_file(server)
+    else:
+        _probe_address(server)
+    server.max_tokens = min(server.max_tokens, server.context // 2)
+
+
+def _probe_file(server: ModelServer) -> None:
+    server.awaits_probe = downloads.status(server.gguf).state != "done"
+    if not server.awaits_probe:
+        trained = trained_context(downloads.local_file(server.gguf))
+        server.context = min(server.context, trained or server.context)
+
+
+def _probe_address(server: ModelServer) -> None:
     try:
         key = server.key()
         found = survey(server.base_url, key)
     except ModelError:
-        server.awaits_probe = server.kind == ModelServer.Kind.GENERIC
+        server.awaits_probe = server.awaits_probe or server.pk is None
         return
     # The owner may know better than a probe that recognises nothing, as behind a gateway.
     if found.kind != ModelServer.Kind.GENERIC:
         server.kind = found.kind
-    # Ollama's context is the owner's to choose, once it has a first value.
-    if server.kind != ModelServer.Kind.OLLAMA or server.pk is None or server.awaits_probe:
-        server.context = context_of(server.model, found, server.base_url, key) or server.context
-    server.max_tokens = min(server.max_tokens, server.context // 2)
+    reported = context_of(server.model, found, server.base_url, key) or server.context
+    # Ollama's context is ours to choose, up to what the model was trained on.
+    server.context = min(reported, server.context) if server.kind == ModelServer.Kind.OLLAMA else reported
     server.awaits_probe = False
 
 

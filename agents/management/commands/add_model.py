@@ -7,7 +7,7 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColu
 from agents.llm import downloads
 from agents.llm.errors import ModelError
 from agents.llm.probe import survey
-from agents.llm.servers import check_name, describe_server, save_server
+from agents.llm.servers import check_name, describe_server, probe_server, save_server
 from agents.models.servers import ModelServer
 from workspace.command import TholosCommand
 
@@ -40,6 +40,7 @@ class Command(TholosCommand):
         server.name = name
         if server.is_built_in:
             _download(server.gguf)
+            probe_server(server)
         save_server(server=server)
         self.stdout.write(
             f"Added {server.name}{', the default model' if server.is_default else ''}: "

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from agents.llm import client, engine
-from tests.agents.llm.fakes import Hub, unused_address
+from tests.agents.llm.fakes import Hub, gguf_header, unused_address
 from tests.loopback import serving
 
 
@@ -41,7 +41,7 @@ def fake_engine(home, monkeypatch):
 @pytest.fixture
 def gguf(tmp_path):
     path = tmp_path / "my model.gguf"
-    path.write_bytes(b"GGUF")
+    path.write_bytes(gguf_header(context=8192))
     return path
 
 

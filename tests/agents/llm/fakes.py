@@ -3,6 +3,7 @@
 import hashlib
 import json
 import socket
+import struct
 import threading
 from contextlib import contextmanager
 
@@ -33,6 +34,19 @@ def completion(content=STEP, finish_reason="stop", usage=(100, 20), **message):
 
 def refusal(message, status=400, **fields):
     return status, {"error": {"message": message, **fields}}
+
+
+def gguf_header(context):
+    def text(value):
+        return struct.pack("<Q", len(value)) + value
+
+    entries = [
+        text(b"general.architecture") + struct.pack("<I", 8) + text(b"llama"),
+        text(b"general.tags") + struct.pack("<IIQ", 9, 8, 2) + text(b"small") + text(b"chat"),
+        text(b"llama.head_counts") + struct.pack("<IIQ2H", 9, 2, 2, 4, 4),
+        text(b"llama.context_length") + struct.pack("<II", 4, context),
+    ]
+    return b"GGUF" + struct.pack("<IQQ", 3, 0, len(entries)) + b"".join(entries)
 
 
 def unused_address():
@@ -207,7 +221,7 @@ class Hub:
     """One repository. Its files come from another port, as the real ones come from a CDN."""
 
     def __init__(self):
-        self.content = b"GGUF" + bytes(range(256)) * 400
+        self.content = (gguf_header(context=2048) + bytes(range(256)) * 400)[:100_000]
         self.files = ["README.md", "model-Q8_0.gguf", "model-Q4_K_M.gguf"]
         self.status = 200
         self.stop_at = self.checksum = None

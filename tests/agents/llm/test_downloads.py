@@ -11,7 +11,7 @@ from agents.llm.errors import ModelError, Unavailable
 from agents.llm.gguf import choose_file, hub_model
 
 REPO = "someone/model-GGUF"
-HALF = 51_202
+HALF = 50_000
 
 
 def wait_for_half():

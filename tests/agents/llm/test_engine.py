@@ -54,7 +54,7 @@ def test_one_private_engine_serves_every_thread_until_it_is_stopped(home, gguf):
     with ThreadPoolExecutor(3) as pool:
         first, *others = pool.map(ask, [gguf] * 3)
     assert others == [first, first]
-    assert (first["key_is_visible"], first["idle_seconds"]) == (False, 300)
+    assert (first["key_is_visible"], first["idle_seconds"], first["context"]) == (False, 300, 8192)
     assert {path.stat().st_mode & 0o777 for path in (home / "engine").iterdir()} == {0o600}
     with engine.serving(str(gguf), 16_384) as endpoint:
         assert endpoint.base_url.startswith("http://127.0.0.1:")

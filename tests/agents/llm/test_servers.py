@@ -9,7 +9,7 @@ from agents.llm import downloads
 from agents.llm.addresses import base_url_from
 from agents.llm.client import complete
 from agents.llm.detection import add_found, detect
-from agents.llm.gguf import gguf_from
+from agents.llm.gguf import gguf_from, trained_context
 from agents.llm.servers import add_model, default_server, make_default
 from agents.models import ApiKey, ModelServer
 from tests.agents.llm import fakes
@@ -60,6 +60,14 @@ def test_ggufs_as_people_type_them(gguf, monkeypatch):
     for typed in ["models/typo.gguf", "../a/b", str(gguf.parent), __file__, "x" * 5000]:
         with pytest.raises(Refused):
             gguf_from(typed)
+
+
+def test_a_header_cut_anywhere_gives_no_context(gguf):
+    header = gguf.read_bytes()
+    assert trained_context(gguf) == 8192
+    for length in range(len(header)):
+        gguf.write_bytes(header[:length])
+        assert trained_context(gguf) is None
 
 
 def test_entries_on_one_server_share_a_lane():
@@ -150,6 +158,7 @@ def test_add_model_adds_a_repository_only_once_it_is_downloaded(hub):
     hub.status = 200
     call_command("add_model", "m", "--gguf", "a/b")
     assert downloads.status(default_server().gguf).state == "done"
+    assert default_server().context == 2048
 
 
 def test_detection_lists_chat_models_and_passes_over_the_rest(start, monkeypatch, capsys):

@@ -8,8 +8,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
-TRAINED_CONTEXT = 8192
-
 
 def CommonParams():
     return SimpleNamespace(model=SimpleNamespace())
@@ -28,9 +26,7 @@ class Server:
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.answer(
-            {"default_generation_settings": {"n_ctx": min(self.server.params.n_ctx, TRAINED_CONTEXT)}}
-        )
+        self.answer({})
 
     def do_POST(self):
         said = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][-1]["content"]
@@ -43,6 +39,7 @@ class Handler(BaseHTTPRequestHandler):
             "pid": os.getpid(),
             "gguf": params.model.path,
             "key_is_visible": params.api_keys[0] in str([sys.orig_argv, os.environ]),
+            "context": params.n_ctx,
             "idle_seconds": params.sleep_idle_seconds,
         }
         self.answer({"choices": [{"message": {"content": json.dumps(facts)}}]})

@@ -1,0 +1,21 @@
+"""The model that a new owner can have in one click."""
+
+from agents.llm import downloads
+from agents.llm.servers import add_model
+from agents.models.servers import ModelServer
+
+NAME = "Tholos-2B"
+REPOSITORY = "mertkayacs/Tholos-2B-GGUF"
+SIZE = 1_560_000_000
+
+
+def accept_offer() -> ModelServer:
+    """Add it at once, so that runs wait for the download rather than fail for want of a model."""
+    server = ModelServer.objects.filter(gguf=REPOSITORY).first() or add_model(name=NAME, gguf=REPOSITORY)
+    downloads.start(server.gguf)
+    return server
+
+
+def unfinished_downloads() -> list[tuple[ModelServer, downloads.Download]]:
+    servers = ModelServer.objects.filter(kind=ModelServer.Kind.BUILT_IN)
+    return [(s, download) for s in servers if (download := downloads.status(s.gguf)).state != "done"]
