@@ -58,7 +58,7 @@ def become(arguments: list[str]) -> None:
     """Hand this process over, so that signals reach Tholos itself. Windows can only wait for a child."""
     if os.name == "nt":
         sys.exit(subprocess.call([PYTHON, *arguments]))
-    os.execv(PYTHON, [PYTHON, *arguments])
+    os.execv(PYTHON, [str(PYTHON), *arguments])
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.apps import apps as registry
 from django.contrib import admin
 from django.contrib.admin import apps
 from django.http import HttpRequest, HttpResponse
@@ -25,4 +26,4 @@ class AdminConfig(apps.AdminConfig):
 
     def ready(self) -> None:
         super().ready()
-        admin.site.unregister([self.apps.get_model("auth.User"), self.apps.get_model("auth.Group")])
+        admin.site.unregister([registry.get_model("auth.User"), registry.get_model("auth.Group")])

@@ -3,6 +3,7 @@
 import argparse
 import os
 import signal
+import sqlite3
 import sys
 from difflib import get_close_matches
 from importlib.metadata import version
@@ -33,7 +34,7 @@ def main() -> None:
         # Whoever read our output has left, and Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
-    except (CommandError, Refused, ImproperlyConfigured, DatabaseError, OSError) as error:
+    except (CommandError, Refused, ImproperlyConfigured, DatabaseError, sqlite3.Error, OSError) as error:
         if "--traceback" in sys.argv:
             raise
         print(_one_line(error), file=sys.stderr)
@@ -110,6 +111,6 @@ def _overview() -> str:
 
 def _one_line(error: Exception) -> str:
     text = " ".join(str(error).split()).removeprefix("Error: ")
-    if isinstance(error, DatabaseError):
+    if isinstance(error, DatabaseError | sqlite3.Error):
         text = f"Can't use the database: {text}. Check the data folder, the disk and DATABASE_URL."
     return f"Error: {text}"

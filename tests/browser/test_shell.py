@@ -176,22 +176,26 @@ def test_a_failed_request_says_so_and_keeps_the_form(page, state, console_errors
     console_errors.clear()
 
 
-def test_a_declined_confirmation_sends_nothing_and_a_conflict_is_shown(page, state):
+def test_a_declined_confirmation_sends_nothing_and_a_conflict_stays_on_show(page, state):
     sent = []
 
     def conflict(route):
         sent.append(route.request.url)
-        route.fulfill(status=409, body="Changed since", content_type="text/html")
+        route.fulfill(status=409, body='Changed since <input value="my words">', content_type="text/html")
 
     page.route("**/act", conflict)
     page.click("#a button")
     wait_for_polls(page)
     assert sent == []
 
-    page.evaluate("document.getElementById('queue').removeAttribute('data-live')")
     page.once("dialog", lambda dialog: dialog.accept())
     page.click("#a button")
     expect(page.locator("#a")).to_have_text("Changed since")
+
+    page.mouse.move(0, 0)
+    state.update(note="second")
+    expect(page.locator("#note")).to_have_text("second")
+    expect(page.locator("#a input")).to_have_value("my words")
 
 
 def test_an_expired_sign_in_takes_the_whole_page_to_sign_in(page, state, console_errors):

@@ -12,6 +12,7 @@ from tholos_site.workers import Workers
 
 class Command(runserver.Command):
     help = "Serve for development, with the workers, and restart when the code changes."
+    addr: str
     default_addr = settings.THOLOS_HOST
     default_port = str(settings.THOLOS_PORT)
 

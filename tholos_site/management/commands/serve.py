@@ -8,10 +8,10 @@ import time
 from argparse import ArgumentParser
 from typing import Any
 
-import waitress
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import connections
+from waitress.server import create_server
 
 from tholos_site import addresses, logs, serving
 from tholos_site.workers import Workers
@@ -21,7 +21,10 @@ from workspace.errors import Refused
 WEB_THREADS = 8
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-PROXY_OPTIONS = {"trusted_proxy": "*", "trusted_proxy_headers": {"x-forwarded-proto", "x-forwarded-for"}}
+PROXY_OPTIONS: dict[str, Any] = {
+    "trusted_proxy": "*",
+    "trusted_proxy_headers": {"x-forwarded-proto", "x-forwarded-for"},
+}
 
 
 class Command(TholosCommand):
@@ -35,12 +38,12 @@ class Command(TholosCommand):
         parser.add_argument("--no-browser", action="store_true", help="Only print the sign-in link.")
 
     def handle(self, *args: Any, host: str, port: int, no_browser: bool, **options: Any) -> None:
-        host = host.strip("[]")
+        host = host.strip("[]") or settings.THOLOS_HOST
         self.claim = serving.claim_folder()
         listener = _listen(host, port)
         logs.to_file()
         addresses.allow(host)
-        web = waitress.create_server(
+        web = create_server(
             get_wsgi_application(),
             sockets=[listener],
             threads=WEB_THREADS,

@@ -64,12 +64,17 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const { elt, verb } = detail.requestConfig;
   if (isLive(elt)) {
     // An answer from before the owner's last action would bring back what they have just dealt with.
-    if (detail.xhr.status === 200 && lastPoll.get(elt) >= lastAction) show(elt, detail.serverResponse);
+    const current = lastPoll.get(elt) >= lastAction && !elt.querySelector(".htmx-request:not([data-live])");
+    if (detail.xhr.status === 200 && current) show(elt, detail.serverResponse);
     detail.shouldSwap = false;
   } else if (verb !== "get") {
     lastAction = performance.now();
     document.querySelectorAll("[data-live=background]").forEach(refresh);
   }
+});
+
+document.addEventListener("htmx:afterSwap", ({ target, detail }) => {
+  if (!isLive(target)) target.toggleAttribute("data-refused", detail.xhr?.status >= 400);
 });
 
 document.addEventListener("visibilitychange", () => {

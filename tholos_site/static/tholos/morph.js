@@ -5,6 +5,9 @@ const TEXT_FIELD = "textarea, input:not([type=checkbox], [type=radio], [type=hid
 // What makes two elements the same thing. A form for one approval must never become another's.
 const IDENTITY = ["id", "name", "action", "formaction", "hx-post"];
 
+// A form that came back with a complaint holds the owner's text too, although they haven't touched it since.
+const REFUSED = ".errorlist, [aria-invalid=true], [data-refused]";
+
 class WouldLoseTyping extends Error {}
 
 // Updates `current`, unless that would remove something being typed or `acceptable()` then says no.
@@ -26,7 +29,7 @@ export function morph(current, wanted, acceptable) {
 function update(current, wanted, undo) {
   if (!(current instanceof Element)) return setText(current, wanted.data, undo);
   // The whole form waits, or its hidden version field would move on and hide a conflict.
-  if (current.matches(`form, ${TEXT_FIELD}`) && holdsTyping(current)) return;
+  if (current.matches(`form, [data-refused], ${TEXT_FIELD}`) && holdsTyping(current)) return;
   for (const name of new Set([...current.getAttributeNames(), ...wanted.getAttributeNames()])) {
     if (name !== "open") setAttribute(current, name, wanted.getAttribute(name), undo);
   }
@@ -63,7 +66,10 @@ function identity(node) {
 function holdsTyping(node) {
   if (!(node instanceof Element)) return false;
   const fields = node.matches(TEXT_FIELD) ? [node] : [...node.querySelectorAll(TEXT_FIELD)];
-  return fields.some((field) => field === document.activeElement || field.value !== field.defaultValue);
+  const refused = node.closest(REFUSED) || node.querySelector(REFUSED);
+  return fields.some(
+    (field) => field === document.activeElement || field.value !== field.defaultValue || (refused && field.value),
+  );
 }
 
 function remember(node, undo) {
