@@ -1,0 +1,37 @@
+"""What a decision is made from, and what it comes to."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from policies.models import Decision, Rule
+
+
+class Origin(Enum):
+    """Where the address of a fetch came from."""
+
+    OWNER = auto()
+    SAME_HOST = auto()  # A page held it, on that page's own host.
+    OTHER_HOST = auto()  # A page held it, and it leads elsewhere.
+    COMPOSED = auto()
+
+
+@dataclass(frozen=True)
+class Facts:
+    """One call and its run. A target is as the tool resolves it: a host, or the key of a name."""
+
+    member_id: int
+    tool: str
+    target: str = ""
+    former_targets: tuple[str, ...] = ()
+    marked: bool = False  # The run has read untrusted text.
+    origin: Origin = Origin.OWNER
+    # The call overwrites something that the owner didn't name and the run hadn't read before it was marked.
+    overwrites_unnamed: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    decision: Decision
+    reason: str
+    rule: Rule | None = None
+    guard: str = ""

@@ -1,0 +1,64 @@
+"""Reading and writing rules."""
+
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Q
+
+from policies import guards
+from policies.decide import FETCH, pattern_of
+from policies.models import ANY, Approval, Decision, Rule
+from policies.patterns import escape, host_pattern, split_address
+from workspace import clock
+from workspace.errors import Refused
+from workspace.models import Member
+from workspace.text import checked_text, one_line
+
+MAX_MATCH = 500
+
+
+def rules_for(member: Member) -> list[Rule]:
+    """The rules in force for a member."""
+    current = Q(expires_at=None) | Q(expires_at__gt=clock.now())
+    return list(Rule.objects.filter(current, Q(member=member) | Q(member=None)).select_related("member"))
+
+
+def checked_match(tool: str, match: str) -> str:
+    """The target as it will be stored."""
+    match = checked_text(one_line(match), "A rule's target", MAX_MATCH) or ANY
+    if tool != FETCH:
+        return match
+    host, path = split_address(match)
+    if path.strip("/*"):
+        raise Refused(f"A rule covers a whole site, not one page. Use {host} as its target.")
+    if not host_pattern(host).glob or " " in host or "," in host:
+        raise Refused(f"“{match}” is not one site. Use a target such as example.com or *.example.com.")
+    return host
+
+
+def add_rule(*, member: Member | None, tool: str, match: str, decision: Decision) -> tuple[Rule, bool]:
+    """The rule, and whether it is new."""
+    fields = {"member": member, "tool": tool, "match": checked_match(tool, match), "decision": decision}
+    existing = Rule.objects.filter(expires_at=None, **fields).first()
+    return (existing, False) if existing else (Rule.objects.create(**fields), True)
+
+
+@transaction.atomic
+def always_allow(*, approval: Approval, until: datetime | None = None) -> Rule:
+    """Write the narrowest rule that ends the question which `approval` asked, for good or until a time."""
+    rule = Rule(
+        member=approval.member,
+        tool=approval.tool,
+        match=escape(approval.target) or ANY,
+        decision=Decision.ALLOW,
+        any_address=approval.guard == guards.COMPOSED,
+        expires_at=until,
+        granted=True,
+    )
+    if until is None:
+        for equal in Rule.objects.filter(member=rule.member, tool=rule.tool).exclude(decision=Decision.DENY):
+            if pattern_of(equal, rule.tool) == pattern_of(rule, rule.tool):
+                rule.any_address |= equal.any_address and equal.expires_at is None
+                equal.delete()
+    rule.save()
+    return rule

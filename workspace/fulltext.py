@@ -1,0 +1,80 @@
+"""The full-text index. All of its SQL is here."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from django.db import connection
+
+from workspace.models import Change, Note, Row, Task
+from workspace.text import fold
+
+CREATE = (
+    "CREATE VIRTUAL TABLE fulltext USING fts5(text, place, tokenize='porter unicode61 remove_diacritics 2')"
+)
+DROP = "DROP TABLE fulltext"
+MAX_TERMS = 32
+
+_KINDS = (Change.Kind.ROW, Change.Kind.NOTE, Change.Kind.TASK)
+# Scripts written without spaces: each letter is indexed as a word, and a query's letters match as a phrase.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+
+
+@dataclass(frozen=True)
+class Entry:
+    subject: Row | Note | Task
+    text: str
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where to look: in these tables and notes, and in the tasks from or to these members."""
+
+    tables: Collection[int]
+    notes: Collection[int]
+    members: Collection[int]
+
+
+def _rowid(subject: Row | Note | Task) -> int:
+    return subject.pk * len(_KINDS) + _KINDS.index(subject.KIND)
+
+
+def _place(subject: Row | Note | Task) -> str:
+    if isinstance(subject, Row):
+        return f"t{subject.table_id}"
+    if isinstance(subject, Note):
+        return f"n{subject.pk}"
+    return f"m{subject.assignee_id} m{subject.creator_id}"
+
+
+def _spaced(text: str) -> str:
+    return _UNSPACED.sub(r" \g<0> ", text)
+
+
+def put(entries: Iterable[Entry]) -> None:
+    values = [(_rowid(entry.subject), _spaced(fold(entry.text)), _place(entry.subject)) for entry in entries]
+    with connection.cursor() as cursor:
+        cursor.executemany("INSERT OR REPLACE INTO fulltext (rowid, text, place) VALUES (%s, %s, %s)", values)
+
+
+def terms(query: str) -> list[str]:
+    """The words to look for. Punctuation and operators are only ever text."""
+    words = (re.sub(r"^[\W_]+|[!-/:-@\[-`{-~]+$", "", word[:100]) for word in fold(query).split())
+    return list(dict.fromkeys(filter(None, words)))[:MAX_TERMS]
+
+
+def find(
+    words: Sequence[str], *, every: bool, places: Places | None, batch: int
+) -> Iterator[list[tuple[Change.Kind, int]]]:
+    """Batches of the kind and id of whatever holds every word, or any, best first. Some may be deleted."""
+    phrases = ('"{}"*'.format(_spaced(word).replace('"', '""')) for word in words)
+    match = f"text: ({(' AND ' if every else ' OR ').join(phrases)})"
+    if places:
+        groups = (("t", places.tables), ("n", places.notes), ("m", places.members))
+        match += f" AND place: ({' OR '.join(f'{mark}{pk}' for mark, pks in groups for pk in pks) or 'none'})"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT rowid FROM fulltext WHERE fulltext MATCH %s ORDER BY bm25(fulltext, 1, 0)", [match]
+        )
+        while found := cursor.fetchmany(batch):
+            yield [(_KINDS[rowid % len(_KINDS)], rowid // len(_KINDS)) for (rowid,) in found]

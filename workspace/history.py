@@ -1,0 +1,81 @@
+"""Who writes, and the change that every write leaves."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from workspace import clock
+from workspace.errors import Refused
+from workspace.members import owner
+from workspace.models import Change, Changeset, Member, Versioned
+
+State = dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Writer:
+    """Goes with every write: whose it is, where it belongs, and whether untrusted text shaped it."""
+
+    author: Member
+    changeset: Changeset
+    untrusted: bool = False
+    step_id: int | None = None
+
+
+class Conflict(Refused):
+    """The record isn't at the version that the writer saw. `current` is how it stands now."""
+
+    def __init__(self, current: Versioned) -> None:
+        happened = "deleted" if current.deleted else "changed"
+        super().__init__(f"This {current.KIND.value} was {happened} by {current.updated_by} in the meantime.")
+        self.current = current
+
+
+def by_owner(label: str, *, untrusted: bool = False) -> Writer:
+    """A writer for one action of the owner's, in a changeset of its own."""
+    author = owner()
+    changeset = Changeset.objects.create(author=author, label=label, untrusted=untrusted)
+    return Writer(author, changeset, untrusted)
+
+
+def describe(subject: Versioned, *, by: Writer, before: State, after: State) -> Change:
+    """The unsaved change that brought `subject` to its present version."""
+    return Change(
+        changeset=by.changeset,
+        author=by.author,
+        at=subject.updated_at,
+        kind=subject.KIND,
+        subject_id=subject.pk,
+        version=subject.version,
+        before=before,
+        after=after,
+        untrusted=by.untrusted,
+        step_id=by.step_id,
+    )
+
+
+def record_creation(subject: Versioned, *, by: Writer, after: State) -> None:
+    describe(subject, by=by, before=None, after=after).save()
+
+
+def revise(
+    subject: Versioned, *, by: Writer, version: int, before: State, after: State, **fields: Any
+) -> Change:
+    """Move `subject` from `version` to the next, setting `fields`. Call it inside a transaction.
+
+    Raises Conflict unless both `subject` and the stored record are at `version`, so `before` is never stale.
+    """
+    records = type(subject).objects.filter(pk=subject.pk)
+    fields |= {"version": version + 1, "updated_by": by.author, "updated_at": clock.now()}
+    if subject.version != version or not records.filter(version=version).update(**fields):
+        raise Conflict(records.get())
+    for name, value in fields.items():
+        setattr(subject, name, value)
+    change = describe(subject, by=by, before=before, after=after)
+    change.save()
+    return change
+
+
+def changes_of(subject: Versioned) -> list[Change]:
+    """Oldest first."""
+    changes = Change.objects.filter(kind=subject.KIND, subject_id=subject.pk)
+    return list(changes.select_related("author").order_by("version"))

@@ -1,0 +1,8 @@
+from django.db import migrations
+
+from workspace import fulltext
+
+
+class Migration(migrations.Migration):
+    dependencies = [("workspace", "0001_initial")]
+    operations = [migrations.RunSQL(fulltext.CREATE, fulltext.DROP)]

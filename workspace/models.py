@@ -1,0 +1,242 @@
+"""What the owner and the agents share. Only the functions in this package write to these models."""
+
+from typing import ClassVar, Self, TypeVar
+
+from django.db import models
+from django.db.models import Q
+
+from workspace import clock
+from workspace.text import name_key
+
+Value = str | int | float | bool
+M = TypeVar("M", bound=models.Model)
+
+
+class LiveManager(models.Manager[M]):
+    def get_queryset(self) -> models.QuerySet[M]:
+        return super().get_queryset().filter(deleted=False)
+
+
+class Deletable(models.Model):
+    """Deleting only hides a record, so that history and undo can still refer to it."""
+
+    deleted = models.BooleanField(default=False)
+
+    objects: ClassVar[models.Manager[Self]] = models.Manager()
+    live: ClassVar[LiveManager[Self]] = LiveManager()
+
+    class Meta:
+        abstract = True
+
+
+class Named(Deletable):
+    """Found by the key of its name. Earlier keys are kept, so that a rename can't slip it past a rule."""
+
+    key = models.TextField(editable=False)
+    former_keys = models.JSONField(default=list, editable=False)
+
+    class Meta:
+        abstract = True
+
+    def rekey(self, name: str) -> None:
+        key = name_key(name)
+        self.former_keys = [old for old in dict.fromkeys([*self.former_keys, self.key]) if old != key]
+        self.key = key
+
+
+class Member(Named):
+    """The owner or an agent."""
+
+    name = models.TextField()
+    is_owner = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["key"]
+        constraints = [
+            models.UniqueConstraint(fields=["key"], condition=Q(deleted=False), name="member_name"),
+            models.UniqueConstraint(fields=["is_owner"], condition=Q(is_owner=True), name="one_owner"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Changeset(models.Model):
+    """The changes of one run, one import or one edit: the unit of undo."""
+
+    author = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    label = models.TextField()
+    created_at = models.DateTimeField(default=clock.now)
+    untrusted = models.BooleanField(default=False)
+
+
+class Change(models.Model):
+    """One write. `before` is None for a creation and `after` for a deletion; both hold only what changed.
+
+    Their keys are, for a row, column ids; for a table, `name` and `columns` (pairs of id and name); for a
+    note, `title` and `body`, or `length` before and `append` after; for a task or a memory, its fields.
+    """
+
+    class Kind(models.TextChoices):
+        TABLE = "table"
+        ROW = "row"
+        NOTE = "note"
+        TASK = "task"
+        MEMORY = "memory"
+
+    changeset = models.ForeignKey(Changeset, models.PROTECT, related_name="changes")
+    author = models.ForeignKey(Member, models.PROTECT, related_name="+", db_index=False)
+    at = models.DateTimeField(default=clock.now)
+    kind = models.CharField(max_length=8, choices=Kind)
+    subject_id = models.BigIntegerField()
+    version = models.PositiveIntegerField()
+    before = models.JSONField(null=True)
+    after = models.JSONField(null=True)
+    untrusted = models.BooleanField(default=False)
+    # Not a foreign key: the workspace knows nothing of runs, and its history outlives their steps.
+    step_id = models.BigIntegerField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["kind", "subject_id", "version"], name="one_change_a_version")
+        ]
+
+
+class Versioned(Deletable):
+    """Has a change for each of its versions."""
+
+    KIND: ClassVar[Change.Kind]
+
+    version = models.PositiveIntegerField(default=1)
+    updated_by = models.ForeignKey(Member, models.PROTECT, related_name="+", db_index=False)
+    updated_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        abstract = True
+
+
+class Table(Named, Versioned):
+    KIND = Change.Kind.TABLE
+
+    name = models.TextField()
+    row_count = models.PositiveIntegerField(default=0)
+    untrusted = models.BooleanField(default=False, help_text="Its names were chosen after untrusted text.")
+
+    class Meta:
+        ordering = ["key"]
+        constraints = [models.UniqueConstraint(fields=["key"], condition=Q(deleted=False), name="table_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def columns(self) -> list["Column"]:
+        """In order, without dropped ones. Prefetch `all_columns` when listing tables."""
+        return [column for column in self.all_columns.all() if not column.deleted]
+
+
+class Column(Named):
+    table = models.ForeignKey(Table, models.CASCADE, related_name="all_columns")
+    name = models.TextField()
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["table", "key"], condition=Q(deleted=False), name="column_name")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Row(Versioned):
+    KIND = Change.Kind.ROW
+
+    table = models.ForeignKey(Table, models.CASCADE, related_name="rows")
+
+    def values(self, columns: list[Column]) -> dict[str, Value]:
+        """The cells by column name, an empty one as "". Prefetch `cells` when listing rows."""
+        stored = {cell.column_id: cell.value for cell in self.cells.all()}
+        return {column.name: stored.get(column.pk, "") for column in columns}
+
+
+class Cell(models.Model):
+    """A cell that was never filled has no record."""
+
+    HEAD = 100
+
+    row = models.ForeignKey(Row, models.CASCADE, related_name="cells", db_index=False)
+    column = models.ForeignKey(Column, models.CASCADE, related_name="+", db_index=False)
+    value = models.JSONField()
+    folded = models.TextField()
+    # The start of `folded`: PostgreSQL refuses to index a long text.
+    head = models.CharField(max_length=HEAD)
+    number = models.FloatField(null=True)
+    change = models.ForeignKey(Change, models.PROTECT, related_name="+", db_index=False)
+    untrusted = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["row", "column"], name="one_cell")]
+        indexes = [
+            models.Index(fields=["column", "head"], name="cell_text"),
+            models.Index(fields=["column", "number"], name="cell_number"),
+        ]
+
+
+class Note(Named, Versioned):
+    KIND = Change.Kind.NOTE
+
+    title = models.TextField()
+    body = models.TextField(blank=True)
+    untrusted = models.BooleanField(default=False)
+    # Titles reach every agent's prompt, so they are marked apart from the body.
+    title_untrusted = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["key"]
+        constraints = [models.UniqueConstraint(fields=["key"], condition=Q(deleted=False), name="note_title")]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Task(Versioned):
+    """Whether an open task is being worked on or waits is a fact about its run, and isn't stored twice."""
+
+    KIND = Change.Kind.TASK
+
+    class Status(models.TextChoices):
+        TODO = "todo", "To do"
+        DONE = "done"
+        CANCELLED = "cancelled"
+
+    title = models.TextField()
+    details = models.TextField(blank=True)
+    assignee = models.ForeignKey(Member, models.PROTECT, related_name="tasks")
+    creator = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="handoffs")
+    status = models.CharField(max_length=10, choices=Status, default=Status.TODO, db_index=True)
+    result = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=clock.now)
+    untrusted = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Memory(Versioned):
+    KIND = Change.Kind.MEMORY
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="memories")
+    text = models.TextField()
+    untrusted = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Preferences(models.Model):
+    """The owner's settings: one record."""
+
+    zone = models.TextField(blank=True, help_text="Empty means this computer's time zone.")
+    paused = models.BooleanField(default=False, help_text="No agent runs while this is set.")

@@ -1,0 +1,90 @@
+"""Searching rows, notes and tasks at once."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from django.db.models import Model, QuerySet
+
+from workspace import fulltext
+from workspace.models import Change, Column, Note, Row, Task
+from workspace.rows import as_text
+from workspace.text import fold, one_line, shorten
+
+SNIPPET = 240
+
+
+@dataclass(frozen=True)
+class Hit:
+    subject: Row | Note | Task
+    title: str
+    snippet: str
+    untrusted: bool
+
+
+@dataclass(frozen=True)
+class View:
+    """What a searcher may see: these columns by table id, these notes, and these members' tasks."""
+
+    columns: Mapping[int, list[Column]]
+    notes: Collection[int]
+    members: Collection[int]
+
+
+def search(query: str, *, view: View | None = None, limit: int = 20) -> list[Hit]:
+    """What holds every word of `query` or, failing that, any of them. Best first."""
+    words = fulltext.terms(query)
+    if not words:
+        return []
+    hits = list(islice(_hits(words, True, view, limit), limit))
+    if not hits and len(words) > 1:
+        hits = list(islice(_hits(words, False, view, limit), limit))
+    return hits
+
+
+def _hits(words: Sequence[str], every: bool, view: View | None, batch: int) -> Iterator[Hit]:
+    places = view and fulltext.Places(view.columns, view.notes, view.members)
+    rows = Row.live.filter(table__deleted=False).prefetch_related("cells", "table__all_columns")
+    sources: dict[Change.Kind, QuerySet[Model]] = {
+        Change.Kind.ROW: rows,
+        Change.Kind.NOTE: Note.live.all(),
+        Change.Kind.TASK: Task.live.all(),
+    }
+    for found in fulltext.find(words, every=every, places=places, batch=batch):
+        loaded = {
+            kind: source.in_bulk([pk for k, pk in found if k == kind]) for kind, source in sources.items()
+        }
+        for kind, pk in found:
+            match loaded[kind].get(pk):
+                case Row() as row:
+                    yield from _row_hit(row, words, every, view)
+                case Note() as note:
+                    yield Hit(
+                        note, note.title, _snippet(note.body, words), note.untrusted or note.title_untrusted
+                    )
+                case Task() as task:
+                    yield Hit(
+                        task, task.title, _snippet(f"{task.details} {task.result}", words), task.untrusted
+                    )
+
+
+def _row_hit(row: Row, words: Sequence[str], every: bool, view: View | None) -> Iterator[Hit]:
+    columns = view.columns[row.table_id] if view else row.table.columns
+    values = {name: as_text(value) for name, value in row.values(columns).items() if value != ""}
+    if len(columns) < len(row.table.all_columns.all()):
+        # The index holds the whole row, so a match in a hidden or dropped column must not count.
+        visible = fold(" ".join(values.values()))
+        if not (all if every else any)(word in visible for word in words):
+            return
+    shown = {column.pk for column in columns}
+    untrusted = row.table.untrusted or any(c.untrusted for c in row.cells.all() if c.column_id in shown)
+    text = "; ".join(f"{name}: {value}" for name, value in values.items())
+    yield Hit(row, row.table.name, _snippet(text, words), untrusted)
+
+
+def _snippet(text: str, words: Sequence[str]) -> str:
+    text = one_line(text)
+    lowered = text.lower()
+    first = min((at for word in words if (at := lowered.find(word)) >= 0), default=0)
+    start = max(0, min(first - SNIPPET // 4, len(text) - SNIPPET))
+    return shorten(("…" if start else "") + text[start:], SNIPPET)

@@ -1,0 +1,61 @@
+"""How text is cleaned, compared and read as a number."""
+
+import re
+import unicodedata
+
+from workspace.errors import Refused
+
+MAX_NAME = 200
+
+# PostgreSQL can't store NUL, and UTF-8 can't hold half a surrogate pair. JSON can spell both.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?", re.ASCII)
+_EXACT_DIGITS = 15
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def fold(text: str) -> str:
+    """The form in which two texts compare equal whatever their letter case and spacing."""
+    return one_line(unicodedata.normalize("NFKC", storable(text)).casefold())
+
+
+def name_key(name: str) -> str:
+    """What identifies a name: `Reading list` and `reading_list` are the same table."""
+    return one_line(fold(name).replace("_", " "))
+
+
+def names_in(text: str, name: str) -> bool:
+    """Whether `text` holds the whole of `name`, and not as part of a longer name such as `old_name`."""
+    words = "[ _]".join(map(re.escape, name_key(name).split()))
+    return bool(words) and re.search(rf"(?<![\w-]){words}(?![\w-])", fold(text)) is not None
+
+
+def as_number(folded: str) -> float | None:
+    """The number that a text spells. Long identifiers stay text, since a float would blur them."""
+    if not _NUMBER.fullmatch(folded) or (folded.isdigit() and len(folded) > _EXACT_DIGITS):
+        return None
+    return float(folded) if len(folded) < 64 else None
+
+
+def checked_text(text: str, what: str, limit: int) -> str:
+    if len(text) > limit:
+        raise Refused(f"{what} holds at most {limit:,} characters, and this one has {len(text):,}.")
+    return storable(text)
+
+
+def checked_name(name: str, what: str, limit: int = MAX_NAME) -> str:
+    name = checked_text(one_line(name), what, limit)
+    if not name_key(name):
+        raise Refused(f"{what} can't be empty.")
+    return name
