@@ -38,6 +38,10 @@ class Download:
     def percent(self) -> int:
         return 100 * self.received // self.size if self.size else 0
 
+    @property
+    def gigabytes(self) -> float:
+        return self.size / 1e9
+
 
 def status(gguf: str) -> Download:
     """A file on this computer counts as done."""

@@ -6,7 +6,7 @@ from agents.models.servers import ModelServer
 
 NAME = "Tholos-2B"
 REPOSITORY = "mertkayacs/Tholos-2B-GGUF"
-SIZE = 1_560_000_000
+SIZE = "1.56 GB"
 
 
 def accept_offer() -> ModelServer:

@@ -128,11 +128,11 @@ def _seconds_in(retry_after: str) -> float | None:
 def dig(value: Any, *path: str | int) -> Any:
     """What a server's JSON holds at `path`, or None if it has another shape."""
     for step in path:
-        if not isinstance(value, list if isinstance(step, int) else dict):
-            return None
-        try:
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
             value = value[step]
-        except LookupError:
+        else:
             return None
     return value
 
