@@ -1,0 +1,89 @@
+"""The Settings page's models, and the offer of a first one."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRefresh
+
+from agents.llm import detection, downloads, offer, servers
+from agents.llm.errors import ModelError
+from agents.llm.trial import try_server
+from agents.models.servers import ModelServer
+
+
+@require_safe
+def settings(request: HttpRequest) -> HttpResponse:
+    context = {"servers": ModelServer.objects.all(), "default": servers.default_server(), **_offer_context()}
+    return render(request, "agents/settings.html", context)
+
+
+@require_safe
+def model_offer(request: HttpRequest) -> HttpResponse:
+    context = {**_offer_context(), "was_downloading": "downloading" in request.GET}
+    return render(request, "agents/model_offer.html", context)
+
+
+def _offer_context() -> dict[str, Any]:
+    unfinished = offer.unfinished_downloads()
+    return {
+        "offer": None if ModelServer.objects.exists() else {"name": offer.NAME, "size": offer.SIZE},
+        "downloads": unfinished,
+        "downloading": any(download.state == "running" for _, download in unfinished),
+    }
+
+
+@require_POST
+def accept_offer(request: HttpRequest) -> HttpResponse:
+    offer.accept_offer()
+    return HttpResponseClientRefresh()
+
+
+@require_POST
+def download(request: HttpRequest, pk: int) -> HttpResponse:
+    downloads.start(get_object_or_404(ModelServer, pk=pk).gguf)
+    return HttpResponseClientRefresh()
+
+
+@require_POST
+def detect(request: HttpRequest) -> HttpResponse:
+    found = detection.detect(request.POST.get("addresses", ""))
+    return render(request, "agents/model_detection.html", {"found": found})
+
+
+@require_POST
+def add_found(request: HttpRequest) -> HttpResponse:
+    server = detection.add_found(
+        base_url=request.POST.get("base_url", ""), model=request.POST.get("model", "")
+    )
+    messages.success(request, f"Added {server.name}.")
+    return redirect("settings")
+
+
+@require_POST
+def test(request: HttpRequest, pk: int) -> HttpResponse:
+    server = get_object_or_404(ModelServer, pk=pk)
+    try:
+        outcome: dict[str, Any] = {"trial": try_server(server)}
+    except ModelError as error:
+        outcome = {"error": str(error)}
+    return render(request, "agents/model_trial.html", {"server": server, **outcome})
+
+
+@require_POST
+def make_default(request: HttpRequest, pk: int) -> HttpResponse:
+    server = get_object_or_404(ModelServer, pk=pk)
+    servers.make_default(server=server)
+    messages.success(request, f"{server.name} is now the default.")
+    return redirect("settings")
+
+
+@require_POST
+def set_json_mode(request: HttpRequest, pk: int) -> HttpResponse:
+    server = get_object_or_404(ModelServer, pk=pk)
+    server.json_mode = request.POST.get("json_mode", "")
+    servers.save_server(server=server)
+    messages.success(request, f"The JSON mode of {server.name} is now: {server.get_json_mode_display()}.")
+    return redirect("settings")
