@@ -3,6 +3,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
@@ -10,7 +11,7 @@ from agents.llm import downloads
 from agents.llm.addresses import base_url_from
 from agents.llm.gguf import gguf_from
 from agents.llm.profiles import PROFILES
-from agents.llm.servers import make_default, probe_server, save_server
+from agents.llm.servers import make_default, refresh_server, save_server
 from agents.models.servers import ApiKey, ModelServer
 from workspace.errors import Refused
 
@@ -68,19 +69,18 @@ class ModelServerForm(forms.ModelForm[ModelServer]):
         data = self.cleaned_data
         if not data.get("kind"):
             data["kind"] = ModelServer.Kind.BUILT_IN if data.get("gguf") else ModelServer.Kind.GENERIC
-            if not self.errors and (data["gguf"] or data["base_url"]):
-                self._probe()
+            self.instance.awaits_probe = True
         data["json_mode"] = data.get("json_mode") or PROFILES[data["kind"]].json_mode
         return data
 
-    def _probe(self) -> None:
-        data = self.cleaned_data
-        names = ("kind", "base_url", "model", "gguf", "api_key", "context")
-        found = ModelServer(**{name: data[name] for name in names})
-        probe_server(found)
-        data["kind"], self.instance.awaits_probe = found.kind, found.awaits_probe
-        if "context" not in self.changed_data:
-            data["context"] = found.context
+
+def _finish_setup(server: ModelServer, *, choose_mode: bool) -> None:
+    downloads.start(server.gguf)
+    if server.awaits_probe:
+        refresh_server(server)
+    if choose_mode:
+        server.json_mode = PROFILES[server.kind].json_mode
+        save_server(server=server)
 
 
 @admin.register(ModelServer)
@@ -100,7 +100,8 @@ class ModelServerAdmin(admin.ModelAdmin[ModelServer]):
 
     def save_model(self, request: HttpRequest, obj: ModelServer, form: Any, change: bool) -> None:
         save_server(server=obj)
-        downloads.start(obj.gguf)
+        # The admin's transaction would keep every writer waiting for a slow server.
+        transaction.on_commit(lambda: _finish_setup(obj, choose_mode=not form.data.get("json_mode")))
 
     @admin.action(description="Make the selected model the default")
     def use_as_default(self, request: HttpRequest, servers: QuerySet[ModelServer]) -> None:

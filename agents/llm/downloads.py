@@ -49,7 +49,7 @@ def status(gguf: str) -> Download:
         return Download("done")
     folder = _folder(gguf)
     running = folder.exists() and locks.is_held(folder / "lock", for_seconds=_GLANCE_SECONDS)
-    if (folder / "model.gguf").exists():
+    if path_of(gguf).exists():
         return Download("done")
     try:
         note = json.loads((folder / "note.json").read_text())
@@ -59,6 +59,11 @@ def status(gguf: str) -> Download:
     if running:
         return Download("running", received, note["size"])
     return Download("failed", received, note["size"], note["error"], note["may_pass"])
+
+
+def path_of(gguf: str) -> Path:
+    """Where the file is, or will be."""
+    return _folder(gguf) / "model.gguf" if hub_model(gguf) else Path(gguf)
 
 
 def has_failed(gguf: str) -> bool:
@@ -75,7 +80,7 @@ def start(gguf: str) -> threading.Thread | None:
     lock = locks.take(folder / "lock", seconds=_GLANCE_SECONDS)
     if lock is None:
         return None
-    if (folder / "model.gguf").exists():
+    if path_of(gguf).exists():
         lock.release()
         return None
     _note(folder)
@@ -95,7 +100,7 @@ def local_file(gguf: str) -> Path:
     _raise_if_failed(download)
     if download.state != "done":
         raise Unavailable(f"The model {gguf} is still downloading ({download.percent}%).", _RETRY_SECONDS)
-    return _folder(gguf) / "model.gguf"
+    return path_of(gguf)
 
 
 def fetch(gguf: str, report: Callable[[Download], None] = lambda download: None) -> Path:

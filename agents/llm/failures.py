@@ -8,6 +8,7 @@ from agents.llm.errors import ModelError, Overflow, Unavailable
 from agents.llm.transport import Answer, count_at, dig
 
 _MAX_QUOTED = 300
+_SHORTEST_REAL_KEY = 8
 _OVERFLOW = re.compile(
     r"exceed_context_size|context_length_exceeded|maximum (context|model) length|prompt is too long"
     r"|(exceed|overflow|greater than|longer than).{0,80}context|context (length|size|window).{0,60}"
@@ -78,7 +79,9 @@ def _quote(error: Any, key: str) -> str:
     if key:
         # Any character but a letter or a digit may come back escaped for JSON, a URL or HTML.
         spellings = (c if c.isalnum() else rf"(?:\\?{re.escape(c)}|%\w\w|\\u\w{{4}}|&#?\w+;)" for c in key)
-        text = re.sub("".join(spellings), "[key]", text)
+        # A local server's key may be a stand-in like "x", which is also a part of many words.
+        edge = r"\b" if len(key) < _SHORTEST_REAL_KEY and key.isalnum() else ""
+        text = re.sub(edge + "".join(spellings) + edge, "[key]", text)
     words = "".join(c if c.isprintable() else " " for c in text[: 10 * _MAX_QUOTED]).split()
     line = " ".join("[key]" if key and "***" in word else word for word in words)
     return line if len(line) <= _MAX_QUOTED else f"{line[:_MAX_QUOTED]}…"

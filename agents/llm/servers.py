@@ -53,7 +53,7 @@ def probe_server(server: ModelServer) -> None:
 def _probe_file(server: ModelServer) -> None:
     server.awaits_probe = downloads.status(server.gguf).state != "done"
     if not server.awaits_probe:
-        trained = trained_context(downloads.local_file(server.gguf))
+        trained = trained_context(downloads.path_of(server.gguf))
         server.context = min(server.context, trained or server.context)
 
 
@@ -118,8 +118,9 @@ def _name_taken(name: str) -> Refused:
 
 
 def save_server(*, server: ModelServer) -> ModelServer:
-    """Save a new or changed entry. It becomes the default if there is no other that could work."""
+    """Save a new or changed entry. A new one becomes the default if there is none that could work."""
     _validate(server)
+    is_new = server.pk is None
     try:
         with transaction.atomic():
             if server.api_key and server.api_key.pk is None:
@@ -127,7 +128,7 @@ def save_server(*, server: ModelServer) -> ModelServer:
             server.save()
             current = default_server()
             assert current is not None
-            failed = current.is_built_in and downloads.has_failed(current.gguf)
+            failed = is_new and current.is_built_in and downloads.has_failed(current.gguf)
             make_default(server=server if failed else current)
     except IntegrityError:
         raise _name_taken(server.name) from None

@@ -18,6 +18,7 @@ from agents.llm.errors import ModelError, NoAnswer
 # The largest honest answer is a hosted service's list of models.
 MAX_BYTES = 8 * 2**20
 CONNECT_SECONDS = 10
+_LONGEST_WAIT = 24 * 60 * 60
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,9 @@ def _parse(content: bytearray) -> Any:
 
 def _seconds_in(retry_after: str) -> float | None:
     if retry_after.replace(".", "", 1).isdecimal():
-        return float(retry_after)
+        return min(float(retry_after), _LONGEST_WAIT)
     try:
-        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+        return min(max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time()), _LONGEST_WAIT)
     except (ValueError, OverflowError):
         return None
 

@@ -9,7 +9,7 @@ def test_an_owner_tries_the_download_then_detects_and_tests_a_server(start_serve
     with (
         Hub().running() as hub,
         serving(LlamaCpp()) as address,
-        start_server(HF_ENDPOINT=hub.url, HF_HUB_DISABLE_TELEMETRY="1", THOLOS_DETECT=address) as server,
+        start_server(HF_ENDPOINT=hub.url, THOLOS_DETECT=address) as server,
     ):
         page = open_page(server)
         page.goto("/settings/")

@@ -39,6 +39,7 @@ def test_a_key_has_exactly_one_source(admin_client):
     assert not ApiKey.objects.exists()
 
 
+@pytest.mark.django_db(transaction=True)
 def test_the_admin_finds_out_what_add_model_would(admin_client, start, gguf):
     fake = start(fakes.Ollama())
     admin_client.post(

@@ -101,7 +101,14 @@ def test_failures_are_sorted_by_what_helps_and_never_retried_here(fake):
 def test_retry_after_is_read_as_seconds_or_a_date(fake, time_machine):
     time_machine.move_to(1_800_000_000, tick=False)
     later, earlier = (formatdate(time.time() + offset, usegmt=True) for offset in (90, -90))
-    for header, seconds in [("7", 7), ("0.5", 0.5), (later, 90), (earlier, 0), ("soon", None), ("nan", None)]:
+    for header, seconds in [
+        ("7", 7),
+        ("0.5", 0.5),
+        (later, 90),
+        (earlier, 0),
+        ("soon", None),
+        ("9" * 400, 86_400),
+    ]:
         assert failure(fake, 429, "", {"Retry-After": header}).retry_after == seconds
 
 
@@ -120,6 +127,12 @@ def test_a_key_that_a_server_echoes_is_in_no_error(fake, caplog):
         assert "Zq8" not in "".join(traceback.format_exception(failure(fake, *answer))), answer
     assert "Zq8" not in caplog.text
     assert set(fake.keys) == {f"Bearer {KEY}"}
+
+
+def test_a_stand_in_key_leaves_other_words_alone(fake):
+    fake.script = [refusal("The input from x exceeds the context")]
+    with pytest.raises(Overflow, match=r"from \[key\] exceeds the context"):
+        ask(fake.url, api_key=ApiKey(secret="x"))
 
 
 def test_an_error_is_one_short_line(fake):
