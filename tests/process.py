@@ -10,6 +10,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from django.conf import settings
+from django.db import connection
+
 ROOT = Path(__file__).resolve().parent.parent
 THOLOS = [sys.executable, str(ROOT / "manage.py")]
 SERVE = ["--port", "0", "--no-browser"]
@@ -58,6 +61,12 @@ def running(*arguments, home, env=None, command=THOLOS, seconds=60, **options):
             with suppress(subprocess.TimeoutExpired):
                 process.wait(10)
             _signal_group(process, signal.SIGKILL)
+
+
+def running_on_test_data(*arguments, **env):
+    """A server that shares the database and the queue of a test with `transactional_db`."""
+    database = f"sqlite:///{connection.settings_dict['NAME']}"
+    return running(*arguments, home=settings.THOLOS_HOME, env={"DATABASE_URL": database, **env})
 
 
 def _signal_group(process, number):

@@ -7,6 +7,7 @@ from django.utils.module_loading import autodiscover_modules
 from huey.consumer import Consumer
 from huey.contrib.djhuey import HUEY
 
+from agents import dispatch
 from agents.llm.engine import stop_engine
 
 logger = logging.getLogger(__name__)
@@ -24,6 +25,11 @@ class Workers(Consumer):  # type: ignore[misc]
 
     def begin(self) -> None:
         autodiscover_modules("tasks")
+        try:
+            dispatch.tick()
+        except Exception:
+            # The pages must come up all the same: they are where the owner can put things right.
+            logger.exception("The first tick failed")
         threading.Thread(target=self.run, name="Consumer", daemon=True).start()
 
     def end(self) -> None:

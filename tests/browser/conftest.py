@@ -6,10 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from django.conf import settings
-from django.db import connection
 
-from tests.process import running
+from tests.process import running_on_test_data
 from tholos_site import sign_in
 
 collect_ignore_glob = [] if find_spec("playwright") else ["test_*.py"]
@@ -37,12 +35,7 @@ def browser():
 @pytest.fixture
 def start_server(transactional_db):
     """`with start_server(THOLOS_FETCH_ALLOW=...) as server`, to choose when or how it starts."""
-
-    def start(**env):
-        database = f"sqlite:///{connection.settings_dict['NAME']}"
-        return running(home=settings.THOLOS_HOME, env={"DATABASE_URL": database, **env})
-
-    return start
+    return running_on_test_data
 
 
 @pytest.fixture

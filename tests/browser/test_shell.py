@@ -11,6 +11,7 @@ from django.test import RequestFactory
 from playwright.sync_api import expect
 
 from tests.browser.checks import axe_violations, scrolls_sideways
+from tests.factories import TaskFactory
 from tholos_site import sign_in
 from tholos_site.middleware import POLICY
 
@@ -196,6 +197,13 @@ def test_a_declined_confirmation_sends_nothing_and_a_conflict_stays_on_show(page
     state.update(note="second")
     expect(page.locator("#note")).to_have_text("second")
     expect(page.locator("#a input")).to_have_value("my words")
+
+
+def test_the_count_stays_live_in_the_navigation_and_the_title(page, state):
+    expect(page).to_have_title("Home · Tholos")
+    TaskFactory.create_batch(2)
+    expect(page).to_have_title("(2) Home · Tholos", timeout=15_000)
+    expect(page.get_by_role("link", name="Inbox")).to_contain_text("2")
 
 
 def test_an_expired_sign_in_takes_the_whole_page_to_sign_in(page, state, console_errors):

@@ -9,6 +9,7 @@ from django.template import engines
 from django.test import Client
 from django.urls import path
 
+from tests.factories import TaskFactory
 from tests.process import ROOT
 from tholos_site import addresses, sign_in, urls
 from workspace import preferences
@@ -118,6 +119,13 @@ def test_a_poll_leaves_messages_for_the_next_page(owner):
     owner.post("/save")
     assert "HX-Trigger" not in owner.get("/missing", headers={**HTMX, "Tholos-Live": "true"})
     assert "Saved" in owner.get("/missing").text
+
+
+def test_the_title_and_the_fragment_carry_the_count(owner):
+    assert "<title>Not found" in owner.get("/missing").text
+    TaskFactory.create_batch(3)
+    assert "<title>(3) Not found" in owner.get("/missing").text
+    assert ">3</span>" in owner.get("/inbox-count/").text
 
 
 def test_times_are_in_the_owners_zone(owner):

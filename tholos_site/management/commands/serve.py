@@ -1,5 +1,5 @@
+import atexit
 import errno
-import logging
 import os
 import signal
 import socket
@@ -62,8 +62,8 @@ class Command(TholosCommand):
         while not stops:
             time.sleep(0.1)
         workers.end()
-        logging.shutdown()
-        # A normal exit would wait for every thread that a fetch or a download has left running.
+        # A normal exit would wait for threads that are still fetching, and dismantle Python under them.
+        atexit._run_exitfuncs()
         os._exit(0)
 
 
