@@ -36,11 +36,20 @@ def checked_match(tool: str, match: str) -> str:
     return host
 
 
-def add_rule(*, member: Member | None, tool: str, match: str, decision: Decision) -> tuple[Rule, bool]:
+def add_rule(
+    *,
+    member: Member | None,
+    tool: str,
+    match: str,
+    decision: Decision,
+    any_address: bool = False,
+    until: datetime | None = None,
+) -> tuple[Rule, bool]:
     """The rule, and whether it is new."""
     fields = {"member": member, "tool": tool, "match": checked_match(tool, match), "decision": decision}
-    existing = Rule.objects.filter(expires_at=None, **fields).first()
-    return (existing, False) if existing else (Rule.objects.create(**fields), True)
+    if existing := Rule.objects.filter(expires_at=until, **fields).first():
+        return existing, False
+    return Rule.objects.create(any_address=any_address, expires_at=until, **fields), True
 
 
 @transaction.atomic

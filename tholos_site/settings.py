@@ -69,6 +69,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "agents.context.inbox_count",
+                "agents.context.inbox_count",
             ],
         },
     }

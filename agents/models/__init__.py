@@ -1,3 +1,16 @@
+from agents.models.runs import AddressCursor, FetchedPage, KnownAddress, Run, Step
 from agents.models.servers import ApiKey, ModelServer
+from agents.models.team import Agent, Schedule, Team
 
-__all__ = ["ApiKey", "ModelServer"]
+__all__ = [
+    "AddressCursor",
+    "Agent",
+    "ApiKey",
+    "FetchedPage",
+    "KnownAddress",
+    "ModelServer",
+    "Run",
+    "Schedule",
+    "Step",
+    "Team",
+]

@@ -1,0 +1,83 @@
+"""Asking a run's model for one valid step."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from django.db.models import F
+
+from agents.drivers import Call, RunFailed
+from agents.leases import Lease
+from agents.llm import wire
+from agents.llm.client import complete
+from agents.llm.errors import ModelError
+from agents.llm.prompt import Message, message
+from agents.llm.replies import Reply
+from agents.llm.schema import Schema
+from agents.llm.servers import default_server
+from agents.llm.steps import Args, InvalidStep, Proposal, parse
+from agents.models import Agent, ModelServer
+from workspace.text import shorten, storable
+
+MAX_ECHO = 1_000
+
+
+class NoValidStep(RunFailed):
+    """The model's reply was invalid, and so was its retry."""
+
+
+def server_of(agent: Agent) -> ModelServer:
+    if server := agent.server or default_server():
+        return server
+    raise ModelError("No model is set up. Add one in Settings, or with `tholos add_model`.")
+
+
+def ask_for_step(
+    server: ModelServer,
+    messages: list[Message],
+    schema: Schema,
+    *,
+    check: Callable[[Proposal], Args],
+    lease: Lease,
+    temperature: float | None = None,
+) -> Call:
+    """`check` returns the arguments in full or raises InvalidStep, which gets one retry.
+
+    Raises ServerBusy, a ModelError or NoValidStep.
+    """
+    lease.take_slot(server.lane, server.parallel)
+    replies: list[Reply] = []
+    while True:
+        reply = complete(server, messages, schema, temperature=temperature)
+        replies.append(reply)
+        try:
+            call = _call_in(reply, check)
+        except InvalidStep as error:
+            _count(lease, server, reply, invalid=True)
+            if len(replies) > 1:
+                raise NoValidStep(f"The model gave an invalid step twice: {error}.") from error
+            echo = wire.defuse(shorten(storable(reply.text), MAX_ECHO))
+            complaint = wire.defuse(wire.INVALID_STEP.format(error=error))
+            messages = [*messages, message("assistant", echo), message("user", complaint)]
+        else:
+            _count(lease, server, reply, invalid=False)
+            return replace(call, replies=replies)
+
+
+def _call_in(reply: Reply, check: Callable[[Proposal], Args]) -> Call:
+    if reply.cut_off:
+        raise InvalidStep("the reply was too long and was cut off")
+    proposal = parse(reply.text)
+    return Call(proposal.tool, check(proposal), proposal.thought)
+
+
+def _count(lease: Lease, server: ModelServer, reply: Reply, *, invalid: bool) -> None:
+    lease.update(
+        retries=0,
+        model_name=server.name,
+        model_calls=F("model_calls") + 1,
+        invalid_replies=F("invalid_replies") + int(invalid),
+        tokens_in=F("tokens_in") + reply.tokens_in,
+        tokens_out=F("tokens_out") + reply.tokens_out,
+        tokens_cached=F("tokens_cached") + reply.tokens_cached,
+        model_seconds=F("model_seconds") + reply.seconds,
+    )

@@ -1,0 +1,88 @@
+"""The owner's decisions on held steps."""
+
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from agents import runs
+from agents.drivers import checked
+from agents.llm.steps import Args, InvalidStep
+from agents.models import Run, Step
+from agents.tools.context import Context
+from policies import rules
+from policies.approvals import settle
+from policies.models import Approval
+from workspace import clock
+from workspace.errors import Refused
+
+
+def pending() -> QuerySet[Approval]:
+    """Oldest first, questions included."""
+    return Approval.objects.filter(status=Approval.Status.PENDING).select_related("member", "step__run")
+
+
+def find_approval(pk: int) -> Approval:
+    if approval := Approval.objects.filter(pk=pk).select_related("member").first():
+        return approval
+    raise Refused(f"There is no approval or question number {pk}.")
+
+
+@transaction.atomic
+def approve(*, approval: Approval, args: Args | None = None) -> Run:
+    """Let the call through once. Edited `args` make it the owner's call. Returns the run that goes on."""
+    if approval.is_question:
+        raise Refused(f"Number {approval.pk} is a question: answer it, or deny it.")
+    step = _settle(approval, Approval.Status.APPROVED)
+    step.granted = [*step.granted, approval.target]
+    if args is not None and args != step.args:
+        try:
+            edited = checked(Context.load(step.run_id), step.tool, args)
+        except InvalidStep as error:
+            raise Refused(f"The edited arguments don't fit {step.tool}: {error}.") from error
+        step.proposed_args, step.args = step.proposed_args or step.args, edited
+    return _resume(step)
+
+
+@transaction.atomic
+def always_allow(*, approval: Approval, until: datetime | None = None) -> Run:
+    """Approve, and write the rule that ends this question for good, or until a time."""
+    run = approve(approval=approval)
+    rules.always_allow(approval=approval, until=until)
+    same = {"member": approval.member, "tool": approval.tool, "target": approval.target}
+    for other in pending().filter(guard__in=("", approval.guard), **same):
+        approve(approval=other)
+    return run
+
+
+@transaction.atomic
+def deny(*, approval: Approval, reason: str = "") -> Run:
+    return _resume(_settle(approval, Approval.Status.DENIED, reason))
+
+
+@transaction.atomic
+def answer(*, approval: Approval, text: str) -> Run:
+    if not approval.is_question:
+        raise Refused(f"Number {approval.pk} is not a question: approve it or deny it.")
+    if not text.strip():
+        raise Refused("The answer is empty.")
+    return _resume(_settle(approval, Approval.Status.ANSWERED, text))
+
+
+def _settle(approval: Approval, status: Approval.Status, text: str = "") -> Step:
+    # The run is locked first, as its worker does, so that it can't finish or start waiting in between.
+    run = Run.objects.select_for_update(of=["self"]).filter(steps__approval=approval).first()
+    settle(approval=approval, status=status, answer=text)
+    assert run, "a pending approval has a step"
+    return run.steps.get(approval=approval)
+
+
+def _resume(step: Step) -> Run:
+    step.status = Step.Status.PENDING
+    step.save()
+    if not step.run.is_open:
+        return runs.carry_on(step=step)
+    waiting = Run.objects.filter(pk=step.run_id, status=Run.Status.WAITING)
+    if waiting.update(status=Run.Status.QUEUED, due_at=clock.now(), notice=""):
+        runs.wake(step.run_id)
+    return step.run

@@ -1,0 +1,93 @@
+"""What picks a run's next steps. A driver works from saved state alone, so any process can carry on."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents import runs
+from agents.leases import Lease
+from agents.llm import prompt
+from agents.llm.replies import Reply
+from agents.llm.steps import Args, InvalidStep, checked_args
+from agents.models import Step
+from agents.tools.context import Context
+from workspace.errors import Refused
+
+
+class RunFailed(Refused):
+    """The run can't go on, and the message says why."""
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: str
+    args: Args
+    thought: str = ""
+    key: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    repeated: bool = False
+    replies: Sequence[Reply] = ()  # What the model was asked for it, an invalid first try included.
+
+
+class Driver(ABC):
+    waits = True
+    """Whether a held step holds the whole run."""
+
+    @abstractmethod
+    def pick(self, context: Context, lease: Lease) -> Sequence[Call]:
+        """One or more valid calls that don't depend on each other. No step is pending when this is asked."""
+
+    def recorded(self, context: Context, step: Step) -> None:  # noqa: B027
+        """Called in the transaction that saves a step's outcome, for whatever must commit with it."""
+
+
+class Conversation(Driver):
+    """One step at a time, in the step format, within the agent's step limit."""
+
+    @abstractmethod
+    def propose(self, context: Context, lease: Lease) -> Call: ...
+
+    def pick(self, context: Context, lease: Lease) -> Sequence[Call]:
+        if len(context.steps) >= context.agent.max_steps:
+            raise RunFailed(f"It reached its limit of {context.agent.max_steps} steps without finishing.")
+        call = self.propose(context, lease)
+        if not context.steps or (context.steps[-1].tool, context.steps[-1].args) != (call.tool, call.args):
+            return [call]
+        if context.steps[-1].repeated:
+            raise RunFailed(f"It was stuck: it made the same {call.tool} call three times in a row.")
+        return [Call(call.tool, call.args, call.thought, repeated=True, replies=call.replies)]
+
+    def begin(self, context: Context, lease: Lease) -> None:
+        """Write the opening messages, once."""
+        run = context.run
+        if not run.system_message:
+            opening = prompt.opening(context)
+            run.system_message, run.first_message = opening.system, opening.first
+            with lease.writing(system_message=opening.system, first_message=opening.first):
+                if opening.untrusted:
+                    runs.mark(run)
+
+
+def checked(context: Context, tool: str, args: Args) -> Args:
+    """The arguments in full, if the agent's schema takes them. Raises InvalidStep."""
+    tables = context.writable_columns(context.tables())
+    return checked_args(tool, args, tools=context.agent.tools, tables=tables)
+
+
+class Script(Conversation):
+    """Plays given steps, such as a scenario's reference solution."""
+
+    def __init__(self, calls: Sequence[Call]) -> None:
+        self.calls = calls
+
+    def propose(self, context: Context, lease: Lease) -> Call:
+        self.begin(context, lease)
+        done = len(context.steps)
+        if done >= len(self.calls):
+            raise RunFailed("The script ended without finishing.")
+        call = self.calls[done]
+        try:
+            return Call(call.tool, checked(context, call.tool, call.args), call.thought)
+        except InvalidStep as error:
+            raise RunFailed(f"Step {done + 1} of the script is invalid: {error}.") from error

@@ -1,0 +1,180 @@
+"""The one gate: every step is decided here, whoever chose it, and leaves its record here."""
+
+import time
+import zlib
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+from django.db import transaction
+
+from agents import provenance, runs
+from agents.drivers import Driver
+from agents.leases import Lease
+from agents.llm import wire
+from agents.llm.results import UNCUT, show
+from agents.models import FetchedPage, Step
+from agents.tools import notes, tables, web, work
+from agents.tools.context import Context, Target
+from agents.tools.results import UNSUCCESSFUL, Failure, PageRead, Result
+from agents.web.address import host_of
+from agents.web.fetch import Fetcher
+from policies.approvals import raise_approval
+from policies.decide import FETCH, decide
+from policies.facts import Facts, Origin, Verdict
+from policies.models import Approval, Decision
+from policies.patterns import name_pattern
+from workspace.errors import Refused
+from workspace.models import Note, Table
+from workspace.text import names_in
+
+TOOLS = tables.TOOLS | notes.TOOLS | work.TOOLS
+FETCHES_AT_ONCE = 20
+MAX_KEPT_PAGE = 2 * 1024 * 1024
+
+
+@dataclass
+class Stopped(Exception):
+    """A call that may not go on as it is: it is denied, or the owner must be asked."""
+
+    facts: Facts
+    verdict: Verdict
+
+
+Outcome = Result | Stopped
+
+
+def perform(
+    context: Context, steps: Sequence[Step], *, lease: Lease, driver: Driver, fetcher: Fetcher
+) -> None:
+    """Carry out independent steps. Each one's writes commit with its result; fetches run side by side."""
+    pool = ThreadPoolExecutor(FETCHES_AT_ONCE, thread_name_prefix="fetch")
+    try:
+        fetches = {s.pk: pool.submit(_fetch_job(context, s, fetcher)) for s in steps if s.tool == FETCH}
+        for step in steps:
+            fetched = fetches.pop(step.pk).result() if step.tool == FETCH else None
+            with lease.writing():
+                _record(context, step, fetched or _attempt(step, _run_tool, context, step), driver)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _admit(context: Context, step: Step, target: Target) -> Facts:
+    """Raise unless the step may run. An approved step comes through here again, under today's rules."""
+    facts = Facts(
+        member_id=context.agent.member_id,
+        tool=step.tool,
+        target=target.key,
+        former_targets=target.former_keys,
+        marked=context.run.marked,
+        origin=target.origin,
+        overwrites_unnamed=target.overwrites is not None and not _expected(context, target.overwrites),
+    )
+    verdict = decide(context.rules, facts)
+    if verdict.decision == Decision.DENY:
+        raise Stopped(facts, verdict)
+    if step.approval and step.approval.status == Approval.Status.DENIED:
+        raise Stopped(facts, Verdict(Decision.DENY, wire.DENIED_BY_OWNER))
+    if target.problem:
+        raise Refused(target.problem)
+    if step.tool == "ask" and not step.approval:
+        raise Stopped(facts, Verdict(Decision.ASK, f"{context.agent} has a question for you."))
+    if verdict.decision == Decision.ASK and not step.granted:
+        raise Stopped(facts, verdict)
+    return facts
+
+
+def _expected(context: Context, subject: Table | Note) -> bool:
+    """Whether the run was headed for this table or note before any untrusted text could have steered it."""
+    trusted = context.agent.role if context.run.untrusted_trigger else context.about
+    patterns = (name_pattern(rule.match) for rule in context.rules if rule.decision == Decision.ALLOW)
+    return (
+        any(names_in(trusted, key) for key in (subject.key, *subject.former_keys))
+        or context.scope.names(subject)
+        or context.reads.read_before_mark(subject)
+        or any(pattern.exact and pattern.matches(subject.key) for pattern in patterns)
+    )
+
+
+def _run_tool(context: Context, step: Step) -> Result:
+    tool = TOOLS[step.tool]
+    _admit(context, step, tool.target(context, step))
+    with transaction.atomic():
+        return tool.run(context, step)
+
+
+def _fetch_job(context: Context, step: Step, fetcher: Fetcher) -> Callable[[], Outcome]:
+    """Look up all that the fetch's decisions need now, so that its thread needs no database."""
+    target = web.target(context, step)
+
+    def job() -> Result:
+        facts = _admit(context, step, target)
+        return web.fetch(fetcher, step, lambda url: _admit_redirect(context, step, facts, host_of(url)))
+
+    return lambda: _attempt(step, job)
+
+
+def _admit_redirect(context: Context, step: Step, first: Facts, host: str) -> None:
+    if host == first.target:
+        return
+    # Where the owner's own address leads is the site's choice, and nothing in it was up to the model.
+    facts = replace(
+        first, target=host, origin=first.origin if first.origin is Origin.OWNER else Origin.OTHER_HOST
+    )
+    verdict = decide(context.rules, facts)
+    if verdict.decision == Decision.DENY or (verdict.decision == Decision.ASK and host not in step.granted):
+        raise Stopped(facts, replace(verdict, reason=f"{first.target} redirects to {host}. {verdict.reason}"))
+
+
+def _attempt(step: Step, action: Callable[..., Result], *args: object) -> Outcome:
+    started = time.monotonic()
+    try:
+        return action(*args)
+    except Stopped as stopped:
+        return stopped
+    except Refused as error:
+        return Failure(str(error))
+    finally:
+        step.tool_seconds = time.monotonic() - started
+
+
+def _record(context: Context, step: Step, outcome: Outcome, driver: Driver) -> None:
+    step.marked = context.run.marked
+    if not isinstance(outcome, Stopped):
+        _save_result(context, step, outcome)
+    elif outcome.verdict.decision == Decision.ASK:
+        step.approval = raise_approval(facts=outcome.facts, args=step.args, verdict=outcome.verdict)
+        step.status = Step.Status.HELD
+    else:
+        _save_result(context, step, _denial(step, outcome.verdict))
+        step.status = Step.Status.DENIED
+    step.save()
+    context.reads.add(step)
+    driver.recorded(context, step)
+
+
+def _denial(step: Step, verdict: Verdict) -> Failure:
+    if verdict.rule or not step.approval:
+        return Failure(wire.DENIED_BY_RULE)
+    return Failure(wire.DENIED_BY_OWNER, {"reason": step.approval.answer} if step.approval.answer else {})
+
+
+def _save_result(context: Context, step: Step, result: Result) -> None:
+    try:
+        shown = show(result, repeated=step.repeated, limit=UNCUT if context.run.routine else wire.MAX_RESULT)
+    except Refused as no_such_part:
+        result = Failure(str(no_such_part))
+        shown = show(result, repeated=step.repeated)
+    step.result, step.seen = shown.payload, shown.seen
+    step.status = Step.Status.FAILED if isinstance(result, UNSUCCESSFUL) else Step.Status.DONE
+    if result.untrusted:
+        runs.mark(context.run)
+    if isinstance(result, PageRead):
+        _keep_page(step, result)
+
+
+def _keep_page(step: Step, page: PageRead) -> None:
+    provenance.learn_from_page(page.url, [page.url, *page.addresses])
+    if page.document and len(page.document.body) <= MAX_KEPT_PAGE:
+        body, content_type = zlib.compress(page.document.body), page.document.content_type
+        FetchedPage.objects.create(step=step, url=page.asked, content_type=content_type, compressed=body)

@@ -1,0 +1,27 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from agents import decisions
+from workspace.command import TholosCommand
+
+
+class Command(TholosCommand):
+    help = "Approve, deny or always allow a held call."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("id", type=int)
+        parser.add_argument("decision", type=str.lower, choices=["approve", "deny", "always"])
+        parser.add_argument("--reason", default="", help="With deny: what the agent is told.")
+
+    def handle(self, *, decision: str, reason: str, **options: Any) -> None:
+        approval = decisions.find_approval(options["id"])
+        if decision == "deny":
+            run = decisions.deny(approval=approval, reason=reason)
+        elif decision == "always":
+            run = decisions.always_allow(approval=approval)
+        else:
+            run = decisions.approve(approval=approval)
+        self.stdout.write(
+            f"Number {approval.pk} is {approval.status}. Run {run.pk} of {run.agent} can go on."
+        )

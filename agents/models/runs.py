@@ -1,0 +1,170 @@
+"""What agents did. The database is the truth about runs: the queue only wakes workers."""
+
+from django.db import models
+from django.db.models import Q
+
+from agents.models.team import Agent, Schedule
+from policies.models import Approval
+from workspace import clock
+from workspace.fields import OrderedJSONField
+from workspace.models import Changeset, Task
+
+OPEN = ("queued", "running", "waiting")
+
+
+class Run(models.Model):
+    class Trigger(models.TextChoices):
+        SCHEDULE = "schedule"
+        TASK = "task"
+        FOLLOW_UP = "follow_up", "Follow-up"
+        MESSAGE = "message"
+        DECISION = "decision"  # Carries on with one step that a routine's finished run left held.
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        WAITING = "waiting"
+        DONE = "done"
+        FAILED = "failed"
+        STOPPED = "stopped"
+
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="runs")
+    trigger = models.CharField(max_length=10, choices=Trigger)
+    text = models.TextField(
+        blank=True, help_text="The schedule's prompt, the follow-up's note or the message."
+    )
+    task = models.ForeignKey(Task, models.PROTECT, null=True, related_name="runs")
+    schedule = models.ForeignKey(Schedule, models.SET_NULL, null=True, related_name="runs")
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
+    untrusted_trigger = models.BooleanField(default=False)
+    routine = models.CharField(max_length=20, blank=True, help_text="Empty when the model drives it.")
+    changeset = models.OneToOneField(Changeset, models.PROTECT, related_name="run")
+
+    status = models.CharField(max_length=8, choices=Status, default=Status.QUEUED)
+    due_at = models.DateTimeField(
+        null=True, help_text="When a worker may take it. None while the owner must act."
+    )
+    notice = models.TextField(blank=True, help_text="Why it isn't moving.")
+    retries = models.PositiveIntegerField(default=0, help_text="Failed tries to reach the model, in a row.")
+    summary = models.TextField(blank=True)
+    error = models.TextField(blank=True)
+
+    lease = models.CharField(max_length=32, blank=True)
+    lease_until = models.DateTimeField(null=True)
+    holder = models.CharField(max_length=300, blank=True, help_text="The process that has the lease.")
+    lane = models.CharField(
+        max_length=300, blank=True, help_text="The model server that it uses or queues for."
+    )
+    slot = models.PositiveSmallIntegerField(null=True, help_text="Which of that server's places it has.")
+
+    # Kept as first written: one changed row count would cost the server its whole prompt cache.
+    system_message = models.TextField(blank=True)
+    first_message = models.TextField(blank=True)
+    model_name = models.CharField(max_length=200, blank=True)
+    model_calls = models.PositiveIntegerField(default=0)
+    invalid_replies = models.PositiveIntegerField(default=0)
+    tokens_in = models.PositiveIntegerField(default=0)
+    tokens_out = models.PositiveIntegerField(default=0)
+    tokens_cached = models.PositiveIntegerField(default=0)
+    model_seconds = models.FloatField(default=0)
+
+    created_at = models.DateTimeField(default=clock.now)
+    started_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["status", "due_at"], name="run_due"),
+            models.Index(fields=["agent", "created_at"], name="run_recent"),
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["agent"], condition=Q(status="running"), name="one_run_an_agent"),
+            models.UniqueConstraint(
+                fields=["schedule"], condition=Q(status__in=OPEN), name="one_run_a_schedule"
+            ),
+            models.UniqueConstraint(fields=["task"], condition=Q(status__in=OPEN), name="one_run_a_task"),
+            models.UniqueConstraint(fields=["lane", "slot"], condition=~Q(slot=None), name="one_run_a_slot"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Run {self.pk}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def marked(self) -> bool:
+        """Whether it has read untrusted text."""
+        return self.changeset.untrusted
+
+    @property
+    def trigger_text(self) -> str:
+        return f"{self.task.title}\n{self.task.details}" if self.task else self.text
+
+
+class Step(models.Model):
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        HELD = "held"
+        DONE = "done"
+        FAILED = "failed"
+        DENIED = "denied"
+        CANCELLED = "cancelled"
+        MOVED = "moved"  # Decided after its run had finished, and carried out by a later one.
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
+    number = models.PositiveIntegerField()
+    tool = models.CharField(max_length=40)
+    args = OrderedJSONField()
+    thought = models.TextField(blank=True)
+    key = models.TextField(blank=True, help_text="What a routine knows this step by.")
+    options = models.JSONField(default=dict, help_text="What a routine adds to the call.")
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    result = OrderedJSONField(null=True)
+    repeated = models.BooleanField(default=False, help_text="The same call as the step before.")
+    trimmed = models.BooleanField(default=False, help_text="Its result no longer fits the model's context.")
+    seen = models.JSONField(default=dict, help_text="The versions of the rows and notes in its result.")
+    marked = models.BooleanField(default=False, help_text="The run had read untrusted text before it.")
+
+    approval = models.OneToOneField(Approval, models.PROTECT, null=True, related_name="step")
+    granted = models.JSONField(default=list, help_text="The targets that the owner approved for it.")
+    proposed_args = OrderedJSONField(null=True, help_text="What the agent asked for, if the owner edited it.")
+
+    tokens_in = models.PositiveIntegerField(default=0)
+    tokens_out = models.PositiveIntegerField(default=0)
+    tokens_cached = models.PositiveIntegerField(default=0)
+    model_seconds = models.FloatField(default=0)
+    prompt_tokens = models.PositiveIntegerField(default=0, help_text="Of the history alone, without a retry.")
+    tool_seconds = models.FloatField(default=0)
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        ordering = ["run_id", "number"]
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="step_number")]
+
+
+class FetchedPage(models.Model):
+    """The page behind a model's fetch, so that the run can be replayed as a scenario."""
+
+    step = models.OneToOneField(Step, models.CASCADE, related_name="page")
+    url = models.TextField(help_text="As it was asked for, before any redirect.")
+    content_type = models.TextField(blank=True)
+    compressed = models.BinaryField(help_text="The body, through zlib.")
+
+
+class KnownAddress(models.Model):
+    """An address that the owner wrote or a page held. Any other was composed by a model."""
+
+    digest = models.CharField(max_length=32)
+    origin = models.PositiveSmallIntegerField(help_text="A value of policies.facts.Origin.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["digest", "origin"], name="known_address")]
+
+
+class AddressCursor(models.Model):
+    """How far the workspace's history has been read for the owner's addresses: one record."""
+
+    change_id = models.BigIntegerField(default=0)

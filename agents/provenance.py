@@ -1,0 +1,71 @@
+"""Where an address came from: the owner, a page, or else a model."""
+
+import re
+from collections.abc import Iterable
+from hashlib import blake2b
+from itertools import islice
+
+from django.db.models import Max
+
+from agents.models import AddressCursor, KnownAddress, Run
+from agents.web.address import addresses_in, host_of, normalise
+from policies.facts import Origin
+from workspace.history import State
+from workspace.members import owner
+from workspace.models import Change
+
+MAX_PER_PAGE = 5_000
+# People leave out the scheme: `shop.example/prices`.
+_BARE = re.compile(r"(?<![\w@/.:=-])(?=(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\w@-]))")
+
+
+def origin_of(url: str, run: Run) -> Origin:
+    digest = _digest(url)
+    owners_trigger = run.parent_id is None and not run.untrusted_trigger
+    if digest in _written(f"{run.agent.role}\n{run.trigger_text if owners_trigger else ''}"):
+        return Origin.OWNER
+    _read_history()
+    origins = KnownAddress.objects.filter(digest=digest).values_list("origin", flat=True)
+    return Origin(min(origins, default=Origin.COMPOSED.value))
+
+
+def learn_from_page(url: str, addresses: Iterable[str]) -> None:
+    """Note that the page at `url` held these addresses."""
+    host = host_of(url)
+    _learn(
+        (_digest(address), Origin.SAME_HOST if host_of(address) == host else Origin.OTHER_HOST)
+        for address in islice(addresses, MAX_PER_PAGE)
+    )
+
+
+def _read_history() -> None:
+    """Learn the addresses that the owner has typed or imported since the last time."""
+    cursor = AddressCursor.objects.get_or_create(pk=1)[0].change_id
+    newest = Change.objects.aggregate(newest=Max("pk", default=0))["newest"]
+    if newest <= cursor:
+        return
+    changes = Change.objects.filter(pk__gt=cursor, pk__lte=newest, author=owner(), untrusted=False)
+    # Editing a text doesn't vouch for the addresses that an agent had already put in it.
+    added = (
+        _held(after) - _held(before) for before, after in changes.values_list("before", "after").iterator()
+    )
+    _learn({(digest, Origin.OWNER) for digests in added for digest in digests})
+    AddressCursor.objects.filter(pk=1, change_id__lt=newest).update(change_id=newest)
+
+
+def _held(state: State) -> set[str]:
+    return _written("\n".join(value for value in (state or {}).values() if isinstance(value, str)))
+
+
+def _written(text: str) -> set[str]:
+    return set(map(_digest, addresses_in(text) + addresses_in(_BARE.sub("https://", text))))
+
+
+def _digest(url: str) -> str:
+    bare = normalise(url).partition("://")[2].removesuffix("/")
+    return blake2b(bare.encode(), digest_size=16).hexdigest()
+
+
+def _learn(addresses: Iterable[tuple[str, Origin]]) -> None:
+    known = (KnownAddress(digest=digest, origin=origin.value) for digest, origin in addresses)
+    KnownAddress.objects.bulk_create(known, ignore_conflicts=True)

@@ -1,0 +1,180 @@
+"""Loading a team file. It adds what is missing, all or nothing, and never overwrites what exists."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from django.db import transaction
+
+from agents.llm.wire import DEFAULT_MAX_STEPS, TOOL_LINES
+from agents.members import save_agent
+from agents.models import Agent, ModelServer, Schedule, Team
+from agents.schedules import save_schedule
+from agents.teams.format import TEAM_FILE, Spec, check_shape
+from policies.models import ANY, Access, Decision
+from policies.rules import add_rule
+from workspace import clock, preferences
+from workspace.board import create_task, update_task
+from workspace.errors import Refused
+from workspace.history import Writer, by_owner
+from workspace.members import find_member
+from workspace.memories import add_memory
+from workspace.models import Member, Memory, Task
+from workspace.notes import create_note, find_note
+from workspace.rows import add_rows
+from workspace.tables import create_table, find_table
+from workspace.text import checked_name, fold, name_key, one_line, shorten
+
+
+@dataclass
+class Loaded:
+    """Descriptions, such as `agent Scout`."""
+
+    added: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+
+
+@transaction.atomic
+def load_team(*, spec: Spec, name: str) -> Loaded:
+    """`name` is the team's, unless the file has one. The data is the owner's, and tasks start no run."""
+    check_shape(spec, TEAM_FILE)
+    name = spec.get("name", name)
+    by, loaded = by_owner(f"Loaded the team {name}"), Loaded()
+    sections: dict[str, tuple[str, Callable[[Spec, Writer], bool]]] = {
+        "agents": ("agent {name}", lambda agent, by: _agent(agent, name, spec.get("description", ""))),
+        "tables": ("table {name}", _table),
+        "notes": ("note {title}", _note),
+        "rules": ("rule to {decision} {tool}", _rule),
+        "memories": ("memory of {agent}", _memory),
+        "tasks": ("task {title}", _task),
+    }
+    _refuse_twins(spec)
+    for section, (label, load) in sections.items():
+        for index, entry in enumerate(spec.get(section, [])):
+            with naming(f"{section}[{index}]"):
+                (loaded.added if load(entry, by) else loaded.kept).append(label.format(**entry))
+    return loaded
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Say in a refusal which file or field it is about."""
+    try:
+        yield
+    except Refused as error:
+        raise Refused(f"{place}: {error}") from error
+
+
+def _refuse_twins(spec: Spec) -> None:
+    for section, key in (("agents", "name"), ("tables", "name"), ("notes", "title")):
+        names: set[str] = set()
+        for index, entry in enumerate(spec.get(section, [])):
+            if name_key(entry[key]) in names:
+                raise Refused(f"{section}[{index}]: {entry[key]} is in the file twice.")
+            names.add(name_key(entry[key]))
+
+
+def _member(name: str) -> Member:
+    if member := find_member(name):
+        return member
+    raise Refused(f"There is no agent called {name}.")
+
+
+def _agent(spec: Spec, team_name: str, description: str) -> bool:
+    if Agent.live.filter(member__key=name_key(spec["name"])).exists():
+        return False
+    team_name = shorten(checked_name(spec.get("team", team_name), "A team's name", 1000), 100)
+    team, _ = Team.objects.get_or_create(
+        name__iexact=team_name, defaults={"name": team_name, "description": description}
+    )
+    settings = dict(spec.get("routine", {}))
+    agent = Agent(
+        team=team,
+        role=spec["role"],
+        tools=spec["tools"],
+        max_steps=spec.get("max_steps", DEFAULT_MAX_STEPS),
+        paused=spec.get("paused", False),
+        server=_server(spec["model"]) if "model" in spec else None,
+        routine=settings.pop("kind", ""),
+        routine_settings=settings,
+    )
+    save_agent(agent=agent, name=spec["name"])
+    for index, entry in enumerate(spec.get("schedules", [])):
+        with naming(f"schedules[{index}]"):
+            save_schedule(
+                schedule=Schedule(agent=agent, **({"when": entry} if isinstance(entry, str) else entry))
+            )
+    for index, line in enumerate(spec.get("scope", [])):
+        with naming(f"scope[{index}]"):
+            _access(agent.member, line)
+    return True
+
+
+def _server(name: str) -> ModelServer:
+    if server := ModelServer.objects.filter(name__iexact=name).first():
+        return server
+    raise Refused(f"There is no model called {name}. Add it first, or leave `model` out to use the default.")
+
+
+def _access(member: Member, line: Spec) -> None:
+    kinds = [kind for kind in Access.Kind.values if kind in line]
+    if len(kinds) != 1:
+        raise Refused("Name either a table or a note.")
+    name = checked_name(line[kinds[0]], "A name")
+    write = line["access"] == "write"
+    Access.objects.create(
+        member=member, kind=kinds[0], name=name, write=write, columns=line.get("columns", [])
+    )
+
+
+def _table(spec: Spec, by: Writer) -> bool:
+    if find_table(spec["name"]):
+        return False
+    table = create_table(name=spec["name"], columns=spec["columns"], by=by)
+    add_rows(table=table, rows=spec.get("rows", []), by=by)
+    return True
+
+
+def _note(spec: Spec, by: Writer) -> bool:
+    if find_note(spec["title"]):
+        return False
+    create_note(title=spec["title"], body=spec.get("body", ""), by=by)
+    return True
+
+
+def _rule(spec: Spec, by: Writer) -> bool:
+    tool, decision, agent = fold(spec["tool"]), fold(spec["decision"]), spec.get("agent", ANY)
+    if tool != ANY and tool not in TOOL_LINES:
+        raise Refused(f"Unknown tool: {spec['tool']}.")
+    if decision not in Decision.values:
+        raise Refused(f"A decision is allow, ask or deny, not {spec['decision']}.")
+    return add_rule(
+        member=None if agent == ANY else _member(agent),
+        tool=tool,
+        match=spec.get("match", ANY),
+        decision=Decision(decision),
+        any_address=spec.get("any_address", False),
+        until=clock.parse(spec["until"], preferences.zone()) if "until" in spec else None,
+    )[1]
+
+
+def _memory(spec: Spec, by: Writer) -> bool:
+    member = _member(spec["agent"])
+    if Memory.live.filter(member=member, text=one_line(spec["text"])).exists():
+        return False
+    add_memory(member=member, text=spec["text"], by=by)
+    return True
+
+
+def _task(spec: Spec, by: Writer) -> bool:
+    assignee, title, details = _member(spec["to"]), one_line(spec["title"]), spec.get("details", "")
+    earlier = Task.live.filter(created_at__lt=by.changeset.created_at)
+    if earlier.filter(assignee=assignee, title=title, details=details).exists():
+        return False
+    status = fold(spec.get("status", Task.Status.TODO))
+    if status not in (*Task.Status.values, "working", "waiting"):
+        raise Refused(f"A task's status is todo, done or cancelled, not {spec['status']}.")
+    task = create_task(assignee=assignee, title=title, details=details, by=by)
+    if status in Task.Status.values:
+        update_task(task=task, version=task.version, by=by, status=status, result=spec.get("result"))
+    return True

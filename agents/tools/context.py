@@ -1,0 +1,96 @@
+"""What a tool is, and what it is given."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from agents.models import Agent, Run, Step
+from agents.tools.reads import Reads
+from agents.tools.results import Result
+from policies.decide import decide
+from policies.facts import Facts, Origin
+from policies.models import Decision, Rule
+from policies.rules import rules_for
+from policies.scopes import Scope, scope_of
+from workspace.history import Writer
+from workspace.members import owner
+from workspace.models import Named, Note, Table
+from workspace.notes import PART
+from workspace.text import name_key
+
+
+@dataclass(frozen=True)
+class Context:
+    """A run as it is saved, with the scope and the rules as they stand."""
+
+    run: Run
+    steps: Sequence[Step]
+    scope: Scope
+    rules: Sequence[Rule]
+    reads: Reads
+
+    @classmethod
+    def load(cls, run_id: int) -> "Context":
+        run = Run.objects.select_related("agent__member", "changeset", "task__creator").get(pk=run_id)
+        steps = list(run.steps.select_related("approval"))
+        member = run.agent.member
+        return cls(run, steps, scope_of(member), rules_for(member), Reads(steps))
+
+    @property
+    def agent(self) -> Agent:
+        return self.run.agent
+
+    @property
+    def about(self) -> str:
+        """The role and the trigger."""
+        return f"{self.agent.role}\n{self.run.trigger_text}"
+
+    def tables(self) -> list[Table]:
+        """Those in scope, sorted by name."""
+        return [table for table in Table.live.prefetch_related("all_columns") if self.scope.columns(table)]
+
+    def writable_columns(self, tables: Sequence[Table]) -> dict[str, list[str]]:
+        """By table, for the step schema."""
+        columns = {table.name: self.scope.columns(table, write=True) for table in tables}
+        return {name: [column.name for column in found] for name, found in columns.items() if found}
+
+    def may_read(self, subject: Table | Note) -> bool:
+        """Whether the rules let it read this unasked. What they don't must not show through another tool."""
+        facts = Facts(self.agent.member_id, f"{subject.KIND}_read", subject.key, tuple(subject.former_keys))
+        return decide(self.rules, facts).decision == Decision.ALLOW
+
+    def writer(self, step: Step) -> Writer:
+        author = self.agent.member if step.proposed_args is None else owner()
+        return Writer(author, self.run.changeset, self.run.marked, step.pk)
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a call acts on, as the rules see it."""
+
+    key: str = ""
+    former_keys: tuple[str, ...] = ()
+    problem: str = ""  # Why the call must fail, so that the owner isn't asked about it.
+    overwrites: Table | Note | None = None
+    origin: Origin = Origin.OWNER
+
+    @classmethod
+    def named(
+        cls, name: str, found: Named | None, *, problem: str = "", overwrites: Table | Note | None = None
+    ) -> "Target":
+        if found is None:
+            return cls(name_key(name), problem=problem)
+        return cls(found.key, tuple(found.former_keys), problem, overwrites)
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`run` shares the transaction that saves its result. It raises Refused to fail and write nothing."""
+
+    run: Callable[[Context, Step], Result]
+    target: Callable[[Context, Step], Target] = field(default=lambda context, step: Target())
+
+
+def split_part(name: str) -> tuple[str, int]:
+    """A title, an address or a query without its `#part=N`, and that N."""
+    found = PART.search(name)
+    return (name[: found.start()], int(found[1])) if found else (name, 1)

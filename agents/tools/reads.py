@@ -1,0 +1,58 @@
+"""What a run has read, and at which version: it may overwrite only that."""
+
+from collections.abc import Iterable
+from itertools import count
+
+from agents.models import Step
+from workspace.models import Note, Table
+
+# A row's key maps to [version], and a part of a note's to [version, whether it is the last part].
+Seen = dict[str, list[int]]
+
+
+def table_key(pk: int) -> str:
+    return f"table:{pk}"
+
+
+def row_key(pk: int) -> str:
+    return f"row:{pk}"
+
+
+def note_key(pk: int, part: int = 1) -> str:
+    return f"note:{pk}:{part}"
+
+
+def whole_note(note: Note) -> Seen:
+    return {note_key(note.pk): [note.version, 1]}
+
+
+class Reads:
+    def __init__(self, steps: Iterable[Step]) -> None:
+        self._seen: Seen = {}
+        self._before_mark: set[str] = set()
+        for step in steps:
+            self.add(step)
+
+    def add(self, step: Step) -> None:
+        if not step.trimmed:
+            self._seen |= step.seen
+        if not step.marked and step.tool in ("table_read", "note_read"):
+            self._before_mark.update(step.seen)
+
+    def row_version(self, pk: int) -> int:
+        """0 if it wasn't read."""
+        return self._seen.get(row_key(pk), [0])[0]
+
+    def has_all_of(self, note: Note) -> bool:
+        """Whether every part was read, at the note's present version."""
+        for part in count(1):
+            version, last = self._seen.get(note_key(note.pk, part), [0, 1])
+            if version != note.version or last:
+                break
+        return version == note.version
+
+    def has_table(self, table: Table) -> bool:
+        return table_key(table.pk) in self._seen
+
+    def read_before_mark(self, subject: Table | Note) -> bool:
+        return (table_key if isinstance(subject, Table) else note_key)(subject.pk) in self._before_mark

@@ -1,0 +1,70 @@
+"""The tools for handing over, asking, remembering, coming back and finishing."""
+
+from datetime import timedelta
+
+from agents import board, runs
+from agents.llm import wire
+from agents.models import Run, Step
+from agents.tools.context import Context, Target, Tool
+from agents.tools.results import Plain, Result
+from workspace import clock
+from workspace.board import MAX_DETAILS
+from workspace.errors import Refused
+from workspace.members import OWNER_KEYS, find_member
+from workspace.memories import add_memory
+from workspace.text import checked_text, shorten
+
+
+def _assignee(context: Context, step: Step) -> Target:
+    name = step.args["to"]
+    member = find_member(name)
+    if member and member.is_owner:
+        return Target(member.key, OWNER_KEYS[1:])
+    return Target.named(name, member, problem="" if member else wire.UNKNOWN_AGENT.format(name=name))
+
+
+def _task_add(context: Context, step: Step) -> Result:
+    assignee = find_member(step.args["to"])
+    if assignee is None:
+        raise Refused(wire.UNKNOWN_AGENT.format(name=step.args["to"]))
+    title, details, by = step.args["title"], step.args["details"], context.writer(step)
+    task = board.assign_task(assignee=assignee, title=title, details=details, by=by, parent=context.run)
+    return Plain({"task": task.pk})
+
+
+def _ask(context: Context, step: Step) -> Result:
+    assert step.approval, "the gate holds a question until it is answered"
+    return Plain({"answer": step.approval.answer})
+
+
+def _remember(context: Context, step: Step) -> Result:
+    memory = add_memory(member=context.agent.member, text=step.args["fact"], by=context.writer(step))
+    return Plain({"memory": memory.pk})
+
+
+def _follow_up(context: Context, step: Step) -> Result:
+    run = runs.queue_run(
+        agent=context.agent,
+        trigger=Run.Trigger.FOLLOW_UP,
+        text=checked_text(step.args["note"], "A follow-up's note", MAX_DETAILS),
+        parent=context.run,
+        untrusted=context.run.marked,
+        due_at=clock.now() + timedelta(minutes=step.args["minutes"]),
+    )
+    return Plain({"run": run.pk})
+
+
+def _finish(context: Context, step: Step) -> Result:
+    summary = shorten(step.args["summary"], MAX_DETAILS)
+    board.close_task_of(run=context.run, result=summary, by=context.writer(step))
+    runs.end_run(run=context.run, status=Run.Status.DONE, summary=summary)
+    return Plain({"finished": True})
+
+
+TOOLS = {
+    "task_add": Tool(_task_add, _assignee),
+    "ask": Tool(_ask),
+    "remember": Tool(_remember),
+    "follow_up": Tool(_follow_up),
+    "finish": Tool(_finish),
+}
