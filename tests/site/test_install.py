@@ -25,10 +25,11 @@ def check_serves(command, folder):
         running(home=folder / "home", command=command, cwd=folder, seconds=600) as server,
         requests.Session() as browser,
     ):
-        home, admin = browser.get(server.link), browser.get(f"{server.url}/admin/")
-        assert (home.status_code, admin.status_code) == (200, 200)
+        browser.get(server.link)
+        page, admin = browser.get(f"{server.url}/settings/"), browser.get(f"{server.url}/admin/")
+        assert (page.status_code, admin.status_code) == (200, 200)
         assert "Back to the app" in admin.text
-        assets = set(re.findall(r'"(/static/[^"#]+)', home.text + admin.text))
+        assets = set(re.findall(r'"(/static/[^"#]+)', page.text + admin.text))
         assert {"/static/tholos/tholos.css", "/static/django_htmx/htmx-2.min.js"} <= assets
         assert {browser.get(server.url + asset).status_code for asset in assets} == {200}
 
