@@ -8,7 +8,6 @@ from agents.llm.profiles import WRAPPER_KEY
 from agents.llm.transport import count_at, dig
 
 _WRAPPED = re.compile(rf'\{{\s*"{WRAPPER_KEY}"\s*:\s*(\{{.*\}})\s*\}}', re.DOTALL)
-_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -63,9 +62,8 @@ def _duration(value: Any, *, per_second: float) -> float | None:
 def _step_in(message: dict[str, Any]) -> str:
     places = (message.get(name) for name in ("content", "reasoning_content", "reasoning", "thinking"))
     text = next(filter(None, (_after_thinking(_as_text(place)) for place in places)), "")
-    for packaging in (_FENCED, _WRAPPED):
-        if match := packaging.fullmatch(text):
-            text = match[1].strip()
+    if wrapped := _WRAPPED.fullmatch(text):
+        text = wrapped[1]
     # JSON can spell half a surrogate pair, which no database stores.
     return text.encode(errors="replace").decode()
 

@@ -3,36 +3,27 @@
 import json
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
 
-from jsonschema import Draft202012Validator
-
+from agents.llm import steps, wire
 from agents.llm.client import Reply, complete
 from agents.llm.errors import ModelError, Unavailable
+from agents.llm.schema import closed, step_schema
 from agents.llm.servers import refresh_server
-from agents.models.servers import ModelServer
+from agents.models import ModelServer, Run
 
-
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": [*properties],
-        "additionalProperties": False,
-    }
-
-
-_TEXT = {"type": "string"}
-_SCHEMA = {
-    "anyOf": [_object({"thought": _TEXT, "tool": {"const": "finish"}, "args": _object({"summary": _TEXT})})]
-}
-_MESSAGES = [
-    {
-        "role": "system",
-        "content": 'Reply with one JSON object: {"thought": "...", "tool": "finish", "args": {"summary": "..."}}.',
-    },
-    {"role": "user", "content": "Finish with the summary: The connection works."},
-]
+# Every tool and a table, so that the server meets every construct that a run's schema can have.
+_TABLES = {"checks": ["name", "result"]}
+_SYSTEM = wire.SYSTEM.format(
+    name="Tester",
+    role="Do what the owner asks.",
+    tables=wire.TABLE.format(name="checks", count=0, columns=", ".join(_TABLES["checks"])),
+    tools="\n".join(f"- {line}" for line in wire.TOOL_LINES.values()),
+    **dict.fromkeys(["notes", "team", "memory", "rules"], wire.NONE),
+)
+# Spelt out, because this tests the server and not the model's judgement.
+_STEP = {"thought": "This is a test.", "tool": "finish", "args": {"summary": "The connection works."}}
+_TRIGGER = wire.TRIGGERS["message"].format(text=f"Reply with this step: {json.dumps(_STEP)}")
+_MESSAGES = [{"role": "system", "content": _SYSTEM}, {"role": "user", "content": _TRIGGER}]
 # Values that the prompt never mentions, under keys that are not in alphabetical order.
 _ONLY_BY_SCHEMA = {"thought": "first", "tool": "second", "args": "third"}
 
@@ -52,8 +43,10 @@ class Trial:
 
 def try_server(server: ModelServer) -> Trial:
     """Also brings the entry's kind and context up to date. Raises ModelError if there is no reply."""
+    if Run.objects.filter(lane=server.lane).exclude(slot=None).count() >= server.parallel:
+        raise Unavailable(f"A run is using the server of {server.name}. Test again when it has ended.")
     refresh_server(server)
-    reply = complete(server, _MESSAGES, _SCHEMA)
+    reply = complete(server, _MESSAGES, step_schema(wire.TOOL_LINES, _TABLES))
     keeps_schema = _keeps_schema(server) if server.kind == ModelServer.Kind.OLLAMA else None
     return Trial(reply, _problem_with(reply), keeps_schema)
 
@@ -62,16 +55,17 @@ def _problem_with(reply: Reply) -> str:
     if reply.cut_off:
         return "it was cut off. Is thinking still on, or is the limit of tokens a step too low?"
     try:
-        step = json.loads(reply.text)
-    except (ValueError, RecursionError):
-        return "it is not JSON."
-    return "" if Draft202012Validator(_SCHEMA).is_valid(step) else "it doesn't follow the schema."
+        step = steps.parse(reply.text)
+        steps.checked_args(step.tool, step.args, tools=wire.TOOL_LINES, tables=_TABLES)
+    except steps.InvalidStep as error:
+        return f"{error}."
+    return ""
 
 
 def _keeps_schema(server: ModelServer) -> bool:
     strict = copy(server)
     strict.json_mode = ModelServer.JsonMode.SCHEMA
-    schema = _object({key: {"const": value} for key, value in _ONLY_BY_SCHEMA.items()})
+    schema = closed({key: {"const": value} for key, value in _ONLY_BY_SCHEMA.items()})
     try:
         text = complete(strict, _MESSAGES, schema).text
     except Unavailable:

@@ -40,7 +40,6 @@ def test_the_step_is_found_however_it_is_packed(fake):
     for answer in [
         completion(f"<think>\n\n</think>\n\n{STEP}"),
         completion(f'I could say {{"tool": "ask"}}.</think>{STEP}'),
-        completion(f"```json\n{STEP}\n```"),
         completion(f'{{\n "step" : {STEP}\n}}'),
         completion(None, reasoning_content=STEP),
         completion("<think></think>", reasoning=STEP),

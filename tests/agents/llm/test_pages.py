@@ -5,9 +5,10 @@ from django.urls import reverse
 
 from agents.llm import downloads, offer
 from agents.llm.servers import add_model, default_server
-from agents.models import ModelServer
+from agents.models import ModelServer, Run
 from tests.agents.llm import fakes
 from tests.agents.llm.fakes import completion, refusal
+from tests.factories import RunFactory
 
 
 @pytest.fixture
@@ -99,6 +100,14 @@ def test_a_test_that_fails_says_why(start, post, answer, shown):
     fake = start(fakes.LlamaCpp())
     fake.script = [answer]
     assert shown in post("model_test", added(fake).pk)
+
+
+def test_a_test_does_not_push_in_beside_a_run(start, post):
+    fake = start(fakes.LlamaCpp())
+    server = added(fake)
+    Run.objects.filter(pk=RunFactory().pk).update(lane=server.lane, slot=0)
+    assert "A run is using the server" in post("model_test", server.pk)
+    assert fake.bodies == []
 
 
 class ObedientOllama(fakes.Ollama):

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from agents.llm import engine, locks
+from agents.llm import locks
 from agents.llm.client import complete
 from agents.llm.errors import Overflow, Unavailable
 from agents.llm.probe import survey
 from agents.llm.servers import describe_server
+from agents.llm.trial import try_server
 from tests.agents.llm.fakes import unused_address
 from tests.process import ROOT, tholos
 
@@ -100,6 +101,58 @@ def ollama(model_file, tmp_path):
 def real(request):
     """The kind of a running server, and the options of `add_model` that reach it."""
     return request.param, request.getfixturevalue(request.param)
+
+
+def test_an_agent_takes_a_step_that_is_executed_and_recorded(real, tmp_path):
+    def run(*arguments):
+        return tholos(*arguments, home=tmp_path / "data")
+
+    team = tmp_path / "team.json"
+    agent = {"name": "Scout", "role": "Save facts.", "tools": ["remember", "finish"], "max_steps": 2}
+    team.write_text(json.dumps({"agents": [agent]}))
+    flags = [f"--{option.replace('_', '-')}={value}" for option, value in real[1].items()]
+    # At temperature 0, so that a tiny model's rambling is not left to chance.
+    cool = "from agents.models import ModelServer; ModelServer.objects.update(temperature=0)"
+    for command in [("add_model", "smol", *flags), ("shell", "-c", cool), ("load_team", team)]:
+        done = run(*command)
+        assert (done.returncode, done.stderr) == (0, "")
+
+    asked = {"thought": "I will save it.", "tool": "remember", "args": {"fact": "The sky is blue."}}
+    ran = run("run_agent", "Scout", "--message", f"Reply with this step: {json.dumps(asked)}", "--json")
+    outcome = json.loads(ran.stdout)
+    assert ran.returncode == (0 if outcome["status"] == "done" else 1)
+    assert outcome["model_calls"] >= len(outcome["steps"]) >= 1, outcome
+
+    record = json.loads(run("export", "--run", outcome["id"]).stdout)
+    assert (record["model"], record["steps"]) == ("smol", outcome["steps"])
+    for step in record["steps"]:
+        assert step["status"] == "done" and step["seconds"] > 0
+        assert step["tokens"]["in"] > 200 and step["tokens"]["out"] > 10
+    # Whichever of its two tools the model chose, the effect is there.
+    chosen = {tool: [s["args"] for s in record["steps"] if s["tool"] == tool] for tool in agent["tools"]}
+    memories = json.loads(run("export_workspace").stdout)["memories"]
+    assert {memory["text"] for memory in memories} == {args["fact"] for args in chosen["remember"]}
+    assert record["summary"] == "".join(args["summary"] for args in chosen["finish"])
+    assert memories or record["status"] == "done"
+    assert not locks.is_held(tmp_path / "data" / "engine" / "alive.lock", for_seconds=10)
+
+
+@pytest.mark.django_db
+def test_the_connection_test_passes(real):
+    kind, options = real
+    server = describe_server(**options)
+    server.temperature = 0
+    trial = try_server(server)
+    assert (trial.problem, trial.keeps_schema) == ("", True if kind == "ollama" else None)
+    assert trial.reply.tokens_in > 300 and trial.reply.writing_seconds
+
+
+def test_ollama_gives_a_json_object_in_its_default_mode(ollama):
+    server = describe_server(base_url=ollama["base_url"], model=ollama["model"])
+    reply = complete(
+        server, [{"role": "user", "content": 'Reply with {"word": "yes"}'}], SCHEMA, temperature=0
+    )
+    assert server.json_mode == "object" and isinstance(json.loads(reply.text), dict)
 
 
 def test_the_kind_and_context_are_found_and_too_much_text_overflows(real):
