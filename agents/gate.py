@@ -75,6 +75,8 @@ def _admit(context: Context, step: Step, target: Target) -> Facts:
         raise Stopped(facts, verdict)
     if step.approval and step.approval.status == Approval.Status.DENIED:
         raise Stopped(facts, Verdict(Decision.DENY, wire.DENIED_BY_OWNER))
+    if step.tool not in context.agent.tools and not context.run.routine:
+        raise Refused("You no longer have this tool")
     if target.problem:
         raise Refused(target.problem)
     if step.tool == "ask" and not step.approval:

@@ -103,7 +103,8 @@ def _calendar(text: str) -> tuple[str, ...]:
     times = sorted({_time(found, text) for found in _TIME.finditer(spelled)})
     if days and not times:
         raise Refused(f"Give “{text}” a time of day, as in “{text} 09:00”.")
-    if not days:
+    # In `every 2 weekdays 9:00` the 2 is a count, and must not pass for two o'clock.
+    if not days or re.search(r"\b(?:every|each) \d", text):
         raise _unreadable(text)
     weekdays = "*" if "*" in days else ",".join(days)
     return tuple(f"{minute} {hour} * * {weekdays}" for hour, minute in times)

@@ -1,0 +1,82 @@
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.factories import NoteFactory, TableFactory, TaskFactory
+from workspace.history import by_owner
+from workspace.notes import replace_note
+from workspace.rows import update_row
+from workspace.search import View, search
+
+pytestmark = pytest.mark.django_db
+
+
+def titles(query, **options):
+    return sorted(hit.title for hit in search(query, **options))
+
+
+def test_rows_notes_and_tasks_are_found_together():
+    TableFactory(name="stock", rows=[{"name": "Green teapot", "price": 12}, {"name": "Kettle"}])
+    NoteFactory(title="Wishes", body="Two teapots.")
+    TaskFactory(title="Order", details="A TEAPOT for the office")
+    assert titles("teapot") == ["Order", "Wishes", "stock"]
+    assert search("green 12")[0].snippet == "name: Green teapot; price: 12"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "cafe",
+        "CAFÉ?",
+        '"café',
+        "c++",
+        "a@b.test",
+        "AND",
+        "text:café",
+        "(café)",
+        "京都",
+        "москва",
+        "नमस्ते",
+        "caf",
+    ],
+)
+def test_text_as_people_type_it(query):
+    NoteFactory(title="Trip", body="Text: Café and C++ with a@b.test 我们去京都旅行 МОСКВА नमस्ते")
+    NoteFactory(title="Other", body="Nothing here.")
+    assert titles(query) == ["Trip"]
+
+
+def test_every_word_is_preferred_to_any():
+    NoteFactory(title="Both", body="red kettle")
+    NoteFactory(title="One", body="red shoes")
+    assert titles("red kettle") == ["Both"]
+    assert titles("shoes umbrella") == ["One"]
+
+
+def test_old_text_is_no_longer_found():
+    note = NoteFactory(title="Plan", body="alpha")
+    replace_note(note=note, body="beta", version=1, by=by_owner("Edit"))
+    row = TableFactory(name="t", rows=[{"name": "alpha", "price": "gamma"}]).rows.get()
+    update_row(row=row, values={"name": "beta"}, version=1, by=by_owner("Edit"))
+    assert (titles("alpha"), titles("beta"), titles("gamma")) == ([], ["Plan", "t"], ["t"])
+
+
+def test_a_view_hides_tables_columns_notes_and_tasks():
+    table = TableFactory(name="staff", rows=[{"name": "Ana", "price": "secret"}])
+    TableFactory(rows=[{"name": "secret"}])
+    NoteFactory(body="secret")
+    TaskFactory(title="secret")
+    view = View({table.pk: table.columns[:1]}, [], [])
+    assert titles("secret", view=view) == []
+    assert [hit.snippet for hit in search("ana", view=view)] == ["name: Ana"]
+
+
+def test_the_snippet_shows_the_match():
+    NoteFactory(body="filler " * 500 + "the needle" + " filler" * 500)
+    assert "the needle" in search("needle")[0].snippet
+
+
+@settings(derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.text('"*:^()-+ ANDORT\x00\ud800\u0301é京€', max_size=20))
+def test_no_text_breaks_the_search(query):
+    assert search(query) == []
