@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST, require_safe
 
-from tholos_site import sign_in
+from tholos_site import heartbeat, sign_in
 from tholos_site.models import SignInLink
 
 
@@ -45,6 +45,8 @@ def healthz(request: HttpRequest) -> HttpResponse:
         SignInLink.objects.exists()
     except DatabaseError:
         return JsonResponse({"status": "database unavailable"}, status=503)
+    if heartbeat.is_stalled():
+        return JsonResponse({"status": "scheduler stalled"}, status=503)
     return JsonResponse({"status": "ok"})
 
 

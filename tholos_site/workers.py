@@ -6,9 +6,11 @@ import threading
 from django.utils.module_loading import autodiscover_modules
 from huey.consumer import Consumer
 from huey.contrib.djhuey import HUEY
+from huey.signals import SIGNAL_COMPLETE
 
-from agents import dispatch
+from agents import dispatch, tasks
 from agents.llm.engine import stop_engine
+from tholos_site import heartbeat
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +21,12 @@ POLL_SECONDS = 0.25
 GRACE_SECONDS = 1.5
 
 
+@HUEY.signal(SIGNAL_COMPLETE)  # type: ignore[untyped-decorator]
+def _beat_after_tick(signal: str, task: object) -> None:
+    if isinstance(task, tasks.tick.task_class):
+        heartbeat.beat()
+
+
 class Workers(Consumer):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(HUEY, workers=THREADS, max_delay=POLL_SECONDS, shutdown_timeout=GRACE_SECONDS)
@@ -27,6 +35,7 @@ class Workers(Consumer):  # type: ignore[misc]
         autodiscover_modules("tasks")
         try:
             dispatch.tick()
+            heartbeat.beat()
         except Exception:
             # The pages must come up all the same: they are where the owner can put things right.
             logger.exception("The first tick failed")

@@ -66,7 +66,7 @@ def owner():
 def test_only_our_own_names_are_answered(client, settings, listening, host, status):
     settings.ALLOWED_HOSTS = list(settings.ALLOWED_HOSTS)
     addresses.allow(listening)
-    assert client.get("/healthz", headers={"Host": host}).status_code == status
+    assert client.get("/login/", headers={"Host": host}).status_code == status
 
 
 def test_a_post_needs_the_token_and_our_origin():

@@ -1,0 +1,31 @@
+"""Whether the scheduler still ticks. It is kept in a file, so that any process can ask."""
+
+import time
+from pathlib import Path
+
+from django.conf import settings
+
+# A tick is due each minute.
+STALLED_AFTER_SECONDS = 180
+
+
+def beat() -> None:
+    draft = _file().with_suffix(".new")
+    draft.write_text(str(time.monotonic()))
+    draft.replace(_file())
+
+
+def is_stalled() -> bool:
+    """Whether no tick has succeeded lately, which is also the case a while after the server has stopped.
+
+    The monotonic clock is the same in every process, and stands still while the computer sleeps.
+    """
+    try:
+        last = float(_file().read_text())
+    except (OSError, ValueError):
+        return True
+    return not 0 <= time.monotonic() - last <= STALLED_AFTER_SECONDS
+
+
+def _file() -> Path:
+    return Path(settings.THOLOS_HOME) / "heartbeat"
