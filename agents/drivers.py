@@ -65,7 +65,7 @@ class Conversation(Driver):
             opening = prompt.opening(context)
             run.system_message, run.first_message = opening.system, opening.first
             with lease.writing(system_message=opening.system, first_message=opening.first):
-                if opening.untrusted:
+                if opening.untrusted or not run.trusts_trigger:
                     runs.mark(run)
 
 

@@ -5,10 +5,12 @@ import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 from django.db import transaction
 
-from agents import provenance, runs
+from agents import limits, provenance, runs
 from agents.drivers import Driver
 from agents.leases import Lease
 from agents.llm import wire
@@ -26,7 +28,6 @@ from policies.models import Approval, Decision
 from policies.patterns import name_pattern
 from workspace.errors import Refused
 from workspace.models import Note, Table
-from workspace.text import names_in
 
 TOOLS = tables.TOOLS | notes.TOOLS | work.TOOLS
 FETCHES_AT_ONCE = 20
@@ -42,6 +43,7 @@ class Stopped(Exception):
 
 
 Outcome = Result | Stopped
+T = TypeVar("T")
 
 
 def perform(
@@ -54,7 +56,7 @@ def perform(
         for step in steps:
             fetched = fetches.pop(step.pk).result() if step.tool == FETCH else None
             with lease.writing():
-                _record(context, step, fetched or _attempt(step, _run_tool, context, step), driver)
+                _record(context, step, fetched or _attempt(step, partial(_run_tool, context, step)), driver)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -88,10 +90,9 @@ def _admit(context: Context, step: Step, target: Target) -> Facts:
 
 def _expected(context: Context, subject: Table | Note) -> bool:
     """Whether the run was headed for this table or note before any untrusted text could have steered it."""
-    trusted = context.agent.role if context.run.untrusted_trigger else context.about
     patterns = (name_pattern(rule.match) for rule in context.rules if rule.decision == Decision.ALLOW)
     return (
-        any(names_in(trusted, key) for key in (subject.key, *subject.former_keys))
+        any(map(context.owner_named, (subject.key, *subject.former_keys)))
         or context.scope.names(subject)
         or context.reads.read_before_mark(subject)
         or any(pattern.exact and pattern.matches(subject.key) for pattern in patterns)
@@ -106,14 +107,15 @@ def _run_tool(context: Context, step: Step) -> Result:
 
 
 def _fetch_job(context: Context, step: Step, fetcher: Fetcher) -> Callable[[], Outcome]:
-    """Look up all that the fetch's decisions need now, so that its thread needs no database."""
-    target = web.target(context, step)
+    """Decide now, so that the thread which fetches needs no database."""
+    facts = _attempt(step, lambda: _admit(context, step, web.target(context, step)))
+    if not isinstance(facts, Facts):
+        return lambda: facts
 
-    def job() -> Result:
-        facts = _admit(context, step, target)
-        return web.fetch(fetcher, step, lambda url: _admit_redirect(context, step, facts, host_of(url)))
+    def check(url: str) -> None:
+        _admit_redirect(context, step, facts, host_of(url))
 
-    return lambda: _attempt(step, job)
+    return lambda: _attempt(step, lambda: web.fetch(fetcher, step, check))
 
 
 def _admit_redirect(context: Context, step: Step, first: Facts, host: str) -> None:
@@ -128,10 +130,10 @@ def _admit_redirect(context: Context, step: Step, first: Facts, host: str) -> No
         raise Stopped(facts, replace(verdict, reason=f"{first.target} redirects to {host}. {verdict.reason}"))
 
 
-def _attempt(step: Step, action: Callable[..., Result], *args: object) -> Outcome:
+def _attempt(step: Step, action: Callable[[], T]) -> T | Stopped | Failure:
     started = time.monotonic()
     try:
-        return action(*args)
+        return action()
     except Stopped as stopped:
         return stopped
     except Refused as error:
@@ -144,12 +146,15 @@ def _record(context: Context, step: Step, outcome: Outcome, driver: Driver) -> N
     step.marked = context.run.marked
     if not isinstance(outcome, Stopped):
         _save_result(context, step, outcome)
-    elif outcome.verdict.decision == Decision.ASK:
-        step.approval = raise_approval(facts=outcome.facts, args=step.args, verdict=outcome.verdict)
-        step.status = Step.Status.HELD
-    else:
+    elif outcome.verdict.decision == Decision.DENY:
         _save_result(context, step, _denial(step, outcome.verdict))
         step.status = Step.Status.DENIED
+    elif limits.stops_approval(context.run):
+        _save_result(context, step, Failure(limits.TOO_MANY_APPROVALS))
+        step.status = Step.Status.CANCELLED
+    else:
+        step.approval = raise_approval(facts=outcome.facts, args=step.args, verdict=outcome.verdict)
+        step.status = Step.Status.HELD
     step.save()
     context.reads.add(step)
     driver.recorded(context, step)

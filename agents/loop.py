@@ -12,7 +12,7 @@ from datetime import timedelta
 
 from django.db import OperationalError
 
-from agents import gate, runs
+from agents import gate, limits, runs
 from agents.drivers import Call, Driver
 from agents.leases import Lease, LeaseLost, ServerBusy
 from agents.llm.errors import Unavailable
@@ -57,6 +57,8 @@ def advance(run_id: int, runtime: Runtime = Runtime()) -> bool:
             return True
         except Unavailable as error:
             _retry_later(run, lease, error)
+        except limits.RestsUntil as rest:
+            lease.release(status=Run.Status.WAITING, due_at=rest.moment, notice=limits.RESTING)
         except Refused as error:
             _fail(run, lease, str(error))
         except (LeaseLost, OperationalError):
@@ -91,6 +93,7 @@ def _turn(context: Context, driver: Driver, lease: Lease, runtime: Runtime) -> b
         return True
     if driver.waits and any(step.status == Step.Status.HELD for step in context.steps):
         return not _wait_for_owner(context.run, lease)
+    limits.check_run(context.run)
     _save(context, driver.pick(context, lease), lease)
     return True
 

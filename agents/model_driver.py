@@ -1,5 +1,6 @@
 """The model as a driver."""
 
+from agents import runs
 from agents.asking import ask_for_step, server_of
 from agents.drivers import Call, Conversation, RunFailed, checked
 from agents.leases import Lease
@@ -26,12 +27,13 @@ class ModelDriver(Conversation):
         self.begin(context, lease)
         if _next_prompt_tokens(context) + server.max_tokens > server.context:
             _trim(context, lease)
+        schema = _schema(context, lease)
         while True:
             try:
                 return ask_for_step(
                     server,
                     prompt.history(context.run, context.steps),
-                    _schema(context),
+                    schema,
                     check=lambda step: checked(context, step.tool, step.args),
                     lease=lease,
                     temperature=self.temperature,
@@ -44,9 +46,13 @@ class ModelDriver(Conversation):
                     ) from error
 
 
-def _schema(context: Context) -> Schema:
+def _schema(context: Context, lease: Lease) -> Schema:
     listed = {table.pk for table in prompt.listed_tables(context)}
     tables = [table for table in context.tables() if table.pk in listed or context.reads.has_table(table)]
+    # A table made meanwhile isn't in the prompt, but some servers show the model its schema.
+    if any(table.untrusted for table in tables):
+        with lease.writing():
+            runs.mark(context.run)
     return step_schema(context.agent.tools, context.writable_columns(tables))
 
 

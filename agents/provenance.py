@@ -21,7 +21,7 @@ _BARE = re.compile(r"(?<![\w@/.:=-])(?=(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\
 
 def origin_of(url: str, run: Run) -> Origin:
     digest = _digest(url)
-    owners_trigger = run.parent_id is None and not run.untrusted_trigger
+    owners_trigger = run.chain is None and run.trusts_trigger
     if digest in _written(f"{run.agent.role}\n{run.trigger_text if owners_trigger else ''}"):
         return Origin.OWNER
     _read_history()

@@ -39,7 +39,7 @@ def full_run_report(run: Run) -> Report:
 def approval_report(approval: Approval) -> Report:
     return {
         "id": approval.pk,
-        "run": approval.step.run_id,
+        "run": Step.objects.get(approval=approval).run_id,
         "agent": approval.member.name,
         "tool": approval.tool,
         "args": approval.args,

@@ -69,6 +69,8 @@ def queue_run(
         task=task,
         schedule=schedule,
         parent=parent,
+        chain=(parent.chain or parent.pk) if parent else None,
+        depth=parent.depth + (trigger == Run.Trigger.TASK) if parent else 0,
         untrusted_trigger=untrusted,
         routine=agent.routine if by_routine else "",
         changeset=Changeset.objects.create(

@@ -1,6 +1,7 @@
 """The decision function. It is pure: rules and facts in, a verdict and its reason out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from policies import guards
 from policies.facts import Facts, Verdict
@@ -33,9 +34,11 @@ def decide(rules: Sequence[Rule], facts: Facts) -> Verdict:
             )
     if facts.tool == "ask" and verdict.decision == Decision.ASK:
         return Verdict(Decision.ALLOW, "A question goes to you anyway.")
-    if verdict.decision == Decision.ALLOW:
-        return guards.check(facts, naming) or verdict
-    return verdict
+    guard = None if verdict.decision == Decision.DENY else guards.check(facts, naming)
+    if guard and verdict.decision == Decision.ASK:
+        # The owner must hear of the danger even where a rule would have asked anyway.
+        return replace(guard, reason=f"{verdict.reason} {guard.reason}", rule=verdict.rule)
+    return guard or verdict
 
 
 def exceptions_to_asking(rules: Sequence[Rule], member_id: int, tool: str) -> list[str] | None:

@@ -31,9 +31,9 @@ def index_note(note: Note) -> None:
 
 
 @transaction.atomic
-def create_note(*, title: str, body: str, by: Writer) -> Note:
+def create_note(*, title: str, body: str, by: Writer, invented_title: bool = True) -> Note:
     title, body = checked_title(title), checked_text(body, "A note", MAX_NOTE)
-    marks = {"untrusted": by.untrusted, "title_untrusted": by.untrusted}
+    marks = {"untrusted": by.untrusted, "title_untrusted": by.untrusted and invented_title}
     note, created = Note.live.get_or_create(
         key=name_key(title), defaults={"title": title, "body": body, "updated_by": by.author, **marks}
     )

@@ -43,7 +43,7 @@ def search(query: str, *, view: View | None = None, limit: int = 20) -> list[Hit
 
 
 def _hits(words: Sequence[str], every: bool, view: View | None, batch: int) -> Iterator[Hit]:
-    places = view and fulltext.Places(view.columns, view.notes, view.members)
+    places = fulltext.Places(view.columns, view.notes, view.members) if view else None
     rows = Row.live.filter(table__deleted=False).prefetch_related("cells", "table__all_columns")
     sources: dict[Change.Kind, QuerySet[Model]] = {
         Change.Kind.ROW: rows,

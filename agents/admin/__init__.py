@@ -1,3 +1,3 @@
-from agents.admin import servers
+from agents.admin import limits, servers
 
-__all__ = ["servers"]
+__all__ = ["limits", "servers"]

@@ -62,8 +62,7 @@ def checked_args(tool: str, args: Args, *, tools: Collection[str], tables: Table
     key = name_key(str(args.get("table")))
     table = next((name for name in tables if name_key(name) == key), None)
     if table is None:
-        known = shorten(", ".join(tables), 200) or wire.NONE
-        raise InvalidStep(f"{wire.UNKNOWN_TABLE}; the tables are {known}")
+        raise InvalidStep(wire.UNKNOWN_TABLE)
     return conform(args | {"table": table}, _validator(tool, table, tuple(tables[table])))
 
 

@@ -1,3 +1,4 @@
+from agents.models.limits import Limits
 from agents.models.runs import AddressCursor, FetchedPage, KnownAddress, Run, Step
 from agents.models.servers import ApiKey, ModelServer
 from agents.models.team import Agent, Schedule, Team
@@ -8,6 +9,7 @@ __all__ = [
     "ApiKey",
     "FetchedPage",
     "KnownAddress",
+    "Limits",
     "ModelServer",
     "Run",
     "Schedule",

@@ -36,6 +36,10 @@ class Run(models.Model):
     task = models.ForeignKey(Task, models.PROTECT, null=True, related_name="runs")
     schedule = models.ForeignKey(Schedule, models.SET_NULL, null=True, related_name="runs")
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
+    chain = models.BigIntegerField(
+        null=True, db_index=True, help_text="The first run of those that led to it."
+    )
+    depth = models.PositiveIntegerField(default=0, help_text="How many handoffs led to it.")
     untrusted_trigger = models.BooleanField(default=False)
     routine = models.CharField(max_length=20, blank=True, help_text="Empty when the model drives it.")
     changeset = models.OneToOneField(Changeset, models.PROTECT, related_name="run")
@@ -76,6 +80,7 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["status", "due_at"], name="run_due"),
             models.Index(fields=["agent", "created_at"], name="run_recent"),
+            models.Index(fields=["agent", "ended_at"], name="run_ended"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["agent"], condition=Q(status="running"), name="one_run_an_agent"),
@@ -97,6 +102,10 @@ class Run(models.Model):
     def marked(self) -> bool:
         """Whether it has read untrusted text."""
         return self.changeset.untrusted
+
+    @property
+    def trusts_trigger(self) -> bool:
+        return not (self.untrusted_trigger or (self.task and self.task.untrusted))
 
     @property
     def trigger_text(self) -> str:

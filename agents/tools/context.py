@@ -15,7 +15,7 @@ from workspace.history import Writer
 from workspace.members import owner
 from workspace.models import Named, Note, Table
 from workspace.notes import PART
-from workspace.text import name_key
+from workspace.text import name_key, names_in
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,14 @@ class Context:
     def about(self) -> str:
         """The role and the trigger."""
         return f"{self.agent.role}\n{self.run.trigger_text}"
+
+    def owner_named(self, name: str) -> bool:
+        """Whether the name is in the role, or in a trigger that no untrusted text shaped."""
+        return names_in(self.about if self.run.trusts_trigger else self.agent.role, name)
+
+    def invents(self, *names: str) -> bool:
+        """Whether a model made up any of these names. They would reach other agents' prompts."""
+        return not self.run.routine and not all(map(self.owner_named, names))
 
     def tables(self) -> list[Table]:
         """Those in scope, sorted by name."""

@@ -47,7 +47,7 @@ def _write(context: Context, step: Step) -> Result:
     note = find_note(title)
     known = note is None or context.reads.has_all_of(note)
     if note is None:
-        note = create_note(title=title, body=text, by=by)
+        note = create_note(title=title, body=text, by=by, invented_title=context.invents(title))
     elif step.args["mode"] == "append":
         note = append_note(note=note, text=text, by=by)
     elif known:

@@ -1,6 +1,7 @@
 """The tools for tables."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from agents.llm import wire
 from agents.models import Step
@@ -68,7 +69,9 @@ def _read(context: Context, step: Step) -> Result:
 
 
 def _create(context: Context, step: Step) -> Result:
-    table = create_table(name=step.args["table"], columns=step.args["columns"], by=context.writer(step))
+    name, columns, by = step.args["table"], step.args["columns"], context.writer(step)
+    by = replace(by, untrusted=by.untrusted and context.invents(name, *columns))
+    table = create_table(name=name, columns=columns, by=by)
     return Plain({"id": table.pk}, {table_key(table.pk): []})
 
 

@@ -2,11 +2,11 @@
 
 from datetime import timedelta
 
-from agents import board, runs
+from agents import board, limits, runs
 from agents.llm import wire
 from agents.models import Run, Step
 from agents.tools.context import Context, Target, Tool
-from agents.tools.results import Plain, Result
+from agents.tools.results import Failure, Plain, Result
 from workspace import clock
 from workspace.board import MAX_DETAILS
 from workspace.errors import Refused
@@ -27,6 +27,8 @@ def _task_add(context: Context, step: Step) -> Result:
     assignee = find_member(step.args["to"])
     if assignee is None:
         raise Refused(wire.UNKNOWN_AGENT.format(name=step.args["to"]))
+    if not assignee.is_owner and limits.stops_handoff(context.run):
+        return Failure("This work has been handed over too often. The owner was told. Finish now.")
     title, details, by = step.args["title"], step.args["details"], context.writer(step)
     task = board.assign_task(assignee=assignee, title=title, details=details, by=by, parent=context.run)
     return Plain({"task": task.pk})
@@ -43,6 +45,8 @@ def _remember(context: Context, step: Step) -> Result:
 
 
 def _follow_up(context: Context, step: Step) -> Result:
+    if limits.stops_follow_up(context.run):
+        return Failure("This work has been put off too often. The owner was told. Finish now.")
     run = runs.queue_run(
         agent=context.agent,
         trigger=Run.Trigger.FOLLOW_UP,
