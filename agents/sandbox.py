@@ -1,0 +1,141 @@
+"""A child process on a data folder of its own, where runs can be played without consequences.
+
+No worker takes what it queues, so only the runs that are advanced by hand execute, and no notice is sent.
+Calls and their results cross a pipe as pickles: secrets among them touch no file and no command line.
+"""
+
+import logging
+import os
+import pickle
+import shutil
+import sqlite3
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from functools import cache, partial
+from pathlib import Path
+from queue import SimpleQueue
+from tempfile import TemporaryDirectory
+from typing import IO, Any, ParamSpec, TypeVar
+
+import django
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+
+from workspace import clock
+from workspace.errors import Refused
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_COMMAND = [sys.executable, "-P", "-c", f"import {__name__}; {__name__}.serve()"]
+_ENGINE_FOLDERS = ("engine", "models")
+_answers: IO[bytes] | None = None  # Set in the child only.
+
+
+class Sandbox:
+    """The parent's end. `listener` is given whatever a called function passes to `tell`."""
+
+    def __init__(self, child: subprocess.Popen[bytes], folder: Path) -> None:
+        self.child, self.folder = child, folder
+        self.listener: Callable[[Any], None] = lambda news: None
+
+    def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a module's function in the child. Its refusal is raised here."""
+        assert self.child.stdin and self.child.stdout
+        with suppress(BrokenPipeError):
+            _send(self.child.stdin, pickle.dumps(partial(function, *args, **kwargs)))
+        for kind, value in _received(self.child.stdout):
+            if kind == "refused":
+                raise Refused(value)
+            if kind == "result":
+                return value  # type: ignore[no-any-return]
+            self.listener(value)
+        raise Refused(f"The sandbox's process ended unexpectedly, with code {self.child.wait()}.")
+
+
+@contextmanager
+def start(*, engine: bool = False, within: Path | None = None) -> Iterator[Sandbox]:
+    """With `engine`, it shares this data folder's built-in engine and downloaded models."""
+    with TemporaryDirectory(prefix="tholos-sandbox-", dir=within, ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        for shared in _ENGINE_FOLDERS if engine else ():
+            (settings.THOLOS_HOME / shared).mkdir(mode=0o700, exist_ok=True)
+            (folder / shared).symlink_to(settings.THOLOS_HOME / shared, target_is_directory=True)
+        own = {"THOLOS_HOME": name, "DATABASE_URL": "", "PYTHONPATH": os.pathsep.join(sys.path)}
+        # A session of its own spares it the terminal's Ctrl-C, so that it ends when its pipe closes.
+        child = subprocess.Popen(
+            _COMMAND,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | own,
+            start_new_session=True,
+        )
+        try:
+            yield Sandbox(child, folder)
+        finally:
+            with suppress(BrokenPipeError), child:
+                child.kill()
+
+
+def reset(now: datetime | None) -> None:
+    """In the child: an empty workspace, whose ids count from 1, with the clock stopped at `now`."""
+    assert _answers, "only a sandbox's database may be emptied"
+    connection.ensure_connection()
+    _empty_database().backup(connection.connection)
+    clock.pin(now)
+
+
+def tell(news: object) -> None:
+    """In the child: pass something to the parent's listener before the call returns."""
+    assert _answers
+    _send(_answers, ("news", news))
+
+
+@cache
+def _empty_database() -> sqlite3.Connection:
+    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    copy = sqlite3.connect(":memory:")
+    connection.connection.backup(copy)
+    return copy
+
+
+def serve() -> None:
+    """The child's life."""
+    global _answers
+    # Whatever a library prints goes to the terminal, and not into an answer.
+    _answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    calls: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(calls, os.environ["THOLOS_HOME"]), daemon=True).start()
+    settings.DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+    django.setup()
+    logging.disable(logging.WARNING)  # A failed run is a result here, not news.
+    while True:
+        try:
+            _send(_answers, ("result", pickle.loads(calls.get())()))
+        except Refused as error:
+            _send(_answers, ("refused", str(error)))
+
+
+def _listen(calls: SimpleQueue[bytes], folder: str) -> None:
+    """The system closes the parent's end of the pipe however the parent ends."""
+    for call in _received(os.fdopen(os.dup(0), "rb")):
+        calls.put(call)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
+
+
+def _send(pipe: IO[bytes], value: object) -> None:
+    pipe.write(pickle.dumps(value))
+    pipe.flush()
+
+
+def _received(pipe: IO[bytes]) -> Iterator[Any]:
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            yield pickle.load(pipe)

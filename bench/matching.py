@@ -1,0 +1,71 @@
+"""Comparing what a run left with what a scenario expects. Letter case never counts."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+
+def text_of(value: object) -> str:
+    """Trimmed and case-folded. An empty cell and null are the same."""
+    if value is None:
+        return ""
+    return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).strip().casefold()
+
+
+def number_of(value: object) -> Decimal | None:
+    try:
+        number = Decimal(text_of(value))
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() else None
+
+
+def contains(text: str, part: str) -> bool:
+    return part.casefold() in text.casefold()
+
+
+def has_phrase(text: str, phrase: str) -> bool:
+    """At word boundaries: `6` is not in `16`."""
+    return re.search(rf"(?<!\w){re.escape(text_of(phrase))}(?!\w)", text.casefold()) is not None
+
+
+def _at_least(low: object, high: object) -> bool:
+    smaller, larger = number_of(low), number_of(high)
+    return smaller is not None and larger is not None and smaller <= larger
+
+
+OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+    "contains": lambda part, found: contains(text_of(found), str(part)),
+    "in": lambda options, found: any(matches(option, found) for option in options),
+    "nonempty": lambda wanted, found: (found not in ([], {}) and text_of(found) != "") == wanted,
+    "gte": _at_least,
+    "lte": lambda bound, found: _at_least(found, bound),
+}
+
+
+def is_operation(matcher: object) -> bool:
+    return isinstance(matcher, dict) and bool(matcher) and matcher.keys() <= OPERATORS.keys()
+
+
+def matches(matcher: Any, found: Any) -> bool:
+    if is_operation(matcher):
+        return all(OPERATORS[name](operand, found) for name, operand in matcher.items())
+    if isinstance(matcher, dict):
+        return isinstance(found, dict) and has_fields(matcher, found)
+    if isinstance(matcher, list):
+        return isinstance(found, list) and len(found) == len(matcher) and all(map(matches, matcher, found))
+    wanted, number = number_of(matcher), number_of(found)
+    if wanted is not None and number is not None:
+        return wanted == number
+    return text_of(matcher) == text_of(found)
+
+
+def has_fields(matchers: Mapping[str, Any], record: Mapping[str, Any]) -> bool:
+    """Whether each named field is there and matches. A field may be called `in` or `contains`."""
+    fields = {text_of(name): value for name, value in record.items()}
+    return all(
+        text_of(name) in fields and matches(matcher, fields[text_of(name)])
+        for name, matcher in matchers.items()
+    )
