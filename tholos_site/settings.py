@@ -17,6 +17,7 @@ THOLOS_HOST = env.str("THOLOS_HOST", "") or "127.0.0.1"
 THOLOS_PORT = 7070
 THOLOS_PROXY_URL = environment.proxy_origin(env.str("THOLOS_PROXY_URL", ""))
 THOLOS_FETCH_ALLOW = [entry.strip() for entry in env.list("THOLOS_FETCH_ALLOW", default=[]) if entry.strip()]
+THOLOS_TELEGRAM_API = (env.str("THOLOS_TELEGRAM_API", "") or "https://api.telegram.org").rstrip("/")
 
 DEBUG = False
 # Good for this process only. Preparing the data folder replaces it with the key that is kept there.
@@ -88,6 +89,14 @@ HUEY = {
     "timeout": 30,
     "immediate": False,
     "results": False,
+}
+
+# These libraries log the addresses that they call, and a bot's or a channel's address holds its secret.
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"nowhere": {"class": "logging.NullHandler"}},
+    "loggers": {name: {"handlers": ["nowhere"], "propagate": False} for name in ("apprise", "urllib3")},
 }
 
 TIME_ZONE = environment.time_zone(env.str("TZ", ""))

@@ -1,4 +1,6 @@
+from agents.models.dismissals import Dismissal
 from agents.models.limits import Limits
+from agents.models.notify import Bot, Channel, HandledUpdate, Notice
 from agents.models.runs import AddressCursor, FetchedPage, KnownAddress, Run, Step
 from agents.models.servers import ApiKey, ModelServer
 from agents.models.team import Agent, Schedule, Team
@@ -7,10 +9,15 @@ __all__ = [
     "AddressCursor",
     "Agent",
     "ApiKey",
+    "Bot",
+    "Channel",
+    "Dismissal",
     "FetchedPage",
+    "HandledUpdate",
     "KnownAddress",
     "Limits",
     "ModelServer",
+    "Notice",
     "Run",
     "Schedule",
     "Step",
