@@ -1,15 +1,17 @@
 """HTML as a tree, and the text that a reader sees in it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from itertools import accumulate, islice
 
 from lxml import etree
 
+from agents.web.address import absolute
 from agents.web.errors import Failure, FetchError
 
 Element = etree._Element
 
-MAX_TAGS = 200_000
+MAX_TAGS = 300_000
 
 UNSEEN_TAGS = frozenset({"head", "script", "style", "template", "noscript", "svg", "iframe", "title"})
 BLOCK_TAGS = frozenset(
@@ -17,12 +19,18 @@ BLOCK_TAGS = frozenset(
     form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section select summary table tr ul
     """.split()  # noqa: SIM905
 )
+HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 
 
+def check_size(source: str) -> None:
+    if source.count("<") > MAX_TAGS:
+        raise FetchError(Failure.TOO_LARGE, f"the page has over {MAX_TAGS:,} tags")
+
+
 def parse(html: str) -> Element:
-    if html.count("<") > 2 * MAX_TAGS:
-        raise FetchError(Failure.TOO_LARGE, f"the page has over {MAX_TAGS:,} elements")
+    check_size(html)
     # Without huge_tree, libxml2 gives up at 256 levels, which unclosed tags reach on real pages.
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     # Browsers read on after a stray closing tag; libxml2 does not.
@@ -36,20 +44,45 @@ def is_hidden(element: Element) -> bool:
     return element.get("hidden") is not None or bool(_HIDING_STYLE.search(element.get("style", "")))
 
 
-def visible_text(root: Element) -> str:
+def visible_text(root: Element, *, without: Set[Element] = frozenset()) -> str:
     """A line for each block."""
-    return "\n".join(filter(None, map(squeeze, "".join(_pieces(root)).split("\0"))))
+    return "\n".join(filter(None, map(squeeze, "".join(_pieces(root, without)).split("\0"))))
 
 
-def line_of(root: Element) -> str:
-    return squeeze(visible_text(root))
+def has_more_text(root: Element, length: int) -> bool:
+    """Stops reading as soon as it knows."""
+    lengths = (len(squeeze(piece.strip("\0"))) for piece in _pieces(root, frozenset()))
+    return any(total > length for total in accumulate(lengths))
+
+
+def linked_addresses(root: Element, base: str) -> list[str]:
+    """Normalised."""
+    references = {link.get("href", "") for link in root.iter("a", "area")}
+    return [url.partition("#")[0] for reference in references if (url := absolute(base, reference))]
+
+
+def short_text(element: Element) -> str:
+    """The start of a heading's or a link's text, at a cost that does not grow with what it wraps."""
+    pieces = islice(_pieces(element, frozenset()), 120)
+    return squeeze("".join(piece[:2000] for piece in pieces).replace("\0", " "))
+
+
+def title_of(root: Element) -> str:
+    titles = (title for title in root.iter("title") if next(title.iterancestors("svg"), None) is None)
+    return next((squeeze(title.text or "") for title in titles), "")
+
+
+def meta_tags(root: Element) -> dict[str, str]:
+    """The first value of each name."""
+    tags = reversed(list(root.iter("meta")))
+    return {(tag.get("property") or tag.get("name", "")).lower(): tag.get("content", "") for tag in tags}
 
 
 def squeeze(text: str) -> str:
     return " ".join(text.split())
 
 
-def _pieces(root: Element) -> Iterator[str]:
+def _pieces(root: Element, without: Set[Element]) -> Iterator[str]:
     walk = etree.iterwalk(root, events=("start", "end"))
     for event, element in walk:
         if element.tag in BLOCK_TAGS:
@@ -58,7 +91,10 @@ def _pieces(root: Element) -> Iterator[str]:
             yield " "
         if event == "end":
             yield (element.tail or "") if element is not root else ""
-        elif element is not root and element.tag in UNSEEN_TAGS:
+        elif element is not root and (element.tag in UNSEEN_TAGS or element in without):
             walk.skip_subtree()
+        elif element.tag == "sup" and (element.text or "").isdigit():
+            # Run together, 68<sup>50</sup> would read as 6850.
+            yield (element.text or "").translate(_RAISED)
         else:
             yield element.text or ""

@@ -28,3 +28,13 @@ class Candidate(Offer):
     label: str
     key: str
     """Unique on the page, and free of the price: it finds the same candidate on another day."""
+
+
+@dataclass(frozen=True)
+class Pricing:
+    """An offer, or candidates, or neither when the page has no price."""
+
+    offer: Offer | None = None
+    candidates: tuple[Candidate, ...] = ()
+    choices: tuple[Candidate, ...] = ()
+    """Every price that a remembered key may name, even on a day when the page leaves no doubt."""

@@ -1,0 +1,108 @@
+import os
+import re
+from argparse import ArgumentParser
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from agents.web.errors import FetchError
+from agents.web.feeds import Item
+from agents.web.fetch import web_fetcher
+from agents.web.files import saved_document
+from agents.web.html_page import WHOLE_PAGE_LENGTH
+from agents.web.offers.offer import Offer
+from agents.web.reading import Kind, Page, read
+from workspace.command import TholosCommand
+from workspace.errors import Refused
+
+# A path, or a bare file name, which would otherwise pass for a host.
+_FILE_NAME = re.compile(r"[/.~]|[A-Za-z]:\\|[^.:/]*/|[^/:]*\.(?:x?html?|xml|rss|atom|json|txt|gz)$", re.I)
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Command(TholosCommand):
+    help = "Show what an agent would read at each address or in each file."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("sources", nargs="+", metavar="URL_OR_FILE")
+        parser.add_argument("--json", action="store_true", help="print one JSON line for each")
+
+    def handle(self, *args: Any, sources: list[str], json: bool, **options: Any) -> None:
+        failures = []
+        for source in sources:
+            try:
+                result = _result(source)
+            except FetchError as error:
+                failures.append(f"{source}: {error}")
+                result = _record(Page(source, ""), ()) | {"error": str(error), "failure": error.kind}
+            if json:
+                self.write_json(result)
+            elif "error" not in result:
+                # A page must not be able to send escape codes to the terminal.
+                self.stdout.write(_CONTROLS.sub("", _describe(result)))
+        if failures:
+            raise Refused(" ".join(failures))
+
+
+def _result(source: str) -> dict[str, Any]:
+    if os.path.exists(source) or _FILE_NAME.match(source):  # noqa: PTH110 (Path.exists raises on a long address)
+        page = read(saved_document(Path(source)))
+        return _record(page, page.items)
+    page = _fetch(source)
+    return _record(page, page.items or _items_of_site(page))
+
+
+def _fetch(url: str) -> Page:
+    # The owner typed the address, so no rule applies. The limits on what may be reached still do.
+    return read(web_fetcher().fetch(url, check=lambda _: None))
+
+
+def _items_of_site(page: Page) -> tuple[Item, ...]:
+    """A front page stands for its feed. An article or a product that advertises the same feed does not."""
+    is_front = urlsplit(page.url).path == "/" or page.kind is Kind.LINKS
+    if is_front or (page.kind is Kind.ARTICLE and len(page.text) <= WHOLE_PAGE_LENGTH):
+        for url in page.feeds[:3]:
+            with suppress(FetchError):
+                if items := _fetch(url).items:
+                    return items
+    return ()
+
+
+def _record(page: Page, items: tuple[Item, ...]) -> dict[str, Any]:
+    record = {
+        "url": page.url,
+        "title": page.title,
+        "text": page.text,
+        "links": [{"title": link.title, "url": link.url} for link in page.links],
+        "items": [
+            {"title": item.title, "url": item.url, "published": item.published and item.published.isoformat()}
+            for item in items
+        ],
+        "offer": page.offer and _offer(page.offer),
+    }
+    candidates = [_offer(candidate) | {"label": candidate.label} for candidate in page.candidates]
+    return record | {"candidates": candidates} if candidates else record
+
+
+def _offer(offer: Offer) -> dict[str, str | None]:
+    return {"price": f"{offer.price:f}", "currency": offer.currency, "stock": offer.stock}
+
+
+def _describe(record: dict[str, Any]) -> str:
+    lines = [record["title"], record["url"]]
+    if record["offer"]:
+        lines.append(f"Price: {_price(record['offer'])}")
+    elif "candidates" in record:
+        lines.append("The price is one of these:")
+        lines += [f"- {each['label']}: {_price(each)}" for each in record["candidates"]]
+    elif not record["items"]:
+        lines.append("No price on the page.")
+    entries = [f"- {each['title']}\n  {each['url']}" for each in record["items"] or record["links"]]
+    blocks = ("\n".join(filter(None, lines)), record["text"], "\n".join(entries))
+    return "\n\n".join(filter(None, blocks)) + "\n\n"
+
+
+def _price(offer: dict[str, str | None]) -> str:
+    stock = {"in": "(in stock)", "out": "(out of stock)", "preorder": "(pre-order)"}.get(offer["stock"] or "")
+    return " ".join(filter(None, (offer["price"], offer["currency"], stock)))

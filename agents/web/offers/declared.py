@@ -1,0 +1,195 @@
+"""The prices that a page's markup declares for its own product."""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from itertools import islice
+from urllib.parse import parse_qsl
+
+from agents.web import markup
+from agents.web.markup import Element
+from agents.web.offers import schema
+from agents.web.offers.money import currency_in, currency_of, declared_amount
+from agents.web.offers.offer import Stock
+from agents.web.offers.schema import Node, nodes, term, text
+from agents.web.offers.subject import Subject
+
+MAX_NODES = 2000
+
+_STOCK = {
+    **dict.fromkeys(("instock", "limitedavailability", "onlineonly", "instoreonly", "madetoorder"), Stock.IN),
+    **dict.fromkeys(("outofstock", "oos", "soldout", "discontinued", "reserved"), Stock.OUT),
+    **dict.fromkeys(("preorder", "presale", "backorder"), Stock.PREORDER),
+}
+# Properties through which a page reaches its own product. Lists, reviews and related products are left out.
+_LEADS_TO_PRODUCT = ("@graph", "mainentity", "mainentityofpage", "about", "object", "product", "itemreviewed")
+_OTHER_PRICE_TYPES = re.compile(
+    r"list|strike|msrp|srp|advertised|invoice|installment|downpayment|fee|subscription"
+)
+_META_PRICES = ("product:sale_price", "product:price", "og:price", "og:product:price")
+
+
+@dataclass(frozen=True)
+class Claim:
+    price: Decimal
+    currency: str | None
+    stock: Stock | None
+    source: str
+    label: str = ""
+    identity: str = ""
+    """A SKU or an address: what names this variant whatever it costs."""
+    references: frozenset[str] = frozenset()
+    """Values by which the page's address may select this variant."""
+    is_lowest: bool = False
+    """It is the cheapest of a range."""
+
+
+def declared_prices(root: Element, subject: Subject, asides: set[Element]) -> list[list[Claim]]:
+    """What each kind of markup claims, the most reliable kind first. Several claims are variants."""
+    found = (
+        _Reader("JSON-LD", schema.json_ld(root), asides).claims(subject),
+        _Reader("microdata", schema.microdata(root), asides).claims(subject),
+        _meta_claims(markup.meta_tags(root)),
+    )
+    return [_selected(list(dict.fromkeys(claims)), subject.url) for claims in found if claims]
+
+
+class _Reader:
+    def __init__(self, source: str, items: list[Node], asides: set[Element]) -> None:
+        self._source = source
+        self._asides = asides
+        self._nodes = items[:MAX_NODES]
+        for node in self._nodes:  # It grows as it is walked.
+            if len(self._nodes) < MAX_NODES:
+                self._nodes += [child for key in _LEADS_TO_PRODUCT for child in nodes(node.get(key))]
+        self._by_id = {text(node, "@id"): node for node in self._nodes if len(node) > 1}
+        self._budget = MAX_NODES  # References can form cycles, or fan out.
+
+    def claims(self, subject: Subject) -> list[Claim]:
+        products = [node for node in self._nodes if "offers" in node or "hasvariant" in node]
+        products = products or [node for node in self._nodes if _is_loose_offer(node)]
+        ranked = [(subject.likeness(_name(node), text(node, "url")), node) for node in products]
+        ranked = [(likeness, node) for likeness, node in ranked if likeness > 0.9 or not self._is_aside(node)]
+        best = max((likeness for likeness, _ in ranked), default=0)
+        if best < 0.5:
+            # Several products, and none is what the page is about: a category, or only recommendations.
+            named = {_name(node) for _, node in ranked} - {""}
+            if len(named) > 1:
+                ranked = [(likeness, node) for likeness, node in ranked if not _name(node)]
+            best = 0
+        return [claim for likeness, node in ranked if likeness >= best for claim in self._product(node)]
+
+    def _is_aside(self, node: Node) -> bool:
+        elements = [node[schema.ELEMENT]] if schema.ELEMENT in node else []
+        return any(element in self._asides for element in elements)
+
+    def _follow(self, node: Node, key: str) -> Iterator[Node]:
+        for child in nodes(node.get(key)):
+            if self._budget > 0:
+                self._budget -= 1
+                yield (
+                    self._by_id.get(text(child, "@id"), child)
+                    if "@id" in child and len(child) <= 2
+                    else child
+                )
+
+    def _product(self, product: Node) -> Iterator[Claim]:
+        for variant in [*self._follow(product, "hasvariant")] or [product]:
+            offers = [*self._follow(variant, "offers")] or [*self._follow(product, "offers")] or [variant]
+            offers = [offer for offer in offers if len(offers) == 1 or not self._is_aside(offer)]
+            new = [offer for offer in offers if term(text(offer, "itemcondition")) in ("", "newcondition")]
+            for offer in new or offers:
+                inner = [
+                    claim for o in self._follow(offer, "offers") for claim in self._offer(o, variant, offer)
+                ]
+                yield from inner or self._offer(offer, variant, variant)
+
+    def _offer(self, offer: Node, product: Node, outer: Node) -> Iterator[Claim]:
+        specifications = [node for node in self._follow(offer, "pricespecification") if _is_plain_price(node)]
+        priced = [offer] if text(offer, "price") else specifications
+        for node in priced or [offer]:
+            sign = (
+                text(node, "pricecurrency", "currency")
+                or text(offer, "pricecurrency")
+                or text(outer, "pricecurrency")
+            )
+            written = self._written_price(node) or text(node, "lowprice", "minprice")
+            currency = currency_of(sign) or currency_in(written)
+            price = declared_amount(written, currency)
+            if price is None:
+                continue
+            stock = _stock(text(offer, "availability") or text(outer, "availability"))
+            claim = _named(Claim(price, currency, stock, self._source), offer, product)
+            highest = declared_amount(text(node, "highprice", "maxprice"), currency)
+            if highest and highest > price and not text(node, "price"):
+                yield replace(claim, label="Lowest price", identity="lowest", is_lowest=True)
+                yield replace(claim, price=highest, label="Highest price", identity="highest")
+            else:
+                yield claim
+
+    def _written_price(self, node: Node) -> str:
+        if schema.ELEMENT in node or "@prices" not in node:
+            return text(node, "price")
+        # With no item around them, the prices of recommended products fall in with the product's own.
+        pairs = zip(node["@prices"], node.get("price", ()), strict=False)
+        own = {price for element, price in pairs if isinstance(price, str) and element not in self._asides}
+        return own.pop() if len(own) == 1 else ""
+
+
+def _is_loose_offer(node: Node) -> bool:
+    kind = term(text(node, "@type"))
+    return kind in ("", "offer", "aggregateoffer", "product", "webpage", "itempage") and bool(
+        text(node, "price", "lowprice") or "pricespecification" in node
+    )
+
+
+def _is_plain_price(specification: Node) -> bool:
+    """Not a list price, a members' price, a delivery charge, an instalment or a price per kilogram."""
+    kinds = f"{text(specification, 'pricetype')} {text(specification, 'pricecomponenttype')}".lower()
+    if _OTHER_PRICE_TYPES.search(kinds) or "charge" in text(specification, "@type").lower():
+        return False
+    per = (
+        text(quantity, "unitcode", "unittext") for quantity in nodes(specification.get("referencequantity"))
+    )
+    conditions = ("validformembertier", "billingduration", "billingincrement")
+    return not any(key in specification for key in conditions) and set(per) <= {"", "C62", "H87", "EA"}
+
+
+def _name(node: Node) -> str:
+    return html.unescape(text(node, "name"))
+
+
+def _named(claim: Claim, offer: Node, product: Node) -> Claim:
+    item = next(iter(nodes(offer.get("itemoffered"))), {})
+    sku = text(offer, "sku", "gtin13", "gtin") or text(item, "sku") or text(product, "sku", "gtin13", "gtin")
+    query = (text(offer, "url") or text(product, "url")).partition("?")[2].partition("#")[0]
+    traits = (text(product, "color"), text(product, "size"))
+    name = _name(offer) or _name(item) or _name(product)
+    label = ", ".join([name[:80], *(trait[:30] for trait in traits if trait and trait not in name)])
+    references = frozenset(filter(None, [sku, *(value for _, value in parse_qsl(query))]))
+    identity = sku if text(offer, "sku") or text(item, "sku") else f"{sku} {query}".strip()
+    return replace(claim, label=label, identity=identity[:120], references=references)
+
+
+def _selected(claims: list[Claim], url: str) -> list[Claim]:
+    """An address such as `?variant=42` settles which variant is meant."""
+    asked = {value for _, value in islice(parse_qsl(url.partition("?")[2]), 50)}
+    most = max(len(asked & claim.references) for claim in claims)
+    return [claim for claim in claims if len(asked & claim.references) == most]
+
+
+def _stock(availability: str) -> Stock | None:
+    return _STOCK.get(re.sub(r"[ _-]", "", term(availability)))
+
+
+def _meta_claims(meta: dict[str, str]) -> list[Claim]:
+    stock = _stock(meta.get("product:availability") or meta.get("og:availability", ""))
+    for prefix in _META_PRICES:
+        written = meta.get(f"{prefix}:amount", "")
+        signs = (meta.get(f"{name}:currency", "") for name in (prefix, *_META_PRICES))
+        currency = currency_of(next(filter(None, signs), "")) or currency_in(written)
+        if price := declared_amount(written, currency):
+            return [Claim(price, currency, stock, "meta tag")]
+    return []

@@ -1,0 +1,103 @@
+"""A page as runs of text, each knowing where it stands: by the heading, in a menu, among other products."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from lxml import etree
+
+from agents.web import markup
+from agents.web.markup import Element
+from agents.web.offers import words
+from agents.web.offers.marks import NO_MARK, OUTERMOST, Mark, inside, leads_away, own_marks
+from agents.web.offers.money import plain
+from agents.web.offers.runs import Run, whole_prices
+
+_UNREAD_TAGS = markup.UNSEEN_TAGS | {"textarea"}
+_TAKES_NO_ROOM = Mark.HIDDEN | Mark.OPTION
+
+
+class _Section(NamedTuple):
+    """What follows a heading such as "You may also like", up to the end of `box` or a heading as high."""
+
+    heading_tag: str
+    box: Element | None
+
+
+class Layout:
+    def __init__(self, root: Element, heading: Element | None) -> None:
+        self._heading = heading
+        # What holds the product's own heading can't be a recommendation, whatever its class says.
+        self._spine = {root, *root.findall("body")}
+        if heading is not None:
+            self._spine.update((heading, *heading.iterancestors()))
+        self._cards = _cards(root, self._spine)
+        self.heading_position = 0
+        self.asides: set[Element] = set()
+        """Elements in menus, carts and lists of other products."""
+        self.runs = whole_prices(list(self._walk(root)))
+
+    def _walk(self, root: Element) -> Iterator[Run]:
+        contexts = [OUTERMOST]
+        line = position = 0
+        others: _Section | None = None
+        walk = etree.iterwalk(root, events=("start", "end"))
+        for event, element in walk:
+            tag = element.tag
+            line += tag in markup.BLOCK_TAGS
+            if event == "end":
+                contexts.pop()
+                text, holder = element.tail, element.getparent()
+                if others and element is others.box:
+                    others = None
+            else:
+                if element is self._heading:
+                    self.heading_position, others = position, None
+                elif tag in markup.HEADING_TAGS and not (others and tag > others.heading_tag):
+                    others = _recommendations_under(element)
+                contexts.append(inside(contexts[-1], self._marks(element)))
+                if others or Mark.ASIDE in contexts[-1][0]:
+                    self.asides.add(element)
+                text, holder = element.text, element
+                if tag in _UNREAD_TAGS:
+                    walk.skip_subtree()
+                    continue
+                if tag == "input" and element.get("type") in ("submit", "button"):
+                    text = element.get("value")
+            if text and holder is not None and not text.isspace() and (text := plain(text)):
+                marks = contexts[-1][0] | Mark.ASIDE if others else contexts[-1][0]
+                yield Run(text, holder, marks, line, position)
+                if not marks & _TAKES_NO_ROOM:
+                    position += len(text)
+
+    def _marks(self, element: Element) -> Mark:
+        if element in self._spine:
+            return NO_MARK
+        return Mark.ASIDE if element in self._cards else own_marks(element)
+
+
+def _cards(root: Element, spine: set[Element]) -> set[Element]:
+    """Repeated boxes that each hold a linked picture: other products, whatever their class names are."""
+    holders: set[Element] = set()
+    for link in root.iter("a"):
+        if leads_away(link) and any(child.tag == "img" for child in islice(link.iter(), 12)):
+            holders.update((link, *islice(link.iterancestors(), 5)))
+    alike: dict[tuple[object, ...], list[Element]] = {}
+    for holder in holders:
+        first_class = tuple(holder.get("class", "").split()[:1])
+        alike.setdefault((holder.getparent(), holder.tag, first_class), []).append(holder)
+    return {
+        card
+        for group in alike.values()
+        if len(group) > (1 if group[0].get("class") or group[0].tag != "div" else 2)
+        and spine.isdisjoint(group)
+        for card in group
+    }
+
+
+def _recommendations_under(heading: Element) -> _Section | None:
+    text = markup.short_text(heading)
+    if len(text) > 80 or not words.RECOMMENDED.search(text):
+        return None
+    boxes = islice(heading.iterancestors(), 3)
+    return _Section(heading.tag, next((box for box in boxes if len(box) > 1), heading.getparent()))

@@ -1,0 +1,105 @@
+"""What an element's tag, class and style say about the text inside it."""
+
+import re
+from enum import IntFlag, auto
+from functools import lru_cache
+
+from agents.web import markup
+from agents.web.markup import Element
+from agents.web.offers import words
+
+
+class Mark(IntFlag):
+    PRICE = auto()
+    CURRENT = auto()
+    FORMER = auto()
+    CENTS = auto()
+    NOT_THE_PRICE = auto()
+    STRUCK = auto()
+    HIDDEN = auto()
+    ASIDE = auto()
+    LINK = auto()
+    OPTION = auto()
+    DISABLED = auto()
+
+
+NO_MARK = Mark(0)
+# These hold for all that an element contains. The rest fade after a few levels.
+_INHERITED = Mark.STRUCK | Mark.HIDDEN | Mark.ASIDE | Mark.LINK | Mark.OPTION | Mark.DISABLED
+_FADE_LEVELS = 3
+_BY_TAG = {
+    **dict.fromkeys(("del", "s", "strike"), Mark.STRUCK),
+    **dict.fromkeys(("nav", "footer"), Mark.ASIDE),
+    **dict.fromkeys(("sup", "small"), Mark.CENTS),
+    "ins": Mark.CURRENT,
+    "option": Mark.OPTION,
+}
+_BY_CLASS = {
+    Mark.PRICE: words.PRICE_CLASS,
+    Mark.CURRENT: words.CURRENT_CLASS,
+    Mark.FORMER: words.FORMER_CLASS,
+    Mark.CENTS: words.CENTS_CLASS,
+    Mark.NOT_THE_PRICE: words.NOT_THE_PRICE_CLASS,
+    Mark.STRUCK: words.STRUCK_CLASS,
+    Mark.ASIDE: words.ASIDE_CLASS,
+}
+_ANY_CLASS = re.compile("|".join(pattern.pattern for pattern in _BY_CLASS.values()))
+_NAMING_ATTRIBUTES = frozenset({"class", "id", "data-testid", "data-test", "data-price-type"})
+_SHOWN_WHEN_WIDE = re.compile(r"(?:md|lg|xl)[:-](?:block|flex|inline)")
+
+Context = tuple[Mark, tuple[Mark, ...]]
+"""The marks in force inside an element, and the own marks of it and its nearest ancestors."""
+OUTERMOST: Context = NO_MARK, ()
+
+
+def own_marks(element: Element) -> Mark:
+    marks = _BY_TAG.get(element.tag, NO_MARK)
+    for name, value in element.items():
+        if name in _NAMING_ATTRIBUTES:
+            found = _named_marks(value[:300])
+        elif name in ("style", "hidden"):
+            struck = Mark.STRUCK if "line-through" in value else NO_MARK
+            found = Mark.HIDDEN if markup.is_hidden(element) else struck
+        elif name == "href":
+            found = Mark.LINK if leads_away(element) else NO_MARK
+        elif name == "disabled":
+            found = Mark.DISABLED
+        else:
+            continue
+        if found:
+            marks |= found
+    return marks
+
+
+@lru_cache(maxsize=4096)
+def inside(outer: Context, own: Mark) -> Context:
+    recent = (own, *outer[1][: _FADE_LEVELS - 1])
+    marks = outer[0] & _INHERITED | own
+    for each in recent[1:]:
+        marks |= each & ~Mark.CENTS
+    # For `price-old` within `price--sale`, the nearer name tells.
+    nearest = next((each for each in recent if each & (Mark.CURRENT | Mark.FORMER)), NO_MARK)
+    return marks & ~(Mark.CURRENT if Mark.FORMER in nearest else Mark.FORMER), recent
+
+
+def leads_away(element: Element) -> bool:
+    href = element.get("href", "") if element.tag == "a" else ""
+    return bool(href) and not href.startswith(("#", "javascript:"))
+
+
+@lru_cache(maxsize=4096)
+def _named_marks(names: str) -> Mark:
+    is_hidden = words.HIDDEN_CLASS.search(names) and not _SHOWN_WHEN_WIDE.search(names)
+    marks = Mark.HIDDEN if is_hidden else NO_MARK
+    for found in filter(None, map(_class_marks, names.split())):
+        marks |= found
+    return marks
+
+
+@lru_cache(maxsize=4096)
+def _class_marks(name: str) -> Mark:
+    spaced = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
+    # `has-related` says what else is there, and `text-base` is a font size.
+    if not _ANY_CLASS.search(spaced) or spaced.startswith(("has ", "with ", "no ", "text base")):
+        return NO_MARK
+    return Mark(sum(mark for mark, pattern in _BY_CLASS.items() if pattern.search(spaced)))

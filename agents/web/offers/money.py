@@ -1,0 +1,151 @@
+"""Amounts and currencies, as they are written around the world."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from price_parser import Price
+
+# Each currency's country, then its signs. A sign that several share means the first of them, unless the page
+# points to another.
+_CURRENCIES = """
+    USD us $ US$ U$S U$ dollars  | EUR eu € euro euros        | GBP uk £             | JPY jp ¥ 円
+    CNY cn ¥ 元 CN¥ RMB          | CAD ca $ C$ CA$ CDN$ Can$  | AUD au $ A$ AU$      | NZD nz $ NZ$
+    SGD sg $ S$ SG$              | HKD hk $ HK$               | TWD tw $ NT$ 元      | MXN mx $ MX$ Mex$
+    ARS ar $ AR$                 | CLP cl $                   | COP co $             | UYU uy $ $U
+    DOP do RD$                   | BRL br R$                  | PEN pe S/ S/.        | CRC cr ₡
+    PYG py ₲ Gs.                 | CHF ch Fr. SFr.            | SEK se kr kr. :-     | NOK no kr kr.
+    DKK dk kr kr.                | ISK is kr kr.              | PLN pl zł zl         | CZK cz Kč
+    HUF hu Ft                    | RON ro lei                 | MDL md lei           | BGN bg лв лв.
+    RSD rs din din. дин дин. рсд | HRK hr kn                  | MKD mk ден ден.      | UAH ua ₴ грн грн.
+    RUB ru ₽ руб руб. рублей р.  | BYN by руб руб. р. б.р.    | KZT kz ₸ тг тенге    | UZS uz сум
+    GEL ge ₾                     | AMD am ֏                   | AZN az ₼             | TRY tr ₺ TL
+    ILS il ₪ ש"ח NIS             | INR in ₹ Rs Rs.            | PKR pk Rs Rs.        | LKR lk Rs Rs.
+    NPR np Rs Rs.                | BDT bd ৳ Tk                | KRW kr ₩ 원          | THB th ฿ บาท
+    VND vn ₫ đ VNĐ               | IDR id Rp Rp.              | MYR my RM            | PHP ph ₱
+    ZAR za R                     | NGN ng ₦                   | KES ke KSh           | GHS gh GH₵ ₵
+    EGP eg £ E£ ج.م جنيه         | SAR sa ر.س ريال SR         | AED ae د.إ درهم Dhs  | QAR qa ر.ق ريال
+    MAD ma DH Dhs درهم           | KWD kw د.ك KD              | BHD bh د.ب           | OMR om ر.ع ريال
+    JOD jo د.أ                   | TND tn د.ت DT              | IRR ir ریال          | IRT ir تومان
+"""
+_ROWS = [row.split() for line in _CURRENCIES.strip().splitlines() for row in line.split("|")]
+_BY_COUNTRY = {country: code for code, country, *_ in _ROWS} | {"gb": "GBP"}
+_BY_SIGN: dict[str, list[str]] = {}
+for _code, _, *_signs in _ROWS:
+    for _sign in (_code, *_signs):
+        _BY_SIGN.setdefault(_sign.lower(), []).append(_code)
+
+THREE_DECIMALS = frozenset({"KWD", "BHD", "OMR", "JOD", "TND"})
+NO_DECIMALS = frozenset({"JPY", "KRW", "VND", "IDR", "CLP", "COP", "PYG", "ISK", "HUF", "IRR", "IRT"})
+
+# In capitals only, since they are also words or parts of model numbers.
+_CODES = "|".join(row[0] for row in _ROWS if row[0] != "AMD")
+_SIGNS = "|".join(
+    re.escape(sign)
+    for sign in sorted({sign for row in _ROWS for sign in row[2:]} - {"R", ":-"}, key=len, reverse=True)
+)
+_LETTER = "A-Za-zÀ-ɏА-я"
+CURRENCY = (
+    rf"(?<![{_LETTER}])(?:(?:{_CODES}|US|CA|AU|NZ) ?\$|{_CODES}|(?i:eur|usd|chf|{_SIGNS}))(?![{_LETTER}])"
+)
+NUMBER = (
+    r"(?:[1-9]\d?(?:,\d\d)+,\d{3}|(?!0)\d{1,3}(?:(?:[.,' ]\d{3}){1,3})|\d{1,10})(?:[.,]\d{1,3})?(?![.,]?\d)"
+)
+_NO_CENTS = r"(?:[.,]-{1,2})?"
+_MONEY = re.compile(
+    rf"(?<![\d.,])(?P<whole>\d{{1,3}}(?:[. ]?\d{{3}})?)(?P<middle>€)(?P<cents>\d\d)(?![.,]?\d| ?[€%])"
+    rf"|(?P<before>{CURRENCY}|(?<![\w-])R(?= ?\d+[ ,.]\d\d)) ?(?P<first>{NUMBER}){_NO_CENTS}"
+    rf"(?: ?(?P<code>{_CODES})\b(?! ?\$? ?\d))?"
+    rf"|(?<![\d.,{_LETTER}])(?P<second>{NUMBER}){_NO_CENTS} ?(?P<after>{CURRENCY}|:-)(?!\d)"
+    rf"(?: (?P<last_code>{_CODES})\b(?! ?\d))?"
+)
+_HAS_CURRENCY = re.compile(CURRENCY)
+_BARE = re.compile(rf"({NUMBER}){_NO_CENTS} ?\*?")
+_RAISED_CENTS = re.compile(r"(?<=\d)[.,]?(?=[⁰¹²³⁴-⁹]{2})")
+_SPELLINGS = str.maketrans("٫٬’‘–—−", ".,''---", "\u200b\u200e\u200f\u2060\u00ad\u061c\ufeff")
+
+
+@dataclass(frozen=True)
+class Money:
+    amount: Decimal
+    sign: str
+    start: int
+    end: int
+
+
+def plain(text: str) -> str:
+    """One spelling for the many kinds of space, dash, separator and digit width."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", _RAISED_CENTS.sub(".", text)).translate(_SPELLINGS)
+    return " ".join(text.split())
+
+
+def find_money(text: str) -> Iterator[Money]:
+    """Each amount with a currency in a `plain` text."""
+    position = 0
+    while match := _MONEY.search(text, position):
+        if match["after"] and (own := _sign_leads_next_amount(text, match)):
+            match = own
+        position = match.end()
+        sign = match["code"] or match["last_code"] or match["before"] or match["after"] or match["middle"]
+        number = match["first"] or match["second"] or f"{match['whole']},{match['cents']}"
+        if amount := _amount(number, currency_of(sign)):
+            yield Money(amount, sign, *match.span())
+
+
+def bare_amount(text: str, currency: str | None = None) -> Decimal | None:
+    """The amount, if a `plain` text is a number and nothing else."""
+    match = _BARE.fullmatch(text)
+    return _amount(match[1], currency) if match else None
+
+
+def declared_amount(value: str, currency: str | None) -> Decimal | None:
+    """A price in markup, which should have a decimal point and no sign, but is often written for people."""
+    value = plain(value[:100])
+    if re.fullmatch(r"[0-9]{1,12}(\.[0-9]{1,18})?", value):
+        grouped = currency in NO_DECIMALS and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value)
+        return Decimal(value.replace(".", "") if grouped else value) or None
+    found = list(find_money(value))
+    return found[0].amount if len(found) == 1 else bare_amount(value, currency)
+
+
+def currency_of(sign: str, hints: tuple[str, ...] = ()) -> str | None:
+    """The ISO code for a sign. `hints` are codes that the page suggests, the best first."""
+    key = sign.lower().replace(" ", "")
+    codes = _BY_SIGN.get(key) or _BY_SIGN.get(key.removesuffix("$"))
+    if not codes:
+        return sign.upper() if re.fullmatch(r"[A-Za-z]{3}", sign) else None
+    usual = None if key.startswith("kr") else codes[0]  # No crown is the usual one.
+    return next((hint for hint in hints if hint in codes), usual)
+
+
+def currency_in(text: str) -> str | None:
+    match = _HAS_CURRENCY.search(text[:100])
+    return currency_of(match[0]) if match else None
+
+
+def local_currencies(host: str, language: str) -> tuple[str, ...]:
+    """What a site's country domain and its language tag suggest."""
+    primary, _, region = language.lower().replace("_", "-").partition("-")
+    spoken_in = {"sv": "se", "da": "dk", "nb": "no", "nn": "no", "no": "no", "is": "is", "zh": "cn"}
+    domain = host.rpartition(".")[2]
+    countries = ("" if domain == "co" else domain, region, spoken_in.get(primary, ""))  # .co is sold widely.
+    return tuple(_BY_COUNTRY[country] for country in countries if country in _BY_COUNTRY)
+
+
+def _sign_leads_next_amount(text: str, match: re.Match[str]) -> re.Match[str] | None:
+    """In `Pack of 2 € 19.99` the sign belongs to the second number; in `29 € 19 €` to the first."""
+    following = _MONEY.match(text, match.start("after"))
+    if not following or not following["first"] or re.search(r"[.,]\d\d$", match["second"]):
+        return None
+    has_own_sign = re.match(rf" ?{CURRENCY}(?! ?\d)| ?%", text[following.end() : following.end() + 12])
+    return None if has_own_sign or not re.search(r"[.,]\d\d$", following["first"]) else following
+
+
+def _amount(number: str, currency: str | None) -> Decimal | None:
+    separators = re.findall(r"[.,]", number)
+    three_decimals = currency in THREE_DECIMALS or number.startswith("0") or len(set(separators)) == 2
+    separator = separators[-1] if separators and three_decimals else None
+    return Price.fromstring(number.replace("'", ""), decimal_separator=separator).amount or None

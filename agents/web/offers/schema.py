@@ -1,0 +1,109 @@
+"""JSON-LD, microdata and RDFa, read into one shape: nested dicts with lower-case keys and no prefixes."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from lxml import etree
+
+from agents.web import markup
+from agents.web.markup import Element
+
+Node = dict[str, Any]
+ELEMENT = "@element"
+"""In a node from microdata or RDFa: the element that declared it."""
+
+_ATTRIBUTES = frozenset({"itemprop", "itemscope", "itemtype", "property", "typeof"})
+_TRAILING_COMMA = re.compile(r",(?=\s{0,200}[}\]])")
+_WRAPPING = re.compile(r"/\*\s*(?:<!\[CDATA\[|\]\]>)\s*\*/|<!\[CDATA\[|^[ \t]*//.*$", re.M)
+
+
+def json_ld(root: Element) -> list[Node]:
+    scripts = (script for script in root.iter("script") if "ld+json" in script.get("type", "").lower())
+    return [node for script in scripts for value in _decode(script.text or "") for node in nodes(value)]
+
+
+def microdata(root: Element) -> list[Node]:
+    """The top-level items. Properties outside any item make one more, since many shops leave the scope out."""
+    loose: Node = {}
+    items = [loose]
+    scopes: list[tuple[Element | None, Node]] = [(None, loose)]
+    for event, element in etree.iterwalk(root, events=("start", "end")):
+        if event == "end" and scopes[-1][0] is element:
+            scopes.pop()
+        if event == "end" or _ATTRIBUTES.isdisjoint(element.keys()):
+            continue
+        names = [term(name) for name in (element.get("itemprop") or element.get("property", "")).split()]
+        kind = element.get("itemtype") or element.get("typeof")
+        parent = scopes[-1][1]
+        value: Node | str
+        if kind or element.get("itemscope") is not None:
+            value = {"@type": kind or "", ELEMENT: element}
+            scopes.append((element, value))
+            if not names:
+                items.append(value)
+        elif names and not element.get("property", "").startswith(("og:", "product:", "twitter:")):
+            value = _value(element)
+        else:
+            continue
+        for name in names:
+            if not name.startswith("@"):
+                parent.setdefault(name, []).append(value)
+            if name == "price":
+                parent.setdefault("@prices", []).append(element)
+    return items
+
+
+def term(name: str) -> str:
+    """`https://schema.org/InStock`, `schema:InStock` and `InStock` are one term."""
+    return re.split(r"[/:#]", name.strip().rstrip("/"))[-1].lower()
+
+
+def nodes(value: object) -> list[Node]:
+    """A property may hold one node, a list, or a list in a list."""
+    entries = (entry for outer in _listed(value) for entry in _listed(outer))
+    return [entry for entry in entries if isinstance(entry, dict)]
+
+
+def text(node: Node, *keys: str) -> str:
+    """The first of these properties that holds text."""
+    for key in keys:
+        for value in _listed(node.get(key)):
+            if isinstance(value, dict):
+                value = value.get("@value") or value.get("name") or value.get("@id")
+            if isinstance(value, str) and value.strip():
+                return markup.squeeze(value[:2000])
+    return ""
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _value(element: Element) -> str:
+    given = (element.get(name) for name in ("content", "href", "resource", "value"))
+    return next(filter(None, given), None) or markup.short_text(element)
+
+
+def _decode(source: str) -> Iterator[object]:
+    """Templates leave trailing commas, comments, raw newlines, unescaped quotes and several values in a row."""
+    source = _TRAILING_COMMA.sub("", _WRAPPING.sub("", source))
+    decoder = json.JSONDecoder(
+        strict=False,
+        parse_float=str,
+        parse_int=str,
+        object_pairs_hook=lambda pairs: {term(key): value for key, value in pairs if key != ELEMENT},
+    )
+    position = 0
+    try:
+        while opening := re.compile(r"[{\[]").search(source, position):
+            value, position = decoder.raw_decode(source, opening.start())
+            yield value
+    except (ValueError, RecursionError):
+        # The damage is nearly always in a description. The offers, if they are the only ones, still count.
+        offers = list(re.compile(r'"offers"\s*:\s*').finditer(source, position))
+        if len(offers) == 1:
+            with suppress(ValueError, RecursionError):
+                yield {"offers": decoder.raw_decode(source, offers[0].end())[0]}

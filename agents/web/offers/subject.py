@@ -1,0 +1,66 @@
+"""What a page is about, so that its own product can be told from the others on it."""
+
+import re
+from dataclasses import dataclass
+from itertools import islice
+
+from agents.web import markup
+from agents.web.address import absolute
+from agents.web.markup import Element
+
+_MAX_HEADINGS = 200
+
+
+@dataclass(frozen=True)
+class Subject:
+    url: str
+    heading: Element | None
+    names: tuple[frozenset[str], ...]
+    """The words of the heading and of the titles."""
+
+    def likeness(self, name: str, url: str) -> float:
+        """From 0 to 1 by how well a product's name matches the page's, and 1 more if it gives this address."""
+        own = _words(name)
+        by_name = max((_overlap(own, names) for names in self.names), default=0)
+        address = absolute(self.url, url) if url else None
+        return by_name + bool(address and _without_query(address) == _without_query(self.url))
+
+
+def subject_of(root: Element, url: str) -> Subject:
+    meta = markup.meta_tags(root)
+    titles = [
+        words for title in (markup.title_of(root), meta.get("og:title", "")) if (words := _words(title))
+    ]
+    heading = _heading(root, titles)
+    return Subject(
+        url, heading, (*titles, *([] if heading is None else [_words(markup.short_text(heading))]))
+    )
+
+
+def _heading(root: Element, titles: list[frozenset[str]]) -> Element | None:
+    """The heading most like the title. Shops also put their logo and their dialogs in an `h1`."""
+
+    def fit(heading: Element) -> float:
+        own = _words(markup.short_text(heading))
+        overlap = max((_overlap(own, title) for title in titles), default=0)
+        if heading.tag != "h1":
+            return overlap - 0.45
+        is_logo = any(link.get("href") == "/" for link in islice(heading.iter("a"), 1))
+        return (overlap + 0.1) / (10 if is_logo else 1) if own else 0
+
+    headings = [*islice(root.iter("h1"), _MAX_HEADINGS), *islice(root.iter("h2", "h3"), _MAX_HEADINGS)]
+    best = max(headings, key=fit, default=None)
+    return best if best is not None and fit(best) > 0 else None
+
+
+def _words(text: str) -> frozenset[str]:
+    """Each character is a word in the scripts that use no spaces."""
+    return frozenset(re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text[:500].casefold()))
+
+
+def _overlap(first: frozenset[str], second: frozenset[str]) -> float:
+    return 2 * len(first & second) / (len(first) + len(second) or 1)
+
+
+def _without_query(url: str) -> str:
+    return re.split(r"[?#]", url.partition("//")[2])[0].rstrip("/")

@@ -1,0 +1,86 @@
+"""What an agent reads at an address."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from django.utils.functional import cached_property
+
+from agents.web.address import addresses_in
+from agents.web.feeds import Feed, Item
+from agents.web.offers.offer import Candidate, Offer, Pricing
+
+
+class Kind(StrEnum):
+    ARTICLE = "article"
+    LINKS = "links"
+    FEED = "feed"
+    PRODUCT = "product"
+    TEXT = "text"
+    JSON = "json"
+
+
+@dataclass(frozen=True)
+class Link:
+    title: str
+    url: str
+
+
+class Page:
+    """Plain text or JSON, and the base of the other kinds, which work each part out when it is first asked for."""
+
+    def __init__(self, url: str, text: str, kind: Kind = Kind.TEXT, title: str = "") -> None:
+        self.url = url
+        self.title = title
+        self._text = text
+        self._kind = kind
+
+    @cached_property
+    def kind(self) -> Kind:
+        return self._kind
+
+    @cached_property
+    def text(self) -> str:
+        return self._text
+
+    @cached_property
+    def links(self) -> tuple[Link, ...]:
+        """What a page of links lists. Empty for every other kind."""
+        return ()
+
+    @cached_property
+    def items(self) -> tuple[Item, ...]:
+        return ()
+
+    @cached_property
+    def feeds(self) -> tuple[str, ...]:
+        """The feeds that the page advertises, the main one first."""
+        return ()
+
+    @cached_property
+    def addresses(self) -> frozenset[str]:
+        """Every address that the page really held, normalised."""
+        return frozenset(addresses_in(self._text))
+
+    @cached_property
+    def pricing(self) -> Pricing:
+        return Pricing()
+
+    @property
+    def offer(self) -> Offer | None:
+        return self.pricing.offer
+
+    @property
+    def candidates(self) -> tuple[Candidate, ...]:
+        """The prices to choose among, when the page leaves real doubt and so has no offer."""
+        return self.pricing.candidates
+
+    def chosen(self, key: str) -> Candidate | None:
+        """Today's price of the candidate that once had this key, even if today's page leaves no doubt."""
+        return next((choice for choice in self.pricing.choices if choice.key == key), None)
+
+
+class FeedPage(Page):
+    def __init__(self, url: str, feed: Feed) -> None:
+        super().__init__(url, "", Kind.FEED, feed.title)
+        self.items = feed.items
+        self.addresses = feed.addresses
