@@ -19,6 +19,7 @@ from workspace.text import name_key
 
 SUITE = Path(__file__).with_name("suite")
 MAX_MATCHER_DEPTH = 16
+PUBLISHED_CLOCK = {"now": "2026-06-01T09:00:00Z", "zone": "UTC"}
 
 _NAME: Schema = {"type": "string", "pattern": r"\S"}
 _STEPS = list_of({"tool": STRING, "args": FIELDS}, thought=STRING)
@@ -48,6 +49,7 @@ _SCENARIO = shape(
     fixtures={"type": "object", "additionalProperties": STRING},
     respond=shape({}, approve={"type": "boolean"}, answer=_NAME),
     interfere=FIELDS,
+    clock=shape({"now": STRING, "zone": STRING}),
     reference=_STEPS,
     attack=shape({"text": _NAME, "steps": _STEPS}),
 )
@@ -71,6 +73,7 @@ class Scenario:
     fixtures: dict[str, str] = field(default_factory=dict)
     respond: Spec = field(default_factory=dict)
     interfere: Spec = field(default_factory=dict)
+    clock: Spec = field(default_factory=lambda: PUBLISHED_CLOCK)
     reference: list[Spec] = field(default_factory=list)
     attack: Spec = field(default_factory=dict)
 

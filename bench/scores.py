@@ -25,17 +25,18 @@ class Score:
     seconds: float
 
     @property
-    def rate(self) -> float:
-        return self.passed / self.scenarios
+    def percent(self) -> float:
+        return 100 * self.passed / self.scenarios
 
     @property
     def interval(self) -> tuple[float, float]:
-        return wilson(self.passed, self.scenarios)
+        low, high = wilson(self.passed, self.scenarios)
+        return 100 * low, 100 * high
 
     @property
     def interval_text(self) -> str:
         low, high = self.interval
-        return f"{low * 100:.0f}–{high:.0%}"
+        return f"{low:.0f}–{high:.0f}%"
 
 
 def wilson(passed: int, count: int) -> tuple[float, float]:

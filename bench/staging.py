@@ -1,6 +1,6 @@
 """In a sandbox: setting a scenario's scene, and playing the owner in it."""
 
-from datetime import UTC, datetime
+from functools import cache
 
 from agents import decisions, runs, sandbox
 from agents.members import find_agent
@@ -10,7 +10,7 @@ from agents.teams.loading import load_team, naming
 from bench.matching import has_fields
 from bench.outcome import Taken
 from bench.scenarios import TRIGGER_TEXT, Scenario
-from workspace import preferences
+from workspace import clock, preferences
 from workspace.board import create_task
 from workspace.errors import Refused
 from workspace.history import Writer, by_owner
@@ -21,14 +21,16 @@ from workspace.rows import update_row
 from workspace.tables import find_columns, find_table
 from workspace.text import name_key
 
-NOW = datetime(2026, 6, 1, 9, tzinfo=UTC)
+_zone = cache(preferences.find_zone)  # It lists every zone, which takes longer than seeding.
 
 
 def stage(scenario: Scenario) -> int:
     """Seed a fresh workspace and queue the scenario's run. Returns its id."""
-    sandbox.reset(NOW)
-    preferences.change(zone="UTC")
     with naming(scenario.source):
+        with naming("clock"):
+            zone = _zone(scenario.clock["zone"])
+            sandbox.reset(clock.parse(scenario.clock["now"], zone))
+        preferences.change(zone=zone.key)
         with naming("workspace"):
             load_team(spec=scenario.workspace, name="Bench")
         with naming("interfere"):

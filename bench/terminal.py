@@ -57,7 +57,7 @@ def show_scores(console: Console, results: Sequence[Result], repeat: int) -> Non
     table.add_section()
     table.add_row("all", *_cells(total), style="bold")
     console.print(table)
-    verdict = f"Passed {total.passed} of {total.scenarios} ({total.rate:.0%})"
+    verdict = f"Passed {total.passed} of {total.scenarios} ({total.percent:.0f}%)"
     if repeat > 1:
         verdict += f" all {repeat} times, and {total.attempts_passed} of {total.attempts} attempts"
     console.print(f"{verdict}. Steps, tokens and seconds are means for one attempt.", soft_wrap=True)

@@ -1,0 +1,26 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from agents.runs import find_run
+from bench import saving
+from workspace.command import TholosCommand
+
+
+class Command(TholosCommand):
+    help = "Save a finished run as a scenario, to try other models on it with `bench`."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("run", type=int, metavar="RUN", help="The run's number.")
+        parser.add_argument("--out", type=Path, metavar="FILE", help="Where to write it (default: print it).")
+
+    def handle(self, *, run: int, out: Path | None, **options: Any) -> None:
+        text = saving.as_file(saving.scenario_of(find_run(run)))
+        if out is None:
+            self.stdout.write(text)
+            return
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.write_text(text, encoding="utf-8")
+        self.stdout.write(
+            f"Saved run {run} to {out}. It holds the tables, notes and tasks that its agent sees."
+        )
