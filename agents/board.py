@@ -9,7 +9,8 @@ from agents import runs
 from agents.models import Agent, Run
 from agents.models.runs import OPEN
 from workspace.board import create_task, update_task
-from workspace.history import Writer
+from workspace.errors import Refused
+from workspace.history import Writer, by_owner
 from workspace.models import Member, Task
 
 
@@ -45,6 +46,39 @@ def start_task(*, task: Task, parent: Run | None = None) -> Run | None:
     return runs.queue_run(
         agent=agent, trigger=Run.Trigger.TASK, task=task, parent=parent, untrusted=task.untrusted
     )
+
+
+def restart_task(*, task: Task) -> Run:
+    """Start the task as the handoff that it was, so that an agent's words don't pass for the owner's."""
+    first = task.runs.order_by("pk").first()
+    if run := start_task(task=task, parent=first and first.parent):
+        return run
+    raise Refused("Only an agent's open task can be started, and only while it has no run.")
+
+
+@transaction.atomic
+def change_task(
+    *,
+    task: Task,
+    version: int,
+    status: Task.Status | None = None,
+    assignee: Member | None = None,
+    result: str | None = None,
+) -> Task:
+    """Complete, cancel, reopen or reassign it as the owner. Its run stops, and a new one starts if due."""
+    before = (task.status, task.assignee_id)
+    by = by_owner(f"Changed task {task.pk}")
+    update_task(task=task, version=version, by=by, status=status, assignee=assignee, result=result)
+    if before != (task.status, task.assignee_id):
+        stop_task(task=task)
+        if task.status == Task.Status.TODO and Agent.live.filter(member=task.assignee_id).exists():
+            restart_task(task=task)
+    return task
+
+
+def stop_task(*, task: Task) -> None:
+    for run in task.runs.filter(status__in=OPEN):
+        runs.end_run(run=run, status=Run.Status.STOPPED)
 
 
 def close_task_of(*, run: Run, result: str, by: Writer) -> None:

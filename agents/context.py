@@ -5,8 +5,7 @@ from functools import cache
 
 from django.http import HttpRequest
 
-from agents import decisions
-from workspace.models import Task
+from agents import inbox
 
 
 def inbox_count(request: HttpRequest) -> dict[str, Callable[[], int]]:
@@ -14,7 +13,6 @@ def inbox_count(request: HttpRequest) -> dict[str, Callable[[], int]]:
 
     @cache
     def count() -> int:
-        mine = Task.live.filter(assignee__is_owner=True, status=Task.Status.TODO)
-        return decisions.pending().count() + mine.count()
+        return inbox.count()
 
     return {"inbox_count": count}

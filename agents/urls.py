@@ -1,8 +1,36 @@
 from django.urls import path
 
-from agents.views import servers
+from agents.views import board, home, inbox, members, preferences, rules, runs, servers
 
 urlpatterns = [
+    path("", home.home, name="home"),
+    path("seen/", home.mark_seen, name="mark_seen"),
+    path("inbox/", inbox.queue, name="inbox"),
+    path("approvals/decide/", inbox.decide_several, name="decide_several"),
+    path("approvals/<int:pk>/decide/", inbox.decide, name="decide"),
+    path("approvals/<int:pk>/edit/", inbox.edit, name="approval_edit"),
+    path("board/", board.board_page, name="board"),
+    path("tasks/new/", board.new_task, name="task_new"),
+    path("tasks/<int:pk>/", board.task_page, name="task"),
+    path("tasks/<int:pk>/change/", board.change_task, name="task_change"),
+    path("tasks/<int:pk>/start/", board.start_task, name="task_start"),
+    path("timeline/", runs.timeline_page, name="timeline"),
+    path("runs/<int:pk>/", runs.run_page, name="run"),
+    path("runs/<int:pk>/stop/", runs.stop, name="run_stop"),
+    path("runs/<int:pk>/retry/", runs.retry, name="run_retry"),
+    path("runs/<int:pk>/dismiss/", runs.dismiss, name="run_dismiss"),
+    path("steps/<int:pk>/", runs.step, name="step"),
+    path("agents/", members.agents_page, name="agents"),
+    path("agents/<int:pk>/", members.agent_page, name="agent"),
+    path("agents/<int:pk>/run/", members.run_now, name="agent_run"),
+    path("agents/<int:pk>/message/", members.message, name="agent_message"),
+    path("agents/<int:pk>/pause/", members.pause, name="agent_pause"),
+    path("agents/teams/load/", members.load_team_file, name="team_load"),
+    path("agents/teams/<int:pk>/export/", members.export_team_file, name="team_export"),
+    path("rules/", rules.rules_page, name="rules"),
+    path("rules/<int:pk>/delete/", rules.delete, name="rule_delete"),
+    path("settings/zone/", preferences.set_zone, name="set_zone"),
+    path("settings/pause/", preferences.pause_all, name="pause_all"),
     path("settings/", servers.settings, name="settings"),
     path("models/offer/", servers.model_offer, name="model_offer"),
     path("models/offer/accept/", servers.accept_offer, name="model_offer_accept"),

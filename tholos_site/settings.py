@@ -70,7 +70,6 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "agents.context.inbox_count",
-                "agents.context.inbox_count",
             ],
         },
     }

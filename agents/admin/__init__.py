@@ -1,3 +1,3 @@
-from agents.admin import limits, servers
+from agents.admin import limits, rules, servers, team
 
-__all__ = ["limits", "servers"]
+__all__ = ["limits", "rules", "servers", "team"]

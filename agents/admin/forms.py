@@ -1,0 +1,144 @@
+"""The admin's forms. They refuse what the services would refuse, beside the field."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+
+from agents import schedules, timing, wording
+from agents.models import Agent, Schedule
+from policies.decide import FETCH, pattern_of
+from policies.models import ANY, Access, Decision, Rule
+from policies.rules import checked_match
+from workspace import clock
+from workspace.errors import Refused
+from workspace.members import MAX_MEMBER_NAME, free_member_name
+from workspace.models import Member
+from workspace.text import checked_name
+
+FIRST_TOOLS = ["table_read", "table_add", "table_update", "note_read", "note_write", "search", "ask"]
+
+
+@contextmanager
+def refusals(field: str | None = None) -> Iterator[None]:
+    try:
+        yield
+    except Refused as error:
+        raise forms.ValidationError({field: str(error)} if field else str(error)) from None
+
+
+class AgentForm(forms.ModelForm[Agent]):
+    name = forms.CharField(max_length=MAX_MEMBER_NAME, widget=forms.TextInput({"class": "vTextField"}))
+    tools = forms.MultipleChoiceField(
+        choices=wording.TOOL_CHOICES,
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        initial=FIRST_TOOLS,
+        help_text="A small model does better with only the tools that its role needs.",
+    )
+
+    class Meta:
+        widgets = {"role": forms.Textarea({"rows": 6, "class": "vLargeTextField"})}
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if self.instance.pk:
+            self.initial["name"] = self.instance.name
+        else:
+            self.initial.pop("tools", None)
+
+    def clean_name(self) -> str:
+        with refusals():
+            renaming = self.instance.member if self.instance.pk else None
+            return free_member_name(self.cleaned_data["name"], renaming=renaming)
+
+    def clean_tools(self) -> list[str]:
+        return [*self.cleaned_data["tools"], "finish"]
+
+    def clean_role(self) -> str:
+        role: str = self.cleaned_data["role"]
+        return role.replace("\r\n", "\n")
+
+
+class ScheduleForm(forms.ModelForm[Schedule]):
+    class Meta:
+        widgets = {"prompt": forms.Textarea({"rows": 2, "class": "vLargeTextField"})}
+
+    def clean_when(self) -> str:
+        when: str = self.cleaned_data["when"]
+        with refusals():
+            timing.parse(when)
+        return when
+
+    def save(self, commit: bool = True) -> Schedule:
+        schedule = super().save(commit=False)
+        return schedules.save_schedule(schedule=schedule) if commit else schedule
+
+
+class ColumnsField(forms.CharField):
+    """Names, one to a line or between commas."""
+
+    def prepare_value(self, value: Any) -> Any:
+        if not isinstance(value, list):
+            return value
+        # A name that holds a comma survives only on a line of its own.
+        return "\n".join(value) + "\n" if any("," in name for name in value) else ", ".join(value)
+
+    def to_python(self, value: Any) -> Any:
+        text = value or ""
+        names = text.splitlines() if "\n" in text else text.replace(";", ",").split(",")
+        return [name.strip() for name in names if name.strip()]
+
+
+class AccessForm(forms.ModelForm[Access]):
+    columns = ColumnsField(
+        required=False,
+        widget=forms.Textarea({"rows": 1, "placeholder": "Every column"}),
+        help_text="Names between commas, or one to a line. Empty means every column.",
+    )
+
+    def clean_name(self) -> str:
+        with refusals():
+            return checked_name(self.cleaned_data["name"], "A name")
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("kind") == Access.Kind.NOTE and self.cleaned_data.get("columns"):
+            raise forms.ValidationError({"columns": "A note has no columns."})
+
+
+class ScopeFormSet(forms.BaseInlineFormSet):  # type: ignore[type-arg]
+    """A scope belongs to the agent's member, which a new agent has only once it is saved."""
+
+    def __init__(self, *args: Any, instance: Agent, **options: Any) -> None:
+        self.agent = instance
+        super().__init__(*args, instance=instance.member if instance.pk else Member(), **options)
+
+    def save(self, commit: bool = True) -> list[Access]:
+        self.instance = self.agent.member
+        return super().save(commit)
+
+
+class RuleForm(forms.ModelForm[Rule]):
+    member = forms.ModelChoiceField(
+        Member.live.filter(is_owner=False), label="Agent", required=False, empty_label="Every agent"
+    )
+    tool = forms.ChoiceField(choices=[(ANY, "Any tool"), *wording.TOOL_CHOICES], initial=FETCH)
+
+    def clean(self) -> None:
+        data = self.cleaned_data
+        if not {"tool", "decision"} <= data.keys():
+            return
+        with refusals("match"):
+            data["match"] = checked_match(data["tool"], data.get("match", ""))
+        if data["match"] != ANY and data["tool"] != ANY and not wording.TOOLS[data["tool"]][1]:
+            raise forms.ValidationError({"match": "This tool has no target, so only * can match."})
+        one_site = data["tool"] in (FETCH, ANY) and pattern_of(Rule(match=data["match"]), FETCH).exact
+        if data["any_address"] and not (one_site and data["decision"] == Decision.ALLOW):
+            raise forms.ValidationError({"any_address": "This is only for a rule that allows one site."})
+
+    def clean_expires_at(self) -> object:
+        ends = self.cleaned_data["expires_at"]
+        if ends and "expires_at" in self.changed_data and ends <= clock.now():
+            raise forms.ValidationError("That time has passed.")
+        return ends

@@ -1,0 +1,94 @@
+"""Teams, agents and schedules."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from agents import members, schedules
+from agents.admin.forms import AccessForm, AgentForm, ScheduleForm, ScopeFormSet
+from agents.models import Agent, Schedule, Team
+from policies.models import Access
+from workspace.models import Member
+
+
+@admin.register(Team)
+class TeamAdmin(admin.ModelAdmin[Team]):
+    list_display = ["name", "description"]
+
+
+class ScheduleInline(admin.StackedInline[Schedule, Agent]):
+    model = Schedule
+    form = ScheduleForm
+    extra = 0
+
+
+class ScopeInline(admin.TabularInline[Access, Any]):
+    model = Access
+    form = AccessForm
+    formset = ScopeFormSet
+    extra = 0
+    verbose_name_plural = "Scope: with no line here, it may read and write every table and note"
+
+    def __init__(self, parent_model: type[Agent], admin_site: admin.AdminSite) -> None:
+        super().__init__(Member, admin_site)
+
+
+@admin.register(Agent)
+class AgentAdmin(admin.ModelAdmin[Agent]):
+    form = AgentForm
+    inlines = [ScheduleInline, ScopeInline]
+    list_display = ["name", "team", "server", "routine", "paused"]
+    fieldsets = [
+        (None, {"fields": ["name", "team", "role", "paused"]}),
+        ("What it can do", {"fields": ["tools", "server", "max_steps"]}),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Agent]:
+        return Agent.live.select_related("team", "server")
+
+    def view_on_site(self, agent: Agent) -> str:  # type: ignore[override]
+        return reverse("agent", args=[agent.pk])
+
+    def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
+        members.save_agent(agent=obj, name=form.cleaned_data["name"])
+
+    def response_post_save_add(self, request: HttpRequest, obj: Agent) -> Any:
+        return redirect("agent", obj.pk)
+
+    def response_post_save_change(self, request: HttpRequest, obj: Agent) -> Any:
+        return redirect("agent", obj.pk)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        doomed = [
+            f"{agent}, with its schedules and rules. Its runs and what it wrote stay." for agent in objs
+        ]
+        return doomed, {"agents": len(doomed)}, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: Agent) -> None:
+        members.delete_agent(agent=obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Agent]) -> None:
+        for agent in queryset:
+            members.delete_agent(agent=agent)
+
+
+@admin.register(Schedule)
+class ScheduleAdmin(admin.ModelAdmin[Schedule]):
+    form = ScheduleForm
+    fields = ["agent", "when", "prompt", "enabled"]
+    list_display = ["agent", "when", "prompt", "enabled", "next_time"]
+    list_select_related = ["agent__member"]
+
+    def next_time(self, schedule: Schedule) -> object:
+        return schedule.next_at if schedule.enabled else None
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        return forms.ModelChoiceField(Agent.live.all())
+
+    def save_model(self, request: HttpRequest, obj: Schedule, form: Any, change: bool) -> None:
+        schedules.save_schedule(schedule=obj)

@@ -1,0 +1,116 @@
+"""What the home page and the agents' pages say about the work as a whole."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import islice
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
+
+from agents import schedules, timeline
+from agents.models import Agent, ModelServer, Run, Schedule
+from agents.models.runs import OPEN
+from workspace import clock, preferences
+from workspace.models import Change, Row, Table
+
+WEEK = timedelta(days=7)
+SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Week:
+    done: int = 0
+    failed: int = 0
+    model_seconds: float = 0
+
+    @property
+    def ended(self) -> int:
+        return self.done + self.failed
+
+    @property
+    def percent(self) -> int:
+        """Rounded down, so that 100 means no failure."""
+        return 100 * self.done // self.ended
+
+
+@dataclass(frozen=True)
+class Start:
+    """How far a newcomer has come."""
+
+    model: bool
+    team: bool
+    to_fill: list[Table]
+    filled: bool
+    ran: bool
+
+
+@dataclass(frozen=True)
+class News:
+    entries: list[timeline.Entry]
+    more: int
+    others: int  # Runs that finished and changed nothing.
+
+
+def first_steps() -> Start | None:
+    """None once there is a result."""
+    finished = Run.objects.filter(status=Run.Status.DONE)
+    if finished.filter(_has_news()).exists():
+        return None
+    return Start(
+        model=ModelServer.objects.exists(),
+        team=Agent.live.exists(),
+        to_fill=list(Table.live.order_by("pk")[:SHOWN]),
+        filled=Row.live.exists(),
+        ran=finished.exists(),
+    )
+
+
+def _has_news() -> Q:
+    changed = Exists(Change.objects.filter(changeset=OuterRef("changeset")))
+    return changed | Q(trigger=Run.Trigger.MESSAGE)
+
+
+def news(since: datetime) -> News:
+    """The runs that have changed something, or replied to the owner, since then."""
+    ended = timeline.latest().filter(ended_at__gt=since)
+    counts = ended.aggregate(
+        news=Count("pk", _has_news()), others=Count("pk", ~_has_news() & Q(status=Run.Status.DONE))
+    )
+    shown = list(ended.filter(_has_news()).order_by("-ended_at", "-pk")[:SHOWN])
+    return News(timeline.entries(shown), counts["news"] - len(shown), counts["others"])
+
+
+def under_way() -> QuerySet[Run]:
+    """Open runs, but for follow-ups whose time hasn't come."""
+    return timeline.listed().filter(status__in=OPEN).exclude(_later())
+
+
+def _later() -> Q:
+    return Q(status=Run.Status.QUEUED, due_at__gt=clock.now())
+
+
+def coming_up() -> list[tuple[datetime, Agent, str]]:
+    """The next schedules and follow-ups: when, who and what."""
+    active = Schedule.objects.filter(enabled=True, agent__paused=False).select_related("agent__member")
+    follow_ups = timeline.listed().filter(_later(), agent__paused=False).order_by("due_at")
+    coming = [(s.next_at, s.agent, s.prompt) for s in active.order_by("next_at")[:SHOWN]]
+    coming += [(run.due_at, run.agent, run.text) for run in follow_ups[:SHOWN] if run.due_at]
+    return sorted(coming, key=lambda one: one[0])[:SHOWN]
+
+
+def next_times(agent: Agent, count: int) -> list[tuple[Schedule, list[datetime]]]:
+    zone, now = preferences.zone(), clock.now()
+    return [
+        (s, [s.next_at, *islice(schedules.timing_of(s.when).upcoming(max(s.next_at, now), zone), count - 1)])
+        for s in agent.schedules.all()
+    ]
+
+
+def weeks(agents: list[Agent]) -> dict[int, Week]:
+    """The last seven days of each agent, by its id."""
+    runs = Run.objects.filter(agent__in=agents, created_at__gte=clock.now() - WEEK).values_list("agent")
+    totals = runs.annotate(
+        done=Count("pk", Q(status=Run.Status.DONE)),
+        failed=Count("pk", Q(status=Run.Status.FAILED)),
+        seconds=Sum("model_seconds"),
+    )
+    return {agent.pk: Week() for agent in agents} | {pk: Week(*figures) for pk, *figures in totals}

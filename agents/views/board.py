@@ -1,0 +1,99 @@
+"""The task board, and a task's page."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from agents import board, handoffs, timeline
+from agents.models import Run
+from agents.models.runs import OPEN
+from agents.views.common import back, cleaned
+from agents.views.forms import TaskChangeForm, TaskForm
+from workspace.errors import Refused
+from workspace.history import Conflict, by_owner
+from workspace.models import Task
+
+COLUMN = 25
+PAGE = 50
+STAGES = {"todo": "To do", "working": "Working", "waiting": "Waiting", "done": "Done"}
+
+
+def _cards() -> QuerySet[Task]:
+    last_run = Run.objects.filter(task=OuterRef("pk")).order_by("-pk").values("status")[:1]
+    tasks = Task.live.select_related("assignee", "creator").annotate(run_status=Subquery(last_run))
+    return board.with_stage(tasks)
+
+
+def _in_stage(stage: str) -> QuerySet[Task]:
+    if stage == "done":
+        return _cards().filter(status__in=(Task.Status.DONE, Task.Status.CANCELLED)).order_by("-updated_at")
+    return _cards().filter(status=Task.Status.TODO, stage=stage).order_by("-pk")
+
+
+@require_safe
+def board_page(request: HttpRequest) -> HttpResponse:
+    if (stage := request.GET.get("stage", "")) in STAGES:
+        page = Paginator(_in_stage(stage), PAGE).get_page(request.GET.get("page"))
+        return render(request, "agents/board_stage.html", {"label": STAGES[stage], "page": page})
+    columns = [
+        (stage, label, Paginator(_in_stage(stage), 10 if stage == "done" else COLUMN).page(1))
+        for stage, label in STAGES.items()
+    ]
+    empty = not any(page.paginator.count for _, _, page in columns)
+    return render(request, "agents/board.html", {"columns": columns, "empty": empty})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def new_task(request: HttpRequest) -> HttpResponse:
+    form = TaskForm(request.POST or None, initial={"assignee": request.GET.get("for")})
+    if form.is_valid():
+        try:
+            task = board.assign_task(by=by_owner("Added a task"), **form.cleaned_data)
+        except Refused as error:
+            form.add_error(None, str(error))
+        else:
+            return redirect("task", task.pk)
+    return render(request, "agents/task_new.html", {"form": form})
+
+
+@require_safe
+def task_page(request: HttpRequest, pk: int) -> HttpResponse:
+    return _show(request, pk)
+
+
+def _show(request: HttpRequest, pk: int, *, typed: str = "", status: int = 200) -> HttpResponse:
+    task = get_object_or_404(_cards(), pk=pk)
+    runs = list(timeline.listed().filter(task=task)[:PAGE])
+    idle = task.status == Task.Status.TODO and not any(run.status in OPEN for run in runs)
+    context = {
+        "task": task,
+        "entries": timeline.entries(runs),
+        "can_start": idle and not task.assignee.is_owner and not task.assignee.deleted,
+        "chain": handoffs.chain_of(task),
+        "form": TaskChangeForm(initial={"assignee": task.assignee_id}),
+        "typed": typed,
+    }
+    return render(request, "agents/task.html", context, status=status)
+
+
+@require_POST
+def change_task(request: HttpRequest, pk: int) -> HttpResponse:
+    data = cleaned(TaskChangeForm(request.POST)).cleaned_data
+    task = get_object_or_404(Task.live, pk=pk)
+    try:
+        board.change_task(task=task, **data | {"result": data["result"] or None})
+    except Conflict as conflict:
+        messages.warning(request, f"{conflict} Look at it again first.")
+        return _show(request, pk, typed=data["result"], status=409)
+    if data["assignee"]:
+        return back(request, f"The task is now with {task.assignee}.")
+    return back(request, "Reopened." if task.status == Task.Status.TODO else f"Marked as {task.status}.")
+
+
+@require_POST
+def start_task(request: HttpRequest, pk: int) -> HttpResponse:
+    board.restart_task(task=get_object_or_404(Task.live, pk=pk))
+    return back(request, fallback="board")

@@ -1,0 +1,100 @@
+"""The queue of approvals and questions."""
+
+from datetime import timedelta
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django_htmx.http import trigger_client_event
+
+from agents import decisions, inbox, wording
+from agents.previews import previews
+from agents.views.common import back, cleaned
+from agents.views.forms import ArgumentsForm, SeveralForm
+from policies.models import Approval
+from workspace import clock
+from workspace.errors import Refused
+
+PAGE = 30
+WEEK = timedelta(days=7)
+
+
+@require_safe
+def queue(request: HttpRequest) -> HttpResponse:
+    pending = decisions.pending().select_related("step__run__task", "step__run__changeset")
+    page = Paginator(pending, PAGE).get_page(request.GET.get("page"))
+    held = previews(list(page))
+    context = {
+        "page": page,
+        "held": held,
+        "several": sum(not one.approval.is_question for one in held) > 1,
+        "tasks": inbox.my_tasks().select_related("creator")[: inbox.MAX_LISTED],
+        "failures": inbox.failures(),
+    }
+    return render(request, "agents/inbox.html", context)
+
+
+@require_POST
+def decide(request: HttpRequest, pk: int) -> HttpResponse:
+    approval = decisions.find_approval(pk)
+    if approval.status == Approval.Status.PENDING:
+        messages.success(
+            request, _decide(approval, request.POST.get("decision", ""), request.POST.get("text", ""))
+        )
+    else:
+        messages.warning(request, f"That was already {approval.status}.")
+    if request.htmx:  # type: ignore[attr-defined]
+        return trigger_client_event(HttpResponse(), "decided")
+    return redirect("inbox")
+
+
+def _decide(approval: Approval, decision: str, text: str) -> str:
+    action = wording.action_words(approval.tool, approval.target)
+    match decision:
+        case "approve":
+            decisions.approve(approval=approval)
+            return "Approved."
+        case "week":
+            decisions.always_allow(approval=approval, until=clock.now() + WEEK)
+            return f"For a week, {approval.member} may {action}."
+        case "always":
+            decisions.always_allow(approval=approval)
+            return f"From now on, {approval.member} may {action}."
+        case "deny":
+            decisions.deny(approval=approval, reason=text)
+            return "Declined." if approval.is_question else "Denied."
+        case "answer":
+            decisions.answer(approval=approval, text=text)
+            return f"{approval.member} has your answer."
+    raise Refused("Choose to approve, deny or answer.")
+
+
+@require_POST
+def decide_several(request: HttpRequest) -> HttpResponse:
+    data = cleaned(SeveralForm(request.POST)).cleaned_data
+    approve = data["decision"] == "approve"
+    if count := inbox.decide_several(ids=[one.pk for one in data["approval"]], approve=approve):
+        messages.success(request, f"{'Approved' if approve else 'Denied'} {wording.counted(count, 'call')}.")
+    else:
+        messages.warning(request, "Tick the calls that you want to decide.")
+    return back(request, fallback="inbox")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def edit(request: HttpRequest, pk: int) -> HttpResponse:
+    approval = get_object_or_404(Approval.objects.exclude(tool="ask"), pk=pk)
+    if approval.status != Approval.Status.PENDING:
+        messages.warning(request, f"That was already {approval.status}.")
+        return redirect("inbox")
+    form = ArgumentsForm(request.POST or None, initial={"args": wording.editable_json(approval.args)})
+    if form.is_valid():
+        try:
+            decisions.approve(approval=approval, args=form.cleaned_data["args"])
+        except Refused as error:
+            form.add_error("args", str(error))
+        else:
+            messages.success(request, "Approved with your arguments.")
+            return redirect("inbox")
+    return render(request, "agents/approval_edit.html", {"approval": approval, "form": form})

@@ -1,0 +1,109 @@
+"""The agents, a page for each, and team files."""
+
+from pathlib import PurePath
+
+from django.contrib import messages
+from django.db.models import Exists, Min, OuterRef, Q
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from django.views.decorators.http import require_POST, require_safe
+
+from agents import members, overview, runs, timeline, wording
+from agents.llm.servers import default_server
+from agents.models import Agent, Run, Team
+from agents.teams.exporting import export_team
+from agents.teams.format import MAX_FILE, parse_json
+from agents.teams.loading import load_team, naming
+from agents.views.common import back
+from policies.rules import rules_for
+from workspace.errors import Refused
+from workspace.models import Memory
+from workspace.text import shorten
+
+RECENT_RUNS = 30
+RECENT_MESSAGES = 3
+MAX_MEMORIES = 200
+
+
+@require_safe
+def agents_page(request: HttpRequest) -> HttpResponse:
+    own = Run.objects.filter(agent=OuterRef("pk"))
+    agents = list(
+        Agent.live.select_related("team")
+        .annotate(
+            next_at=Min("schedules__next_at", filter=Q(schedules__enabled=True)),
+            running=Exists(own.filter(status=Run.Status.RUNNING)),
+        )
+        .order_by("team__name", "member__key")
+    )
+    weeks = overview.weeks(agents)
+    cards = [{"agent": agent, "team": agent.team, "week": weeks[agent.pk]} for agent in agents]
+    return render(request, "agents/agents.html", {"cards": cards})
+
+
+@require_safe
+def agent_page(request: HttpRequest, pk: int) -> HttpResponse:
+    agent = get_object_or_404(Agent.objects.select_related("member", "team", "server"), pk=pk)
+    own = timeline.listed().filter(agent=agent)
+    talk = list(timeline.latest().filter(agent=agent, trigger=Run.Trigger.MESSAGE)[:RECENT_MESSAGES])
+    context = {
+        "agent": agent,
+        "server": agent.server or default_server(),
+        "week": overview.weeks([agent])[agent.pk],
+        "schedules": overview.next_times(agent, 3),
+        "talk": timeline.entries(talk[::-1]),
+        "days": timeline.by_day(timeline.entries(list(own[:RECENT_RUNS])), fold=True),
+        "memories": Memory.live.filter(member=agent.member).order_by("-pk")[:MAX_MEMORIES],
+        "tools": [tool for tool in wording.TOOLS if tool in agent.tools],
+        "scope": agent.member.accesses.all(),
+        "rules": rules_for(agent.member),
+    }
+    return render(request, "agents/agent.html", context)
+
+
+@require_POST
+def run_now(request: HttpRequest, pk: int) -> HttpResponse:
+    return redirect("run", runs.run_now(agent=get_object_or_404(Agent.live, pk=pk)).pk)
+
+
+@require_POST
+def message(request: HttpRequest, pk: int) -> HttpResponse:
+    text = request.POST.get("message", "").replace("\r\n", "\n")
+    runs.run_now(agent=get_object_or_404(Agent.live, pk=pk), message=text)
+    return redirect("agent", pk)
+
+
+@require_POST
+def pause(request: HttpRequest, pk: int) -> HttpResponse:
+    agent, paused = get_object_or_404(Agent.live, pk=pk), request.POST.get("paused") == "yes"
+    members.set_paused(agent=agent, paused=paused)
+    return back(request, f"{agent} is {'paused' if paused else 'at work again'}.", fallback="agents")
+
+
+@require_safe
+def export_team_file(request: HttpRequest, pk: int) -> HttpResponse:
+    team = get_object_or_404(Team, pk=pk)
+    name = f"{slugify(team.name, allow_unicode=True) or 'team'}.json"
+    response = JsonResponse(export_team(team), json_dumps_params={"ensure_ascii": False, "indent": 2})
+    response["Content-Disposition"] = content_disposition_header(True, name) or ""
+    return response
+
+
+@require_POST
+def load_team_file(request: HttpRequest) -> HttpResponse:
+    file = request.FILES.get("file")
+    try:
+        if file is None:
+            raise Refused("Choose a team file first.")
+        with naming(file.name):
+            loaded = load_team(spec=parse_json(file.read(MAX_FILE + 1)), name=PurePath(file.name or "").stem)
+    except Refused as error:
+        messages.error(request, str(error))
+        return redirect("agents")
+    if loaded.added:
+        messages.success(request, shorten(f"Added: {', '.join(loaded.added)}.", 600))
+    if loaded.kept:
+        messages.info(request, shorten(f"Already there, and left as it is: {', '.join(loaded.kept)}.", 600))
+    return redirect("agents")

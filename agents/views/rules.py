@@ -1,0 +1,39 @@
+"""The rules in plain words, and trying them out."""
+
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST, require_safe
+
+from agents import wording
+from agents.views.common import back
+from agents.views.forms import WhatIfForm
+from agents.what_if import what_if
+from policies.models import Rule
+from workspace import clock
+from workspace.errors import Refused
+
+
+@require_safe
+def rules_page(request: HttpRequest) -> HttpResponse:
+    form = WhatIfForm(request.GET if "agent" in request.GET else None)
+    outcome = None
+    if form.is_valid():
+        asked = form.cleaned_data
+        try:
+            outcome = what_if(agent=asked["agent"], tool=asked["tool"], name=asked["target"])
+        except Refused as error:
+            form.add_error("target", str(error))
+    in_force = Rule.objects.filter(Q(expires_at=None) | Q(expires_at__gt=clock.now()))
+    rules = sorted(
+        in_force.select_related("member"),
+        key=lambda rule: (rule.member.key if rule.member else "", rule.tool, rule.match),
+    )
+    return render(request, "agents/rules.html", {"form": form, "outcome": outcome, "rules": rules})
+
+
+@require_POST
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    rule = get_object_or_404(Rule, pk=pk)
+    rule.delete()
+    return back(request, f"Removed the rule: {wording.rule_words(rule)}.", fallback="rules")

@@ -1,0 +1,80 @@
+"""The timeline, and a run's page."""
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from agents import inbox, runs, timeline
+from agents.models import Run, Step
+from agents.previews import previews
+from agents.views.common import back, cleaned
+from agents.views.forms import TimelineForm
+
+STEPS_A_PAGE = 50
+MAX_CHILDREN = 20
+
+
+@require_safe
+def timeline_page(request: HttpRequest) -> HttpResponse:
+    form = cleaned(TimelineForm(request.GET))
+    chosen = dict(form.cleaned_data)
+    before = chosen.pop("before")
+    filters = timeline.Filters(**chosen)
+    found, older = timeline.find(filters, before)
+    searching = bool(filters.q or filters.tool)
+    context = {
+        "form": form,
+        "unfolded": searching,
+        "days": timeline.by_day(timeline.entries(found), fold=not searching),
+        "filtered": filters != timeline.Filters(),
+        "before": before,
+        "older": older,
+    }
+    return render(request, "agents/timeline.html", context)
+
+
+@require_safe
+def run_page(request: HttpRequest, pk: int) -> HttpResponse:
+    related = ("agent__member", "changeset", "task__creator", "parent__agent__member")
+    run = get_object_or_404(Run.objects.select_related(*related), pk=pk)
+    page = Paginator(run.steps.select_related("approval__member"), STEPS_A_PAGE).get_page(
+        request.GET.get("page")
+    )
+    waiting = [step.approval for step in page if step.approval and step.status == Step.Status.HELD]
+    held = {one.approval.pk: one for one in previews(waiting)}
+    context = {
+        "run": run,
+        "entry": timeline.entries([run])[0],
+        "page": page,
+        "steps": [(step, held.get(step.approval_id)) for step in page],
+        "children": timeline.entries(list(timeline.listed().filter(parent=run)[:MAX_CHILDREN])),
+        "can_retry": inbox.can_retry(run),
+    }
+    return render(request, "agents/run.html", context)
+
+
+@require_safe
+def step(request: HttpRequest, pk: int) -> HttpResponse:
+    found = get_object_or_404(Step.objects.only("run", "number"), pk=pk)
+    page = (found.number - 1) // STEPS_A_PAGE + 1
+    query = {"page": page} if page > 1 else None
+    return redirect(reverse("run", args=[found.run_id], query=query, fragment=f"step-{pk}"))
+
+
+@require_POST
+def stop(request: HttpRequest, pk: int) -> HttpResponse:
+    runs.stop_run(run=runs.find_run(pk))
+    return back(request, "Stopped. What it had already changed stays until you undo it.")
+
+
+@require_POST
+def retry(request: HttpRequest, pk: int) -> HttpResponse:
+    return redirect("run", inbox.retry(run=runs.find_run(pk)).pk)
+
+
+@require_POST
+def dismiss(request: HttpRequest, pk: int) -> HttpResponse:
+    inbox.dismiss(run=runs.find_run(pk))
+    return back(request)

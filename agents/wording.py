@@ -1,0 +1,110 @@
+"""Calls, runs and rules in the owner's words. Pure."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from django.template.defaultfilters import pluralize
+
+from agents.models import Run
+from policies.models import ANY, Decision, Rule
+
+# What a tool does, and how it goes on when a rule names a target.
+TOOLS = {
+    "table_read": ("read tables", "read the table {}"),
+    "table_add": ("add rows", "add rows to {}"),
+    "table_update": ("change rows", "change rows in {}"),
+    "table_create": ("create tables", "create the table {}"),
+    "note_read": ("read notes", "read the note {}"),
+    "note_write": ("write notes", "write the note {}"),
+    "search": ("search the workspace", ""),
+    "web_fetch": ("fetch web pages", "fetch pages from {}"),
+    "task_add": ("hand out tasks", "give tasks to {}"),
+    "ask": ("ask you questions", ""),
+    "remember": ("remember facts", ""),
+    "follow_up": ("come back later", ""),
+}
+TOOL_CHOICES = [(tool, words.capitalize()) for tool, (words, _) in TOOLS.items()]
+_CALLS = {
+    "table_read": "read the table {table}",
+    "table_add": "add {count} to {table}",
+    "table_update": "change row {row} of {table}",
+    "table_create": "create the table {table}",
+    "note_read": "read the note {title}",
+    "note_write": "{verb} the note {title}",
+    "search": "search for “{query}”",
+    "web_fetch": "fetch {url}",
+    "task_add": "give {to} the task “{title}”",
+    "ask": "ask you a question",
+    "remember": "remember a fact",
+    "follow_up": "come back in {minutes} minutes",
+    "finish": "finish",
+}
+_MODALS = {Decision.ALLOW: "may", Decision.ASK: "must ask to", Decision.DENY: "may never"}
+_UNUSUAL = re.compile(r"[^\n -~]")
+# Python calls these printable, but they draw nothing: fillers, joiners and variation selectors.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
+
+
+def counted(count: int, noun: str) -> str:
+    if noun.endswith("y"):
+        return f"{count:,} {noun[:-1]}{pluralize(count, 'y,ies')}"
+    return f"{count:,} {noun}{pluralize(count)}"
+
+
+def call_words(tool: str, args: Mapping[str, Any]) -> str:
+    """What follows “wants to”."""
+    derived = {
+        "count": counted(len(args.get("rows", ())), "row"),
+        "verb": "add to" if args.get("mode") == "append" else "write",
+    }
+    with suppress(KeyError):
+        return _CALLS[tool].format_map({**args, **derived})
+    return f"use {tool}"
+
+
+def action_words(tool: str, target: str = "") -> str:
+    """What follows “may”."""
+    if tool == ANY:
+        return f"do anything with {target}" if target else "do anything"
+    general, particular = TOOLS.get(tool, (f"use {tool}", ""))
+    if not target:
+        return general
+    return particular.format(target) if particular else f"{general} on {target}"
+
+
+def rule_words(rule: Rule) -> str:
+    who = rule.member.name if rule.member else "Agents"
+    action = action_words(rule.tool, "" if rule.match == ANY else rule.match)
+    return f"{who} {_MODALS[Decision(rule.decision)]} {action}"
+
+
+def run_title(run: Run) -> str:
+    """What started it."""
+    if run.task:
+        return run.task.title
+    return run.text.strip().partition("\n")[0] or "Carry out your decision"
+
+
+def pieces(text: str) -> Iterator[tuple[str, bool]]:
+    """The text in pieces. One marked True is the JSON escape of a character that hides or reorders text."""
+    start = 0
+    for found in _UNUSUAL.finditer(text):
+        if not found[0].isprintable() or _BLANK.match(found[0]):
+            yield text[start : found.start()], False
+            yield json.dumps(found[0])[1:-1], True
+            start = found.end()
+    yield text[start:], False
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def editable_json(value: object) -> str:
+    """JSON for the same value, in which every character can be seen."""
+    return "".join(piece for piece, _ in pieces(as_json(value)))
