@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
@@ -38,13 +39,12 @@ def _failed() -> QuerySet[Run]:
     )
 
 
-def _reasons() -> QuerySet[Run, tuple[int, int]]:
-    groups = _failed().values("agent", "task", "error").annotate(latest=Max("pk"), times=Count("pk"))
-    return groups.values_list("latest", "times").order_by("-latest")
+def _reasons() -> QuerySet[Run, dict[str, Any]]:
+    return _failed().values("agent", "task", "error").annotate(latest=Max("pk"), times=Count("pk"))
 
 
 def failures() -> list[Failure]:
-    times = dict(_reasons()[:MAX_LISTED])
+    times = {one["latest"]: one["times"] for one in _reasons().order_by("-latest")[:MAX_LISTED]}
     return [Failure(run, times[run.pk]) for run in timeline.listed().filter(pk__in=times)]
 
 
