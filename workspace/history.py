@@ -1,7 +1,10 @@
 """Who writes, and the change that every write leaves."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+
+from django.db.models import QuerySet
 
 from workspace import clock
 from workspace.errors import Refused
@@ -57,25 +60,45 @@ def record_creation(subject: Versioned, *, by: Writer, after: State) -> None:
     describe(subject, by=by, before=None, after=after).save()
 
 
+def marks_of(subject: Versioned) -> list[str]:
+    return [mark for mark in subject.MARKS if getattr(subject, mark)]
+
+
 def revise(
-    subject: Versioned, *, by: Writer, version: int, before: State, after: State, **fields: Any
+    subject: Versioned,
+    *,
+    by: Writer,
+    version: int,
+    before: State,
+    after: State,
+    marked_cells: Iterable[str] = (),
+    **fields: Any,
 ) -> Change:
     """Move `subject` from `version` to the next, setting `fields`. Call it inside a transaction.
 
     Raises Conflict unless both `subject` and the stored record are at `version`, so `before` is never stale.
+    A `before` of None brings a deleted record back, and an `after` of None deletes it.
     """
+    marks = [*marks_of(subject), *marked_cells]
     records = type(subject).objects.filter(pk=subject.pk)
     fields |= {"version": version + 1, "updated_by": by.author, "updated_at": clock.now()}
-    if subject.version != version or not records.filter(version=version).update(**fields):
+    fields["deleted"] = after is None
+    expected = records.filter(version=version, deleted=before is None)
+    if subject.version != version or not expected.update(**fields):
         raise Conflict(records.get())
     for name, value in fields.items():
         setattr(subject, name, value)
     change = describe(subject, by=by, before=before, after=after)
+    change.marks_before = marks
     change.save()
     return change
 
 
-def changes_of(subject: Versioned) -> list[Change]:
+def history_of(subject: Versioned) -> QuerySet[Change]:
     """Oldest first."""
     changes = Change.objects.filter(kind=subject.KIND, subject_id=subject.pk)
-    return list(changes.select_related("author").order_by("version"))
+    return changes.select_related("author").order_by("version")
+
+
+def changes_of(subject: Versioned) -> list[Change]:
+    return list(history_of(subject))

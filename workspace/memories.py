@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from workspace.history import Writer, record_creation
+from workspace.history import Writer, record_creation, revise
 from workspace.models import Member, Memory
 from workspace.text import checked_name
 
@@ -18,3 +18,18 @@ def add_memory(*, member: Member, text: str, by: Writer) -> Memory:
     memory = Memory.objects.create(member=member, text=text, updated_by=by.author, untrusted=by.untrusted)
     record_creation(memory, by=by, after={"text": text})
     return memory
+
+
+@transaction.atomic
+def update_memory(*, memory: Memory, text: str, version: int, by: Writer) -> Memory:
+    """A memory is one sentence, so its new text decides its mark."""
+    text = checked_name(text, "A memory", MAX_MEMORY)
+    if text != memory.text or memory.version != version:
+        before, after = {"text": memory.text}, {"text": text}
+        revise(memory, by=by, version=version, before=before, after=after, text=text, untrusted=by.untrusted)
+    return memory
+
+
+@transaction.atomic
+def delete_memory(*, memory: Memory, version: int, by: Writer) -> None:
+    revise(memory, by=by, version=version, before={"text": memory.text}, after=None)

@@ -1,6 +1,6 @@
 """What the owner and the agents share. Only the functions in this package write to these models."""
 
-from typing import ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from django.db import models
 from django.db.models import Q
@@ -38,10 +38,14 @@ class Named(Deletable):
     class Meta:
         abstract = True
 
-    def rekey(self, name: str) -> None:
+    def keys_for(self, name: str) -> dict[str, Any]:
+        """The fields to store when it takes `name`."""
         key = name_key(name)
-        self.former_keys = [old for old in dict.fromkeys([*self.former_keys, self.key]) if old != key]
-        self.key = key
+        former = [old for old in dict.fromkeys([*self.former_keys, self.key]) if old != key]
+        return {"key": key, "former_keys": former}
+
+    def rekey(self, name: str) -> None:
+        vars(self).update(self.keys_for(name))
 
 
 class Member(Named):
@@ -68,6 +72,7 @@ class Changeset(models.Model):
     label = models.TextField()
     created_at = models.DateTimeField(default=clock.now)
     untrusted = models.BooleanField(default=False)
+    undoes = models.ForeignKey("self", models.PROTECT, null=True, related_name="undos")
 
 
 class Change(models.Model):
@@ -75,6 +80,7 @@ class Change(models.Model):
 
     Their keys are, for a row, column ids; for a table, `name` and `columns` (pairs of id and name); for a
     note, `title` and `body`, or `length` before and `append` after; for a task or a memory, its fields.
+    Both are empty when only marks changed.
     """
 
     class Kind(models.TextChoices):
@@ -92,6 +98,8 @@ class Change(models.Model):
     version = models.PositiveIntegerField()
     before = models.JSONField(null=True)
     after = models.JSONField(null=True)
+    # What was marked untrusted until this write: a row's column ids, or the names of another record's marks.
+    marks_before = models.JSONField(default=list)
     untrusted = models.BooleanField(default=False)
     # Not a foreign key: the workspace knows nothing of runs, and its history outlives their steps.
     step_id = models.BigIntegerField(null=True)
@@ -106,6 +114,7 @@ class Versioned(Deletable):
     """Has a change for each of its versions."""
 
     KIND: ClassVar[Change.Kind]
+    MARKS: ClassVar[tuple[str, ...]] = ("untrusted",)
 
     version = models.PositiveIntegerField(default=1)
     updated_by = models.ForeignKey(Member, models.PROTECT, related_name="+", db_index=False)
@@ -151,6 +160,7 @@ class Column(Named):
 
 class Row(Versioned):
     KIND = Change.Kind.ROW
+    MARKS = ()  # Its cells carry them.
 
     table = models.ForeignKey(Table, models.CASCADE, related_name="rows")
 
@@ -185,6 +195,7 @@ class Cell(models.Model):
 
 class Note(Named, Versioned):
     KIND = Change.Kind.NOTE
+    MARKS = ("untrusted", "title_untrusted")
 
     title = models.TextField()
     body = models.TextField(blank=True)

@@ -1,13 +1,15 @@
 """Writing notes."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
 from django.db import transaction
 
 from workspace import fulltext
 from workspace.errors import Refused
-from workspace.history import State, Writer, record_creation, revise
-from workspace.models import Note
+from workspace.history import State, Writer, history_of, record_creation, revise
+from workspace.models import Change, Note
 from workspace.text import checked_name, checked_text, name_key
 
 MAX_NOTE = 1_000_000
@@ -71,3 +73,62 @@ def _set_body(note: Note, body: str, version: int, by: Writer, before: State, af
     revise(note, by=by, version=version, before=before, after=after, body=body, untrusted=untrusted)
     index_note(note)
     return note
+
+
+def _free_title(note: Note, title: str) -> str:
+    title = checked_title(title)
+    if (holder := find_note(title)) and holder != note:
+        raise Refused(f"A note called {holder.title} already exists.")
+    return title
+
+
+@transaction.atomic
+def rename_note(*, note: Note, title: str, version: int, by: Writer) -> Note:
+    title = _free_title(note, title)
+    if title != note.title or note.version != version:
+        before, after = {"title": note.title}, {"title": title}
+        fields = note.keys_for(title) | {"title": title, "title_untrusted": by.untrusted}
+        revise(note, by=by, version=version, before=before, after=after, **fields)
+        index_note(note)
+    return note
+
+
+@transaction.atomic
+def delete_note(*, note: Note, version: int, by: Writer) -> None:
+    revise(note, by=by, version=version, before={"title": note.title}, after=None)
+
+
+@transaction.atomic
+def restore_note(*, note: Note, version: int, by: Writer) -> Note:
+    """Bring back a deleted note."""
+    revise(note, by=by, version=version, before=None, after={"title": _free_title(note, note.title)})
+    return note
+
+
+def body_before(body: str, changes: Sequence[Change]) -> str:
+    """A note's text before `changes`, which lead up to `body`, oldest first."""
+    length = len(body)
+    for change in reversed(changes):
+        before = change.before or {}
+        body = before.get("body", body)
+        length = len(body) if "body" in before else before.get("length", length)
+    return body[:length]
+
+
+def _changes_after(note: Note, version: int) -> list[Change]:
+    if not 1 <= version <= note.version:
+        raise Refused(f"{note.title} has no version {version}.")
+    return list(history_of(note).filter(version__range=(version + 1, note.version)))
+
+
+def body_at(note: Note, version: int) -> str:
+    return body_before(note.body, _changes_after(note, version))
+
+
+@transaction.atomic
+def revert_note(*, note: Note, to: int, version: int, by: Writer) -> Note:
+    """Make the text of version `to` the newest. If it was marked then, it is marked again."""
+    later = _changes_after(note, to)
+    marked = any("untrusted" in change.marks_before for change in later[:1])
+    by = replace(by, untrusted=by.untrusted or marked)
+    return replace_note(note=note, body=body_before(note.body, later), version=version, by=by)

@@ -1,11 +1,12 @@
 """Tables and their columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from django.db import transaction
 
 from workspace.errors import Refused
-from workspace.history import State, Writer, record_creation
+from workspace.history import Writer, record_creation, revise
 from workspace.models import Column, Table
 from workspace.text import checked_name, name_key
 
@@ -42,7 +43,7 @@ def checked_columns(names: Sequence[str]) -> list[str]:
     return list(checked.values())
 
 
-def layout(name: str, columns: Sequence[Column]) -> State:
+def layout(name: str, columns: Sequence[Column]) -> dict[str, Any]:
     """A table as its changes record it."""
     return {"name": name, "columns": [[column.pk, column.name] for column in columns]}
 
@@ -58,3 +59,68 @@ def create_table(*, name: str, columns: Sequence[str], by: Writer) -> Table:
     made = Column.objects.bulk_create(Column(table=table, name=name, key=name_key(name)) for name in columns)
     record_creation(table, by=by, after=layout(table.name, made))
     return table
+
+
+@transaction.atomic
+def rename_table(*, table: Table, name: str, version: int, by: Writer) -> Table:
+    name = checked_name(name, "A table's name")
+    if (holder := find_table(name)) and holder != table:
+        raise Refused(f"A table called {holder.name} already exists.")
+    if name != table.name or table.version != version:
+        fields = table.keys_for(name) | {"name": name, "untrusted": table.untrusted or by.untrusted}
+        revise(table, by=by, version=version, before={"name": table.name}, after={"name": name}, **fields)
+    return table
+
+
+@transaction.atomic
+def delete_table(*, table: Table, version: int, by: Writer) -> None:
+    """Its rows stay as they are, out of sight, so that undo brings them back with it."""
+    revise(table, by=by, version=version, before=layout(table.name, table.columns), after=None)
+
+
+def column_names(table: Table) -> dict[int, str]:
+    """By id, as stored now."""
+    return dict(Column.live.filter(table=table).values_list("pk", "name"))
+
+
+def arrange_columns(table: Table, names: Mapping[int, str]) -> None:
+    """Leave `table` with exactly these of its columns, under these names."""
+    # Dropping them all first lets two columns trade names.
+    table.all_columns.update(deleted=True)
+    columns = list(table.all_columns.filter(pk__in=names))
+    for column in columns:
+        column.name, column.deleted = names[column.pk], False
+        column.rekey(column.name)
+    Column.objects.bulk_update(columns, ["name", "deleted", "key", "former_keys"])
+    table.refresh_from_db()
+
+
+def _set_columns(table: Table, names: Mapping[int, str], version: int, by: Writer) -> None:
+    old, new = column_names(table), dict(zip(names, checked_columns(list(names.values())), strict=True))
+    if new != old or table.version != version:
+        before, after = ({"columns": [list(pair) for pair in side.items()]} for side in (old, new))
+        untrusted = table.untrusted or by.untrusted
+        revise(table, by=by, version=version, before=before, after=after, untrusted=untrusted)
+        arrange_columns(table, new)
+
+
+@transaction.atomic
+def add_column(*, table: Table, name: str, version: int, by: Writer) -> Column:
+    column = Column.objects.create(table=table, key=name_key(name), deleted=True)
+    _set_columns(table, column_names(table) | {column.pk: name}, version, by)
+    column.refresh_from_db()
+    return column
+
+
+@transaction.atomic
+def rename_column(*, column: Column, name: str, version: int, by: Writer) -> None:
+    """`version` is the table's."""
+    names = {pk: name if pk == column.pk else old for pk, old in column_names(column.table).items()}
+    _set_columns(column.table, names, version, by)
+
+
+@transaction.atomic
+def drop_column(*, column: Column, version: int, by: Writer) -> None:
+    """`version` is the table's. The cells stay, out of sight, for undo."""
+    names = {pk: name for pk, name in column_names(column.table).items() if pk != column.pk}
+    _set_columns(column.table, names, version, by)

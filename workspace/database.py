@@ -1,0 +1,109 @@
+"""Looking after the database as a whole: copying, checking and compacting it. All such SQL is here."""
+
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from django.db import connection, models, transaction
+
+from workspace.errors import Refused
+
+BUSY_SECONDS = 30
+_PAGES_AT_ONCE = 2_000
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_file() -> bool:
+    return connection.vendor == "sqlite"
+
+
+def file() -> Path:
+    if not is_file():
+        raise Refused("Tholos backs up and restores only SQLite. For PostgreSQL, use pg_dump and pg_restore.")
+    return Path(connection.settings_dict["NAME"])
+
+
+def files_of(path: Path) -> list[Path]:
+    return [path.with_name(path.name + ending) for ending in ("", "-wal", "-shm")]
+
+
+def size() -> int:
+    """In bytes, with what hasn't been moved from the write-ahead log yet."""
+    return sum(part.stat().st_size for part in files_of(file()) if part.exists())
+
+
+def copy(source: Path, target: Path) -> None:
+    """Replace all of `target` with one moment of `source`, in one transaction. Writers to `source` go on."""
+    with _opened(source) as old, _opened(target) as new:
+        old.backup(new)
+
+
+def damage_in(path: Path) -> str:
+    """The first fault that reading all of it shows, or "" if there is none."""
+    try:
+        with _opened(path) as opened:
+            (verdict,) = opened.execute("PRAGMA integrity_check(1)").fetchone()
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        return str(error)
+    return "" if verdict == "ok" else str(verdict).splitlines()[-1]
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
+
+
+@contextmanager
+def using(path: Path) -> Iterator[None]:
+    """Point the models at another file. For a process in which no other thread needs the database."""
+    usual = connection.settings_dict["NAME"]
+    connection.close()
+    connection.settings_dict["NAME"] = str(path)
+    try:
+        yield
+    finally:
+        connection.close()
+        connection.settings_dict["NAME"] = usual
+
+
+@contextmanager
+def migrating() -> Iterator[None]:
+    """All migrations or none. Django commits one before noting it, and a kill in between would be for good."""
+    if not is_file():
+        yield
+        return
+    if not connection.introspection.table_names():
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA auto_vacuum=INCREMENTAL")
+            cursor.execute("VACUUM")
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        yield
+
+
+def repack(model: type[models.Model], ids: Collection[int]) -> None:
+    """Free the room that these records have stopped needing.
+
+    SQLite leaves a shrunken record on its page, where no later one ever goes. Written anew, they close ranks.
+    """
+    if is_file() and ids:
+        table, marks = connection.ops.quote_name(model._meta.db_table), ", ".join(["%s"] * len(ids))
+        with connection.cursor() as cursor:
+            cursor.execute(f"REPLACE INTO {table} SELECT * FROM {table} WHERE id IN ({marks})", list(ids))
+
+
+def give_back_space() -> bool:
+    """Hand some free pages back to the disk. False once there are no more to give."""
+    if not is_file():
+        return False
+    with _opened(file()) as opened:
+        (before,) = opened.execute("PRAGMA freelist_count").fetchone()
+        # As a script, which runs it to its end: each step of this statement frees one page.
+        opened.executescript(f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")
+        (after,) = opened.execute("PRAGMA freelist_count").fetchone()
+    return bool(0 < after < before)
+
+
+def _opened(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None))

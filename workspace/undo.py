@@ -1,0 +1,120 @@
+"""Undoing a changeset: a run, an import, an edit, or another undo."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.db import transaction
+from django.utils.text import capfirst
+
+from workspace.board import index_task
+from workspace.descriptions import SHOWN, Description, described, load_subjects, subject_words
+from workspace.history import Writer, revise
+from workspace.members import owner
+from workspace.models import Change, Changeset, Note, Row, Table, Task
+from workspace.notes import index_note
+from workspace.rows import delete_rows, restore_rows, set_cells
+from workspace.tables import arrange_columns
+from workspace.undo_plan import MODELS, NAME_FIELDS, Plan, Reversal, in_order, plan_undo
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What an undo does. `reverted` and `kept` describe the first few of each; the counts cover all."""
+
+    reverted: list[Description]
+    reverted_count: int
+    kept: list[str]
+    kept_count: int
+    task_ids: list[int]  # The tasks that it removes or changes, whose runs are the caller's to settle.
+    changeset: Changeset | None = None  # The new one, once something was written.
+
+    @property
+    def summary(self) -> str:
+        count = self.reverted_count
+        done = f"Reverted {count:,} {'item' if count == 1 else 'items'}." if count else "Nothing to undo."
+        return f"{done} Left {self.kept_count:,} alone, changed since." if self.kept_count else done
+
+
+def preview(changeset: Changeset) -> Outcome:
+    """What `undo` would do now."""
+    return _outcome(plan_undo(changeset))
+
+
+@transaction.atomic
+def undo(*, changeset: Changeset) -> Outcome:
+    """Revert, as the owner and in a new changeset, whatever nobody has changed since."""
+    plan = plan_undo(changeset)
+    outcome = _outcome(plan)
+    if not plan.reversals:
+        return outcome
+    made = Changeset.objects.create(author=owner(), label=f"Undo: {changeset.label}", undoes=changeset)
+    by = Writer(made.author, made)
+    rows = [reversal for reversal in plan.reversals if reversal.kind == Row.KIND]
+    others = in_order([reversal for reversal in plan.reversals if reversal.kind != Row.KIND])
+    # Rows are written only while their table is there.
+    last = [reversal for reversal in others if reversal.kind == Table.KIND and reversal.remove]
+    for reversal in others:
+        if reversal not in last:
+            _revert(reversal, by)
+    _revert_rows(rows, by)
+    for reversal in last:
+        _revert(reversal, by)
+    return replace(outcome, changeset=made)
+
+
+def _revert_rows(reversals: Sequence[Reversal], by: Writer) -> None:
+    restore_rows(versions={r.subject_id: r.version for r in reversals if r.restore}, by=by)
+    for r in reversals:
+        if r.marks is not None:
+            row, writer = Row.objects.get(pk=r.subject_id), replace(by, untrusted=bool(r.marks))
+            set_cells(row=row, values=r.values, marked=r.marks, version=r.version + r.restore, by=writer)
+    versions = {r.subject_id: r.version + (r.marks is not None) for r in reversals if r.remove}
+    delete_rows(versions=versions, by=by)
+
+
+def _revert(reversal: Reversal, by: Writer) -> None:
+    subject: Any = MODELS[reversal.kind].objects.get(pk=reversal.subject_id)
+    fields, version = dict(reversal.values), reversal.version
+    columns = fields.pop("columns", None)
+    if (name := NAME_FIELDS.get(reversal.kind)) in fields:
+        fields |= subject.keys_for(fields[name])
+    if reversal.restore:
+        # It comes back under its old name at once, as the one that it was deleted under may be taken.
+        revise(subject, by=by, version=version, before=None, after={}, **fields)
+        version += 1
+    if reversal.marks is not None:
+        fields |= {mark: mark in reversal.marks for mark in subject.MARKS}
+        writer = replace(by, untrusted=bool(reversal.marks))
+        revise(subject, by=writer, version=version, before=reversal.now, after=reversal.values, **fields)
+        version += 1
+    if reversal.remove:
+        revise(subject, by=by, version=version, before={}, after=None)
+    if columns:
+        arrange_columns(subject, dict(columns))
+    elif isinstance(subject, Note):
+        index_note(subject)
+    elif isinstance(subject, Task):
+        index_task(subject)
+
+
+def _outcome(plan: Plan) -> Outcome:
+    changes = [
+        Change(
+            kind=r.kind,
+            subject_id=r.subject_id,
+            version=r.version + 1,
+            before=None if r.restore else r.now,
+            after=None if r.remove else r.values,
+        )
+        for r in plan.reversals[:SHOWN]
+    ]
+    kept = plan.kept[:SHOWN]
+    subjects = load_subjects([(k.kind, k.subject_id) for k in kept])
+    return Outcome(
+        reverted=described(changes, planned=True),
+        reverted_count=len(plan.reversals),
+        kept=[f"{capfirst(subject_words(subjects[k.kind, k.subject_id]))}: {k.reason}" for k in kept],
+        kept_count=len(plan.kept),
+        task_ids=[r.subject_id for r in plan.reversals if r.kind == Task.KIND],
+    )
