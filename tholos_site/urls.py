@@ -9,6 +9,8 @@ urlpatterns = [
     path("logout/", views.logout, name="logout"),
     path("inbox-count/", views.inbox_count, name="inbox_count"),
     path("admin/", admin.site.urls),
+    path("settings/", include("agents.notify.urls")),
     path("", include("workspace.urls")),
     path("", include("agents.urls")),
+    path("", include("bench.urls")),
 ]

@@ -1,4 +1,4 @@
-"""Huey's consumer, in threads of the server's process."""
+"""Huey's consumer and the courier of notices, in threads of the server's process."""
 
 import logging
 import threading
@@ -10,6 +10,7 @@ from huey.signals import SIGNAL_COMPLETE
 
 from agents import dispatch, tasks
 from agents.llm.engine import stop_engine
+from agents.notify.courier import Courier
 from tholos_site import heartbeat
 
 logger = logging.getLogger(__name__)
@@ -30,18 +31,22 @@ def _beat_after_tick(signal: str, task: object) -> None:
 class Workers(Consumer):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(HUEY, workers=THREADS, max_delay=POLL_SECONDS, shutdown_timeout=GRACE_SECONDS)
+        self.courier = Courier()
 
     def begin(self) -> None:
         autodiscover_modules("tasks")
         try:
+            HUEY.storage.replace_if_damaged()
             dispatch.tick()
             heartbeat.beat()
         except Exception:
             # The pages must come up all the same: they are where the owner can put things right.
             logger.exception("The first tick failed")
         threading.Thread(target=self.run, name="Consumer", daemon=True).start()
+        self.courier.begin()
 
     def end(self) -> None:
+        self.courier.end(seconds=1)
         self.stop(graceful=True)
         stop_engine()
 

@@ -1,0 +1,120 @@
+"""The threads that fill and empty the outbox and listen to Telegram, apart from the workers that run agents.
+
+They belong to the server, and a data folder has only one: so a channel has one sender, and a bot one poller.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from django.db import connection, transaction
+
+from agents.models import Channel
+from agents.notify import events, outbox
+from agents.notify.telegram import polling
+
+log = logging.getLogger(__name__)
+
+LOOK_SECONDS = 2
+# Telegram takes about one message a second for a chat.
+PACE_SECONDS = 1
+PAUSE_AFTER_CRASH_SECONDS = 30
+# While nothing is written and nothing waits, only this often: to tidy up, and to replace a crashed poller.
+IDLE_LOOK_SECONDS = 60
+
+_news = threading.Event()
+
+
+def wake() -> None:
+    """Have it look now. While there is no channel it doesn't look at all until this is called."""
+    transaction.on_commit(_news.set)
+
+
+def _data_version() -> int | None:
+    """A number that changes when another connection commits. None on a database that has no such thing."""
+    if connection.vendor != "sqlite":
+        return None
+    with connection.cursor() as cursor:
+        return int(cursor.execute("PRAGMA data_version").fetchone()[0])
+
+
+class Courier:
+    def __init__(self) -> None:
+        self._stopping = threading.Event()
+        self._senders: dict[int, threading.Thread] = {}
+        self._pollers: dict[int, threading.Thread] = {}
+        self._seen: int | None = None
+        self._collected_at = 0.0
+        self._has_channels = False
+        self._unsent: list[Channel] = []
+
+    def begin(self) -> None:
+        threading.Thread(target=self._watch, name="Courier", daemon=True).start()
+
+    def end(self, *, seconds: float) -> None:
+        """Give a message that is on its way time to be noted as sent, or the next start would repeat it."""
+        self._stopping.set()
+        _news.set()
+        deadline = time.monotonic() + seconds
+        for thread in list(self._senders.values()):
+            thread.join(max(deadline - time.monotonic(), 0))
+
+    def _watch(self) -> None:
+        while not self._stopping.is_set():
+            _news.clear()
+            try:
+                pause = LOOK_SECONDS if self._look() else None
+            except Exception:
+                log.exception("Looking for notices failed")
+                connection.close()
+                self._seen = None
+                pause = PAUSE_AFTER_CRASH_SECONDS
+            _news.wait(pause)
+        connection.close()
+
+    def _look(self) -> bool:
+        """False if there is no channel."""
+        version = _data_version()
+        overdue = time.monotonic() - self._collected_at > IDLE_LOOK_SECONDS
+        if version is None or version != self._seen or overdue:
+            self._seen, self._collected_at = version, time.monotonic()
+            self._collect()
+        for channel in self._unsent:
+            if outbox.next_notice(channel):
+                self._ensure(self._senders, self._send, channel.pk)
+        return self._has_channels
+
+    def _collect(self) -> None:
+        channels = list(Channel.objects.all())
+        for channel in channels:
+            if channel.is_telegram:
+                self._ensure(self._pollers, self._poll, channel.pk)
+            events.collect(channel)
+        self._has_channels = bool(channels)
+        self._unsent = [channel for channel in channels if outbox.unsent(channel).exists()]
+
+    def _ensure(self, threads: dict[int, threading.Thread], job: Callable[[int], None], pk: int) -> None:
+        if pk not in threads or not threads[pk].is_alive():
+            thread = threading.Thread(target=self._guard, args=(job, pk), name=f"Channel {pk}", daemon=True)
+            thread.start()
+            threads[pk] = thread
+
+    def _guard(self, job: Callable[[int], None], pk: int) -> None:
+        try:
+            job(pk)
+        except Exception:
+            log.exception("Channel %s crashed", pk)
+            self._stopping.wait(PAUSE_AFTER_CRASH_SECONDS)
+        finally:
+            connection.close()
+
+    def _send(self, pk: int) -> None:
+        while not self._stopping.is_set() and outbox.send_next(pk):
+            self._stopping.wait(PACE_SECONDS)
+
+    def _poll(self, pk: int) -> None:
+        poller = polling.Poller(pk)
+        while not self._stopping.is_set() and (pause := poller.poll()) is not None:
+            wake()
+            self._stopping.wait(pause)

@@ -1,0 +1,106 @@
+"""Filling the outbox from the database, so that it doesn't matter which process made the event happen.
+
+Each event has a key and the outbox takes a key once, so looking at the same time again is harmless.
+"""
+
+import secrets
+import zlib
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from agents import decisions
+from agents.models import Agent, Channel, Notice, Run
+from agents.models.notify import Event
+from agents.notify import texts
+from policies.models import Approval
+from workspace import preferences
+from workspace.models import Change, Task
+
+# An event is stamped before its transaction commits.
+OVERLAP = timedelta(minutes=2)
+KEPT = timedelta(days=30)
+
+
+def collect(channel: Channel) -> None:
+    if channel.since is None:
+        return
+    now = timezone.now()
+    # Neither time may lie ahead of a clock that has been put back.
+    since, collected_at = min(channel.since, now), min(channel.collected_at, now)
+    found = {notice.key: notice for notice in _notices(channel, max(since, collected_at - OVERLAP))}
+    known = set(channel.notices.filter(key__in=found).values_list("key", flat=True))
+    Notice.objects.bulk_create((found[key] for key in found if key not in known), ignore_conflicts=True)
+    if abs(now - channel.collected_at) > OVERLAP:
+        Channel.objects.filter(pk=channel.pk).update(collected_at=now)
+        Channel.objects.filter(pk=channel.pk, since__gt=now).update(since=now)
+        old = channel.notices.filter(status=Notice.Status.CLOSED, created_at__lt=now - KEPT)
+        old.exclude(approval__status=Approval.Status.PENDING).exclude(task__status=Task.Status.TODO).delete()
+
+
+def _notices(channel: Channel, start: datetime) -> Iterator[Notice]:
+    yield from _approvals(channel)
+    if channel.is_telegram:
+        yield from _results(channel, start)
+    for event, find in ((Event.TASK, _tasks), (Event.BRIEF, _briefs), (Event.FAILURE, _failures)):
+        if event in channel.events:
+            yield from find(channel, start)
+
+
+def _notice(channel: Channel, key: str, text: texts.Text, **fields: object) -> Notice:
+    return Notice(channel=channel, key=key, title=text.title, body=text.body, **fields)
+
+
+def _approvals(channel: Channel) -> Iterator[Notice]:
+    """Whatever its age: one that still waits isn't history."""
+    waiting = decisions.pending().exclude(notices__channel=channel)
+    if Event.QUESTION not in channel.events:
+        waiting = waiting.exclude(tool="ask")
+    if Event.APPROVAL not in channel.events:
+        waiting = waiting.filter(tool="ask")
+    for approval in waiting:
+        key, text = f"approval:{approval.pk}", texts.of_approval(approval)
+        yield _notice(channel, key, text, approval=approval, button_id=secrets.token_urlsafe(16))
+
+
+def _tasks(channel: Channel, start: datetime) -> Iterator[Notice]:
+    mine = Task.live.filter(assignee__is_owner=True, status=Task.Status.TODO, updated_at__gte=start)
+    # A script's task is written in the owner's name, as untrusted text.
+    news = mine.filter(Q(updated_by__is_owner=False) | Q(version=1, untrusted=True))
+    for task in news.select_related("updated_by").order_by("updated_at"):
+        yield _notice(channel, f"task:{task.pk}:{task.version}", texts.of_task(task))
+
+
+def _briefs(channel: Channel, start: datetime) -> Iterator[Notice]:
+    for run in _ended(start).filter(routine="digest"):
+        for change in run.changeset.changes.filter(kind=Change.Kind.NOTE):
+            written = change.after or {}
+            if text := written.get("body") or written.get("append"):
+                yield _notice(channel, f"brief:{change.pk}", texts.of_brief(run, text))
+
+
+def _failures(channel: Channel, start: datetime) -> Iterator[Notice]:
+    for run in _ended(start).filter(status=Run.Status.FAILED).exclude(task__in=_asked_for(channel)):
+        key = f"failure:{run.pk}"
+        if run.schedule_id:
+            # A schedule that fails every half hour for one reason is one piece of news a day.
+            day = run.created_at.astimezone(preferences.zone()).date()
+            key = f"failure:{run.schedule_id}:{day}:{zlib.crc32(run.error.encode())}"
+        yield _notice(channel, key, texts.of_ending(run))
+
+
+def _results(channel: Channel, start: datetime) -> Iterator[Notice]:
+    for run in _ended(start).filter(task__in=_asked_for(channel)):
+        yield _notice(channel, f"result:{run.pk}", texts.of_ending(run), is_reply=True)
+
+
+def _ended(start: datetime) -> QuerySet[Run]:
+    # Naming the agents lets the database use its index on agent and ending.
+    runs = Run.objects.filter(agent__in=Agent.objects.all(), ended_at__gte=start)
+    return runs.defer("system_message", "first_message").order_by("ended_at")
+
+
+def _asked_for(channel: Channel) -> QuerySet[Task]:
+    return Task.objects.filter(notices__channel=channel)

@@ -1,0 +1,93 @@
+"""What a message or a press of a button does. Only the paired person, in their own chat, is obeyed."""
+
+from typing import Any
+from uuid import uuid4
+
+from django.db import transaction
+
+from agents import decisions
+from agents.llm.transport import dig
+from agents.models import Bot, Notice
+from agents.notify.telegram import commands, messages, pairing
+from agents.notify.telegram.api import id_at, text_at
+from policies.models import Approval
+from workspace.errors import Refused
+from workspace.models import Task
+from workspace.text import shorten, storable
+
+MAX_CALLBACK_ANSWER = 200
+
+
+def act_on(bot: Bot, update: Any) -> str:
+    """Returns what to show for a pressed button. Replies to messages go to the outbox."""
+    if press := dig(update, "callback_query"):
+        return shorten(_pressed(bot, press), MAX_CALLBACK_ANSWER)
+    message = dig(update, "message")
+    sender = _private_sender(message, message)
+    if sender is None:
+        return ""
+    if bot.chat_id is None:
+        person = f"{text_at(message, 'from', 'first_name')} {text_at(message, 'from', 'last_name')}"
+        if pairing.pair(bot=bot, text=text_at(message, "text"), chat_id=sender, person=person):
+            reply(bot, f"Paired. Tholos obeys only you, in this chat.\n\n{commands.HELP}")
+    elif sender == bot.chat_id:
+        try:
+            with transaction.atomic():
+                _written(bot, message)
+        except Refused as refusal:
+            reply(bot, str(refusal))
+    return ""
+
+
+def reply(bot: Bot, text: str, *, task: Task | None = None) -> None:
+    if bot.chat_id is not None:
+        bot.channel.notices.create(key=f"reply:{uuid4().hex}", body=text, is_reply=True, task=task)
+
+
+def _private_sender(action: Any, message: Any) -> int | None:
+    """Who did this, if it was in their own chat with the bot."""
+    sender = id_at(action, "from", "id")
+    return sender if sender == id_at(message, "chat", "id") else None
+
+
+def _pressed(bot: Bot, press: Any) -> str:
+    if bot.chat_id is None or _private_sender(press, dig(press, "message")) != bot.chat_id:
+        return "This bot obeys only the person it is paired with."
+    action, _, button_id = storable(text_at(press, "data")).partition(":")
+    notice = bot.channel.notices.filter(button_id=button_id).exclude(approval=None).first()
+    if not notice or not notice.approval or action not in messages.actions(notice):
+        return "That button doesn't work any more."
+    decide = {"approve": decisions.approve, "deny": decisions.deny, "always": decisions.always_allow}[action]
+    try:
+        decide(approval=notice.approval)
+    except Refused as refusal:
+        return str(refusal)
+    return "Approved, and allowed from now on." if action == "always" else messages.outcome(notice.approval)
+
+
+def _written(bot: Bot, message: Any) -> None:
+    text = storable(text_at(message, "text")).strip()
+    if dig(message, "forward_origin") or dig(message, "via_bot"):
+        raise Refused("Tholos obeys only what you write yourself, so it did nothing with that.")
+    if not text:
+        raise Refused("Tholos reads only text.")
+    approval = _replied_to(bot, id_at(message, "reply_to_message", "message_id"))
+    if approval and approval.is_question:
+        decisions.answer(approval=approval, text=text)
+        reply(bot, f"{approval.member} has your answer.")
+    elif approval:
+        raise Refused(f"Approval {approval.pk} is decided with its buttons, not with a reply.")
+    elif text.startswith("/"):
+        reply(bot, commands.obey(text))
+    else:
+        task = commands.give_task(text)
+        reply(bot, commands.receipt(task), task=task)
+
+
+def _replied_to(bot: Bot, message_id: int | None) -> Approval | None:
+    if message_id is not None:
+        sent = Notice.objects.filter(channel=bot.channel).exclude(approval=None)
+        for approval_id, message_ids in sent.order_by("-pk").values_list("approval", "message_ids"):
+            if message_id in message_ids:
+                return decisions.find_approval(approval_id)
+    return None
