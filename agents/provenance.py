@@ -45,6 +45,8 @@ def _read_history() -> None:
     if newest <= cursor:
         return
     changes = Change.objects.filter(pk__gt=cursor, pk__lte=newest, author=owner(), untrusted=False)
+    # An undo is the owner's, but what it brings back may be an agent's.
+    changes = changes.filter(changeset__undoes=None)
     # Editing a text doesn't vouch for the addresses that an agent had already put in it.
     added = (
         _held(after) - _held(before) for before, after in changes.values_list("before", "after").iterator()

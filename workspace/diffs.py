@@ -1,8 +1,8 @@
 """The lines in which two texts differ."""
 
 from difflib import unified_diff
-from itertools import islice
-from os.path import commonprefix
+from itertools import islice, takewhile
+from operator import eq
 
 CONTEXT = 2
 # Matching lines takes time with the square of their number, so a longer rewrite is shown as one block.
@@ -11,12 +11,16 @@ _KINDS = {"+": "added", "-": "removed", " ": "kept"}
 GAP = ("kept", "…")
 
 
+def _shared(old: list[str], new: list[str]) -> int:
+    return sum(takewhile(bool, map(eq, old, new)))
+
+
 def differences(old_text: str, new_text: str) -> list[tuple[str, str]]:
     """Each line that changed, and its neighbours, as `added`, `removed` or `kept`."""
     old, new = old_text.splitlines(), new_text.splitlines()
-    start = max(0, len(commonprefix([old, new])) - CONTEXT)
+    start = max(0, _shared(old, new) - CONTEXT)
     old, new = old[start:], new[start:]
-    end = max(0, len(commonprefix([old[::-1], new[::-1]])) - CONTEXT)
+    end = max(0, _shared(old[::-1], new[::-1]) - CONTEXT)
     old, new = old[: len(old) - end], new[: len(new) - end]
     if min(len(old), len(new)) > MAX_MATCHED:
         return [("removed", line) for line in old] + [("added", line) for line in new]

@@ -22,6 +22,7 @@ class Writer:
     changeset: Changeset
     untrusted: bool = False
     step_id: int | None = None
+    source: str = ""  # The address of the page that the writer had read.
 
 
 class Conflict(Refused):
@@ -53,6 +54,7 @@ def describe(subject: Versioned, *, by: Writer, before: State, after: State) -> 
         after=after,
         untrusted=by.untrusted,
         step_id=by.step_id,
+        source=by.source,
     )
 
 

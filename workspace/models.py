@@ -73,6 +73,11 @@ class Changeset(models.Model):
     created_at = models.DateTimeField(default=clock.now)
     untrusted = models.BooleanField(default=False)
     undoes = models.ForeignKey("self", models.PROTECT, null=True, related_name="undos")
+    # An import that is still writing its rows, out of sight, or that was killed while it did.
+    unfinished = models.BooleanField(default=False, db_default=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["id"], condition=Q(unfinished=True), name="unfinished_changesets")]
 
 
 class Change(models.Model):
@@ -103,6 +108,7 @@ class Change(models.Model):
     untrusted = models.BooleanField(default=False)
     # Not a foreign key: the workspace knows nothing of runs, and its history outlives their steps.
     step_id = models.BigIntegerField(null=True)
+    source = models.TextField(blank=True, db_default="", help_text="The address of the page behind it.")
 
     class Meta:
         constraints = [
@@ -162,7 +168,10 @@ class Row(Versioned):
     KIND = Change.Kind.ROW
     MARKS = ()  # Its cells carry them.
 
-    table = models.ForeignKey(Table, models.CASCADE, related_name="rows")
+    table = models.ForeignKey(Table, models.CASCADE, related_name="rows", db_index=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["table", "id"], condition=Q(deleted=False), name="live_rows")]
 
     def values(self, columns: list[Column]) -> dict[str, Value]:
         """The cells by column name, an empty one as "". Prefetch `cells` when listing rows."""
@@ -188,8 +197,8 @@ class Cell(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["row", "column"], name="one_cell")]
         indexes = [
-            models.Index(fields=["column", "head"], name="cell_text"),
-            models.Index(fields=["column", "number"], name="cell_number"),
+            models.Index(fields=["column", "head", "row"], name="cell_text"),
+            models.Index(fields=["column", "number", "row"], name="cell_number"),
         ]
 
 

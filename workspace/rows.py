@@ -3,25 +3,25 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
-from typing import TypeVar
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from django.db import transaction
 from django.db.models import F
 
-from workspace import clock, fulltext
+from workspace import bulk, clock, fulltext
 from workspace.errors import Refused
 from workspace.history import Conflict, Writer, describe, revise
 from workspace.models import Cell, Change, Column, Row, Table, Value
 from workspace.tables import find_columns
 from workspace.text import as_number, checked_text, fold
 
-MAX_CELL = 32_767  # What a spreadsheet's cell holds, so that every table can be exported.
-BATCH = 500
+# What a spreadsheet holds, so that every table can be exported.
+MAX_CELL = 32_767
+MAX_ROWS = 1_000_000
+MAX_ROW = 500_000  # Characters, in all of its cells.
 
-T = TypeVar("T")
 Values = Mapping[str, Value | None]
+_CELL_FIELDS = ("row", "change", "column", "value", "folded", "head", "number")
 
 
 def as_text(value: Value) -> str:
@@ -41,50 +41,78 @@ def _by_column(found: Mapping[str, Column], values: Values) -> dict[str, Value]:
     return {str(found[name].pk): _checked(value) for name, value in values.items() if value is not None}
 
 
-def _cells(change: Change, marked: Collection[str]) -> Iterable[Cell]:
-    for column, value in change.after.items():
+def _cells(values: Mapping[str, Value]) -> Iterable[tuple[int, str, str, str, float | None]]:
+    for column, value in values.items():
         folded = fold(as_text(value))
-        yield Cell(
-            row_id=change.subject_id,
-            column_id=int(column),
-            value=value,
-            folded=folded,
-            head=folded[: Cell.HEAD],
-            number=as_number(folded),
-            change_id=change.pk,
-            untrusted=column in marked,
-        )
+        yield int(column), json.dumps(value), folded, folded[: Cell.HEAD], as_number(folded)
 
 
-def _entry(row: Row, values: Iterable[Value]) -> fulltext.Entry:
-    return fulltext.Entry(row, " ".join(map(as_text, values)))
+def _text(values: Iterable[Value]) -> str:
+    """A row as the search index holds it."""
+    texts = list(map(as_text, values))
+    if (size := sum(map(len, texts))) > MAX_ROW:
+        raise Refused(f"A row holds at most {MAX_ROW:,} characters, and this one has {size:,}.")
+    return " ".join(texts)
 
 
 def _stored(row: Row) -> dict[str, Value]:
     return {str(cell.column_id): cell.value for cell in Cell.objects.filter(row=row)}
 
 
-def _count(table_id: int, more: int) -> None:
-    if not Table.live.filter(pk=table_id).update(row_count=F("row_count") + more):
-        raise Conflict(Table.objects.get(pk=table_id))
+def count_rows(table_id: int, more: int) -> None:
+    """Keep a table's count, and its limit. Call it inside the transaction that adds or removes the rows."""
+    if not Table.live.filter(pk=table_id, row_count__lte=MAX_ROWS - more).update(
+        row_count=F("row_count") + more
+    ):
+        table = Table.objects.get(pk=table_id)
+        raise Conflict(table) if table.deleted else Refused(f"A table holds at most {MAX_ROWS:,} rows.")
+
+
+class NewRows:
+    """Rows that are checked and ready to store. Making them needs no lock."""
+
+    def __init__(self, table: Table, columns: Sequence[Column], rows: Sequence[Values]) -> None:
+        found = find_columns(columns, dict.fromkeys(name for values in rows for name in values))
+        filled = [{c: v for c, v in _by_column(found, values).items() if v != ""} for values in rows]
+        self._table = table
+        self._texts = [_text(values.values()) for values in filled]
+        self._states = list(map(json.dumps, filled))
+        self._cells = [list(_cells(values)) for values in filled]
+
+    @transaction.atomic
+    def store(self, *, by: Writer, hidden: bool = False) -> list[Row]:
+        """It doesn't count them. A hidden row is a deleted one at version 1, which no other write makes."""
+        now, author = clock.now(), by.author.pk
+        same = {"deleted": hidden, "version": 1, "updated_at": now}
+        ids = bulk.insert(Row, ["table"], [[self._table.pk]] * len(self._cells), updated_by=author, **same)
+        changes = bulk.insert(
+            Change,
+            ["subject_id", "after"],
+            zip(ids, self._states, strict=True),
+            changeset=by.changeset.pk,
+            author=author,
+            at=now,
+            kind=Row.KIND,
+            version=1,
+            marks_before=[],
+            untrusted=by.untrusted,
+            step_id=by.step_id,
+            source=by.source,
+        )
+        owned = zip(ids, changes, self._cells, strict=True)
+        cells = ((row, change, *cell) for row, change, cells in owned for cell in cells)
+        bulk.insert(Cell, _CELL_FIELDS, cells, untrusted=by.untrusted)
+        made = [Row(pk=pk, table=self._table, updated_by=by.author, **same) for pk in ids]
+        fulltext.put(map(fulltext.Entry, made, self._texts))
+        return made
 
 
 @transaction.atomic
 def add_rows(*, table: Table, rows: Sequence[Values], by: Writer) -> list[Row]:
     """Add all of them or none. A column that is missing or None stays empty."""
-    found = find_columns(table.columns, dict.fromkeys(name for values in rows for name in values))
-    filled = [{c: v for c, v in _by_column(found, values).items() if v != ""} for values in rows]
-    _count(table.pk, len(filled))
-    made = Row.objects.bulk_create(Row(table=table, updated_by=by.author) for _ in filled)
-    pairs = list(zip(made, filled, strict=True))
-    changes = Change.objects.bulk_create(
-        describe(row, by=by, before=None, after=values) for row, values in pairs
-    )
-    Cell.objects.bulk_create(
-        cell for change in changes for cell in _cells(change, change.after if by.untrusted else ())
-    )
-    fulltext.put(_entry(row, values.values()) for row, values in pairs)
-    return made
+    new = NewRows(table, table.columns, rows)
+    count_rows(table.pk, len(rows))
+    return new.store(by=by)
 
 
 @transaction.atomic
@@ -115,9 +143,9 @@ def set_cells(
         row, by=by, version=version, before=before, after=values, marked_cells=marked_columns(row)
     )
     Cell.objects.filter(row=row, column__in=values).delete()
-    Cell.objects.bulk_create(_cells(change, marked))
+    bulk.insert(Cell, _CELL_FIELDS, ((row.pk, change.pk, *cell) for cell in _cells(values)), untrusted=False)
     Cell.objects.filter(row=row, column__in=marked).update(untrusted=True)
-    fulltext.put([_entry(row, (stored | values).values())])
+    fulltext.put([fulltext.Entry(row, _text((stored | values).values()))])
 
 
 def delete_rows(*, versions: Mapping[int, int], by: Writer) -> None:
@@ -131,7 +159,7 @@ def restore_rows(*, versions: Mapping[int, int], by: Writer) -> None:
 
 @transaction.atomic
 def _set_deleted(versions: Mapping[int, int], deleted: bool, by: Writer) -> None:
-    for batch in batches(versions):
+    for batch in bulk.batches(versions):
         stored = Row.objects.filter(pk__in=batch)
         rows, now = list(stored.select_for_update()), clock.now()
         values: dict[int, dict[str, Value]] = defaultdict(dict)
@@ -147,11 +175,4 @@ def _set_deleted(versions: Mapping[int, int], deleted: bool, by: Writer) -> None
         stored.update(deleted=deleted, version=F("version") + 1, updated_by=by.author, updated_at=now)
         Change.objects.bulk_create(changes)
         for table_id, count in Counter(row.table_id for row in rows).items():
-            _count(table_id, -count if deleted else count)
-
-
-def batches(items: Iterable[T]) -> Iterator[list[T]]:
-    """Few enough at a time for one statement."""
-    rest = iter(items)
-    while batch := list(islice(rest, BATCH)):
-        yield batch
+            count_rows(table_id, -count if deleted else count)

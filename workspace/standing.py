@@ -55,6 +55,10 @@ def standing(history: Sequence[Change], changeset_id: int) -> Standing:
     for change in history:
         for name in fields_of(change):
             writes.setdefault(name, []).append(change)
+        # An undo puts marks back along with the fields, in the same change.
+        marking = writes.get(MARKS, [])
+        if change.after and change.before and change.changeset.undoes_id in {c.changeset_id for c in marking}:
+            marking.append(change)
 
     def is_own(change: Change) -> bool:
         return change.changeset_id == changeset_id
@@ -62,7 +66,7 @@ def standing(history: Sequence[Change], changeset_id: int) -> Standing:
     own: dict[str, Change] = {}
     overtaken, foreign = [], []
     for name, changes in writes.items():
-        # An undo cancels what came before it, but can itself be undone, so each field starts at its own write.
+        # An undo cancels what came before it, but can be undone too, so a field starts at its own write.
         start = next((at for at, change in enumerate(changes) if is_own(change)), 0)
         left = _in_force(changes[start:])
         if name != MARKS:

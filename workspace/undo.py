@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import transaction
+from django.db.models import F, JSONField, Value
 from django.utils.text import capfirst
 
+from workspace import bulk, clock
 from workspace.board import index_task
 from workspace.descriptions import SHOWN, Description, described, load_subjects, subject_words
 from workspace.history import Writer, revise
 from workspace.members import owner
 from workspace.models import Change, Changeset, Note, Row, Table, Task
 from workspace.notes import index_note
-from workspace.rows import delete_rows, restore_rows, set_cells
+from workspace.rows import count_rows, delete_rows, restore_rows, set_cells
 from workspace.tables import arrange_columns
-from workspace.undo_plan import MODELS, NAME_FIELDS, Plan, Reversal, in_order, plan_undo
+from workspace.undo_plan import MODELS, NAME_FIELDS, Batch, Plan, Reversal, in_order, plan_undo
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def undo(*, changeset: Changeset) -> Outcome:
     """Revert, as the owner and in a new changeset, whatever nobody has changed since."""
     plan = plan_undo(changeset)
     outcome = _outcome(plan)
-    if not plan.reversals:
+    if not plan.size:
         return outcome
     made = Changeset.objects.create(author=owner(), label=f"Undo: {changeset.label}", undoes=changeset)
     by = Writer(made.author, made)
@@ -58,6 +60,8 @@ def undo(*, changeset: Changeset) -> Outcome:
         if reversal not in last:
             _revert(reversal, by)
     _revert_rows(rows, by)
+    for batch in plan.batches:
+        _revert_batch(batch, by)
     for reversal in last:
         _revert(reversal, by)
     return replace(outcome, changeset=made)
@@ -71,6 +75,27 @@ def _revert_rows(reversals: Sequence[Reversal], by: Writer) -> None:
             set_cells(row=row, values=r.values, marked=r.marks, version=r.version + r.restore, by=writer)
     versions = {r.subject_id: r.version + (r.marks is not None) for r in reversals if r.remove}
     delete_rows(versions=versions, by=by)
+
+
+def _revert_batch(batch: Batch, by: Writer) -> None:
+    now, version = clock.now(), F("version") + 1
+    rows = Row.objects.filter(pk__in=batch.changes.values("subject_id"))
+    count = rows.update(deleted=not batch.restore, version=version, updated_by=by.author, updated_at=now)
+    count_rows(batch.table_id, count if batch.restore else -count)
+    bulk.insert_from(
+        Change,
+        batch.changes.order_by("pk"),
+        changeset=Value(by.changeset.pk),
+        author=Value(by.author.pk),
+        at=Value(now),
+        kind=F("kind"),
+        subject_id=F("subject_id"),
+        version=version,
+        before=F("after"),
+        after=F("before"),
+        marks_before=Value([], JSONField()),
+        untrusted=Value(False),
+    )
 
 
 def _revert(reversal: Reversal, by: Writer) -> None:
@@ -109,11 +134,15 @@ def _outcome(plan: Plan) -> Outcome:
         )
         for r in plan.reversals[:SHOWN]
     ]
+    for batch in plan.batches:
+        for c in batch.changes.order_by("pk")[: SHOWN - len(changes)]:
+            c.version, c.before, c.after = c.version + 1, c.after, c.before
+            changes.append(c)
     kept = plan.kept[:SHOWN]
     subjects = load_subjects([(k.kind, k.subject_id) for k in kept])
     return Outcome(
         reverted=described(changes, planned=True),
-        reverted_count=len(plan.reversals),
+        reverted_count=plan.size,
         kept=[f"{capfirst(subject_words(subjects[k.kind, k.subject_id]))}: {k.reason}" for k in kept],
         kept_count=len(plan.kept),
         task_ids=[r.subject_id for r in plan.reversals if r.kind == Task.KIND],

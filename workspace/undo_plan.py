@@ -7,7 +7,7 @@ from itertools import dropwhile, groupby
 from operator import attrgetter
 from typing import Any
 
-from django.db.models import F, Min, QuerySet
+from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Subquery
 
 from workspace.history import marks_of
 from workspace.models import Cell, Change, Changeset, Memory, Note, Row, Table, Task, Versioned
@@ -17,6 +17,7 @@ from workspace.text import name_key
 
 MODELS: dict[str, type[Versioned]] = {model.KIND: model for model in (Table, Row, Note, Task, Memory)}
 NAME_FIELDS: dict[str, str] = {Table.KIND: "name", Note.KIND: "title"}
+Ids = QuerySet[Change, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,10 +41,28 @@ class Kept:
     reason: str
 
 
+@dataclass(frozen=True)
+class Batch:
+    """Rows of one table that were only added, or only deleted, and haven't been touched since.
+
+    An import may have a million of them, so they are counted and reverted without being read.
+    """
+
+    table_id: int
+    restore: bool
+    count: int
+    changes: QuerySet[Change]
+
+
 @dataclass
 class Plan:
     reversals: list[Reversal] = field(default_factory=list)
+    batches: list[Batch] = field(default_factory=list)
     kept: list[Kept] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return len(self.reversals) + sum(batch.count for batch in self.batches)
 
     def leave(self, reversal: Reversal, reason: str) -> None:
         self.reversals.remove(reversal)
@@ -52,11 +71,12 @@ class Plan:
 
 def plan_undo(changeset: Changeset) -> Plan:
     plan, first = Plan(), changeset.changes.aggregate(pk=Min("pk"))["pk"]
-    if first is None:
+    if first is None or changeset.unfinished:
         return plan
     for model in (Table, Note, Task, Memory):
-        subjects: dict[int, Any] = model.objects.filter(pk__in=_ids(changeset, model.KIND)).in_bulk()
-        for history in _histories(changeset, model.KIND, first):
+        ids = changeset.changes.filter(kind=model.KIND).values("subject_id")
+        subjects: dict[int, Any] = model.objects.filter(pk__in=ids).in_bulk()
+        for history in _histories(changeset, model.KIND, ids, first):
             _add(plan, history, changeset, subjects[history[0].subject_id])
         if model.KIND in NAME_FIELDS:
             _respect_names(plan, model, subjects)
@@ -64,12 +84,8 @@ def plan_undo(changeset: Changeset) -> Plan:
     return plan
 
 
-def _ids(changeset: Changeset, kind: str) -> QuerySet[Change, Any]:
-    return changeset.changes.filter(kind=kind).values("subject_id")
-
-
-def _histories(changeset: Changeset, kind: str, first: int) -> Iterator[list[Change]]:
-    changes = Change.objects.filter(kind=kind, subject_id__in=_ids(changeset, kind), pk__gte=first)
+def _histories(changeset: Changeset, kind: str, ids: Ids, first: int) -> Iterator[list[Change]]:
+    changes = Change.objects.filter(kind=kind, subject_id__in=ids, pk__gte=first)
     ordered = changes.select_related("changeset").order_by("subject_id", "version")
     for _, group in groupby(
         ordered.annotate(author_name=F("author__name")).iterator(), attrgetter("subject_id")
@@ -113,14 +129,41 @@ def _marks(found: Standing, subject: Versioned | None) -> list[str]:
     return [*marks_of(subject), *(mark for change in found.fields.values() for mark in change.marks_before)]
 
 
+def _later(**tests: Any) -> QuerySet[Change]:
+    """For each of a query's changes, the later ones of its row."""
+    return Change.objects.filter(
+        kind=Row.KIND, subject_id=OuterRef("subject_id"), version__gt=OuterRef("version"), **tests
+    )
+
+
+def _of_row(name: str) -> Subquery:
+    return Subquery(Row.objects.filter(pk=OuterRef("subject_id")).values(name))
+
+
 def _add_rows(plan: Plan, changeset: Changeset, first: int) -> Counter[int]:
     """Returns how many rows each table would lose."""
-    rows = Row.objects.filter(pk__in=_ids(changeset, Row.KIND))
-    table_of = dict(rows.values_list("pk", "table"))
     gone = set(Table.objects.filter(deleted=True).values_list("pk", flat=True))
     gone -= {r.subject_id for r in plan.reversals if r.kind == Table.KIND and r.restore}
     of_rows, lost = Plan(kept=plan.kept), Counter[int]()
-    for history in _histories(changeset, Row.KIND, first):
+
+    changes = changeset.changes.filter(kind=Row.KIND).annotate(table=_of_row("table"))
+    # Rows to go through one by one: those with an edit of its own, or a later change that isn't its undo.
+    edits = Q(before__isnull=False, after__isnull=False)
+    undone = _later(changeset__undoes=changeset, version=_of_row("version"))
+    ids = changes.filter(edits | (Exists(_later()) & ~Exists(undone))).values("subject_id")
+    simple = changes.filter(~Exists(_later())).exclude(subject_id__in=ids)
+    groups = simple.annotate(restore=Q(after__isnull=True)).values_list("table", "restore")
+    for table, restore, count in groups.annotate(count=Count("pk")):
+        if table in gone:
+            plan.kept.append(Kept(Table.KIND, table, f"deleted since, with {count:,} of these rows"))
+        else:
+            plan.batches.append(
+                Batch(table, restore, count, simple.filter(table=table, after__isnull=restore))
+            )
+            lost[table] += -count if restore else count
+
+    table_of = dict(Row.objects.filter(pk__in=ids).values_list("pk", "table"))
+    for history in _histories(changeset, Row.KIND, ids, first):
         _add(of_rows, history, changeset, None)
     for reversal in of_rows.reversals:
         if table_of[reversal.subject_id] in gone:

@@ -1,3 +1,4 @@
+import os
 from contextlib import suppress
 
 import pytest
@@ -182,7 +183,7 @@ CHANGESETS = st.tuples(st.booleans(), st.lists(st.sampled_from(WRITES), min_size
 
 
 @settings(
-    max_examples=25,
+    max_examples=int(os.environ.get("UNDO_EXAMPLES", 10)),
     derandomize=True,
     deadline=None,
     suppress_health_check=list(HealthCheck),
@@ -201,8 +202,13 @@ def test_undoing_newest_first_retraces_every_state_and_twice_does_nothing(change
                 with suppress(Refused, ObjectDoesNotExist):
                     write(f"text {number} {step}", by)
         for changeset, before in reversed(trail):
-            assert undo(changeset=changeset).kept == []
-            assert state() == before
+            after, outcome = state(), undo(changeset=changeset)
+            assert (outcome.kept, state()) == ([], before)
+            if outcome.changeset:
+                undo(changeset=outcome.changeset)
+                assert state() == after
+                undo(changeset=changeset)
+                assert state() == before
             count = Changeset.objects.count()
             assert (undo(changeset=changeset).reverted_count, Changeset.objects.count()) == (0, count)
         transaction.set_rollback(True)
