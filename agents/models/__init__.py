@@ -1,6 +1,7 @@
 from agents.models.dismissals import Dismissal
 from agents.models.limits import Limits
 from agents.models.notify import Bot, Channel, HandledUpdate, Notice
+from agents.models.routines import DigestedRow, RoutineState, SeenItem, StateChange
 from agents.models.runs import AddressCursor, FetchedPage, KnownAddress, Run, Step
 from agents.models.servers import ApiKey, ModelServer
 from agents.models.team import Agent, Schedule, Team
@@ -11,6 +12,7 @@ __all__ = [
     "ApiKey",
     "Bot",
     "Channel",
+    "DigestedRow",
     "Dismissal",
     "FetchedPage",
     "HandledUpdate",
@@ -18,8 +20,11 @@ __all__ = [
     "Limits",
     "ModelServer",
     "Notice",
+    "RoutineState",
     "Run",
     "Schedule",
+    "SeenItem",
+    "StateChange",
     "Step",
     "Team",
 ]

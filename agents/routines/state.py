@@ -1,0 +1,49 @@
+"""Reading and writing what a routine remembers. Write it in the transaction of the step it belongs to."""
+
+from hashlib import blake2b
+from typing import Any
+
+from django.db import transaction
+
+from agents.models import RoutineState, Run, StateChange
+
+Fact = dict[str, Any]
+
+
+def digest_of(*parts: object) -> str:
+    return blake2b(ascii(parts).encode(), digest_size=16).hexdigest()
+
+
+class State:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._own = RoutineState.objects.filter(agent=run.agent_id)
+
+    def get(self, key: str) -> Fact:
+        """Empty if there is none."""
+        return self._own.filter(key=key).values_list("value", flat=True).first() or {}
+
+    def under(self, prefix: str) -> dict[str, Fact]:
+        """The facts whose keys start so, by the rest of the key."""
+        found = self._own.filter(key__startswith=prefix).order_by("pk").values_list("key", "value")
+        return {key.removeprefix(prefix): value for key, value in found}
+
+    def put(self, key: str, value: Fact | None, *, undoable: bool = False) -> None:
+        """None forgets it."""
+        if undoable and (before := self.get(key) or None) != value:
+            StateChange.objects.create(run=self.run, key=key, before=before, after=value)
+        if not value:
+            self._own.filter(key=key).delete()
+        elif not self._own.filter(key=key).update(value=value):
+            RoutineState.objects.create(agent_id=self.run.agent_id, key=key, value=value)
+
+
+@transaction.atomic
+def undo_state(*, run: Run) -> None:
+    """Put back the run's cursor and alert state, unless a later run has changed it. Seen items stay seen."""
+    state = State(run)
+    for change in run.state_changes.order_by("-pk"):
+        if (state.get(change.key) or None) == change.after:
+            state.put(change.key, change.before)
+    run.state_changes.all().delete()
+    run.digested_rows.all().delete()
