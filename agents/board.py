@@ -64,10 +64,11 @@ def change_task(
     status: Task.Status | None = None,
     assignee: Member | None = None,
     result: str | None = None,
+    by: Writer | None = None,
 ) -> Task:
     """Complete, cancel, reopen or reassign it as the owner. Its run stops, and a new one starts if due."""
     before = (task.status, task.assignee_id)
-    by = by_owner(f"Changed task {task.pk}")
+    by = by or by_owner(f"Changed task {task.pk}")
     update_task(task=task, version=version, by=by, status=status, assignee=assignee, result=result)
     if before != (task.status, task.assignee_id):
         stop_task(task=task)

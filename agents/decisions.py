@@ -1,4 +1,4 @@
-"""The owner's decisions on held steps."""
+"""The owner's decisions on held steps. With `untrusted`, any text that comes with one marks its run."""
 
 from datetime import datetime
 
@@ -29,11 +29,11 @@ def find_approval(pk: int) -> Approval:
 
 
 @transaction.atomic
-def approve(*, approval: Approval, args: Args | None = None) -> Run:
+def approve(*, approval: Approval, args: Args | None = None, untrusted: bool = False) -> Run:
     """Let the call through once. Edited `args` make it the owner's call. Returns the run that goes on."""
     if approval.is_question:
         raise Refused(f"Number {approval.pk} is a question: answer it, or deny it.")
-    step = _settle(approval, Approval.Status.APPROVED)
+    step = _settle(approval, Approval.Status.APPROVED, "", untrusted and args not in (None, approval.args))
     step.granted = [*step.granted, approval.target]
     if args is not None and args != step.args:
         try:
@@ -56,23 +56,23 @@ def always_allow(*, approval: Approval, until: datetime | None = None) -> Run:
 
 
 @transaction.atomic
-def deny(*, approval: Approval, reason: str = "") -> Run:
-    return _resume(_settle(approval, Approval.Status.DENIED, reason))
+def deny(*, approval: Approval, reason: str = "", untrusted: bool = False) -> Run:
+    return _resume(_settle(approval, Approval.Status.DENIED, reason, untrusted and bool(reason.strip())))
 
 
 @transaction.atomic
-def answer(*, approval: Approval, text: str) -> Run:
+def answer(*, approval: Approval, text: str, untrusted: bool = False) -> Run:
     if not approval.is_question:
         raise Refused(f"Number {approval.pk} is not a question: approve it or deny it.")
     if not text.strip():
         raise Refused("The answer is empty.")
-    return _resume(_settle(approval, Approval.Status.ANSWERED, text))
+    return _resume(_settle(approval, Approval.Status.ANSWERED, text, untrusted))
 
 
-def _settle(approval: Approval, status: Approval.Status, text: str = "") -> Step:
+def _settle(approval: Approval, status: Approval.Status, text: str, untrusted: bool) -> Step:
     # The run is locked first, as its worker does, so that it can't finish or start waiting in between.
     run = Run.objects.select_for_update(of=["self"]).filter(steps__approval=approval).first()
-    settle(approval=approval, status=status, answer=text)
+    settle(approval=approval, status=status, answer=text, untrusted=untrusted)
     assert run, "a pending approval has a step"
     return run.steps.get(approval=approval)
 

@@ -50,6 +50,8 @@ def perform(
     context: Context, steps: Sequence[Step], *, lease: Lease, driver: Driver, fetcher: Fetcher
 ) -> None:
     """Carry out independent steps. Each one's writes commit with its result; fetches run side by side."""
+    if any(step.approval and step.approval.untrusted for step in steps):
+        runs.mark(context.run)
     pool = ThreadPoolExecutor(FETCHES_AT_ONCE, thread_name_prefix="fetch")
     try:
         fetches = {s.pk: pool.submit(_fetch_job(context, s, fetcher)) for s in steps if s.tool == FETCH}

@@ -87,6 +87,7 @@ class Approval(models.Model):
     guard = models.CharField(max_length=20, blank=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING, db_index=True)
     answer = models.TextField(blank=True, help_text="The answer to a question, or why a call was denied.")
+    untrusted = models.BooleanField(default=False, help_text="A script sent the answer, or edited the call.")
     created_at = models.DateTimeField(default=clock.now)
     decided_at = models.DateTimeField(null=True)
 
