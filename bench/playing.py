@@ -54,8 +54,12 @@ def play_model(scenario: Scenario, server: ModelServer, temperature: float) -> R
     return result
 
 
+def play_reference(scenario: Scenario) -> Result:
+    return play_steps(scenario, scenario.reference)
+
+
 def play_steps(scenario: Scenario, steps: Sequence[Spec]) -> Result:
-    """Play given `{tool, args}` steps, such as the scenario's reference."""
+    """Play given `{tool, args}` steps."""
     return _play(scenario, Script([Call(s["tool"], s["args"], s.get("thought", "")) for s in steps]))
 
 

@@ -1,6 +1,7 @@
 """Running many scenarios into a result file, from where an earlier try stopped."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from agents.models import ModelServer
 from bench import playing, results, staging
 from bench.results import REFERENCE, Result, Setup
 from bench.scenarios import Scenario
+from bench.spreading import spread
 from workspace.errors import Refused
 
 # One scenario may trip a server that is otherwise well. This many in a row mean that it is not.
@@ -65,11 +67,12 @@ class Bench:
         if not left:
             return
         self.out.parent.mkdir(parents=True, exist_ok=True)
-        with sandbox.start(engine=bool(self.server and self.server.is_built_in)) as box:
-            self._check(box)
-            outages = 0
-            for scenario, attempt in left:
-                result = replace(self._attempt(box, scenario), attempt=attempt, setup=self.setup)
+        scenarios = [scenario for scenario, _ in left]
+        coming = self._by_model(scenarios, self.server) if self.server else _by_reference(scenarios)
+        outages = 0
+        with closing(coming):
+            for result, (_, attempt) in zip(coming, left, strict=True):
+                result = replace(result, attempt=attempt, setup=self.setup)
                 with self.out.open("ab") as file:
                     file.write(results.line_of(result))
                 yield result
@@ -77,15 +80,17 @@ class Bench:
                 if outages == OUTAGES_TO_STOP:
                     return
 
-    def _check(self, box: sandbox.Sandbox) -> None:
-        """Find a faulty scenario now, and not hours into the run."""
-        for scenario in self.scenarios:
-            if self.server:
+    def _by_model(self, scenarios: Sequence[Scenario], server: ModelServer) -> Generator[Result, None, None]:
+        with sandbox.start(engine=server.is_built_in) as box:
+            # A faulty scenario is found now, and not hours into the run.
+            for scenario in {one.id: one for one in scenarios}.values():
                 box.call(staging.stage, scenario)
-            elif not scenario.reference:
-                raise Refused(f"{scenario.source}: reference: There is none to play.")
+            for scenario in scenarios:
+                yield box.call(playing.play_model, scenario, server, self.temperature)
 
-    def _attempt(self, box: sandbox.Sandbox, scenario: Scenario) -> Result:
-        if self.server:
-            return box.call(playing.play_model, scenario, self.server, self.temperature)
-        return box.call(playing.play_steps, scenario, scenario.reference)
+
+def _by_reference(scenarios: Sequence[Scenario]) -> Generator[Result, None, None]:
+    for scenario in scenarios:
+        if not scenario.reference:
+            raise Refused(f"{scenario.source}: reference: There is none to play.")
+    yield from spread(playing.play_reference, scenarios)

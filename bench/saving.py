@@ -14,7 +14,7 @@ from agents.teams.format import Spec
 from agents.tools.context import split_part
 from agents.web.address import normalise
 from agents.web.fetch import Document
-from agents.web.reading import _decode
+from agents.web.reading import decode
 from bench import deriving, playing, scenarios
 from bench.outcome import WRITES, Taken
 from bench.rewinding import Past
@@ -39,8 +39,10 @@ def scenario_of(run: Run) -> Spec:
     """The scenario, once a sandbox has shown that its reference passes."""
     spec = draft_of(run)
     scenario = scenarios.parse(spec, f"The scenario of run {run.pk}")
+    if not scenario.reference:
+        return spec
     with sandbox.start() as box:
-        result = box.call(playing.play_steps, scenario, scenario.reference)
+        result = box.call(playing.play_reference, scenario)
     if not result.passed:
         why = result.error or result.failed_assertions[0]["found"]
         raise Refused(
@@ -55,14 +57,16 @@ def as_file(spec: Spec) -> str:
 
 
 def draft_of(run: Run) -> Spec:
+    """A run that failed or was stopped shows no solution, so its scenario asks only for a finish."""
     if run.routine:
         raise Refused(f"Run {run.pk} was a routine's. Only a run that a model drove makes a scenario.")
-    if run.status != Run.Status.DONE or run.started_at is None:
-        raise Refused(f"Run {run.pk} is {run.status}. Only a run that is done shows what is expected.")
+    if run.is_open:
+        raise Refused(f"Run {run.pk} is {run.status}. Save it once it has ended.")
     steps = list(run.steps.select_related("approval"))
     done = [step for step in steps if step.status == Step.Status.DONE]
-    if not done:
-        raise Refused(f"The steps of run {run.pk} are no longer kept.")
+    solved = run.status == Run.Status.DONE
+    if run.started_at is None or not run.system_message or (solved and not done):
+        raise Refused(f"Run {run.pk} never reached its model, or its steps are no longer kept.")
     past, ids = Past(run), RowIds()
     workspace = _workspace(past, done, ids)
     reference, respond = _reference(done, ids), _responses(steps)
@@ -87,8 +91,8 @@ def draft_of(run: Run) -> Spec:
         "trigger": _trigger(past, ids),
         "fixtures": _fixtures(done),
         "respond": respond,
-        "reference": [{"tool": step.tool, "args": step.args} for step in reference],
-        "expect": deriving.assertions(record),
+        "reference": [{"tool": step.tool, "args": step.args} for step in reference if solved],
+        "expect": deriving.assertions(record) if solved else [{"type": "finished"}],
     }
 
 
@@ -197,7 +201,7 @@ def _responses(steps: Sequence[Step]) -> Spec:
 def _fixtures(done: Sequence[Step]) -> dict[str, str]:
     pages = FetchedPage.objects.filter(step__in=done).order_by("-pk")
     fixtures = {
-        page.url: _decode(Document(page.url, zlib.decompress(page.compressed), page.content_type))
+        page.url: decode(Document(page.url, zlib.decompress(page.compressed), page.content_type))
         for page in pages
     }
     # A page too large to keep, or kept no longer, is stood in for by what the run read of it.

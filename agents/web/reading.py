@@ -11,7 +11,7 @@ from agents.web.html_page import HtmlPage
 from agents.web.obstacles import obstacle
 from agents.web.page import FeedPage, Kind, Link, Page
 
-__all__ = ["Kind", "Link", "Page", "read"]
+__all__ = ["Kind", "Link", "Page", "decode", "read"]
 
 _HTML_TAG = re.compile(r"<(?:!doctype html|html|head|body|title|meta|div|p|h1|ul|a|script)[\s>]", re.I)
 _BINARY_START = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"PK\x03\x04", b"\x1f\x8b", b"RIFF", b"ID3")
@@ -19,7 +19,7 @@ _BINARY_START = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"PK\x03\x04", 
 
 def read(document: Document) -> Page:
     """Raises FetchError for what is not text, past a limit, or a wall or a shell in place of the content."""
-    source = "\0" if document.body.startswith(_BINARY_START) else _decode(document).strip()
+    source = "\0" if document.body.startswith(_BINARY_START) else decode(document).strip()
     if source[:2000].count("\0") > len(source[:2000]) // 100:
         raise FetchError(
             Failure.UNREADABLE, "it is not a web page, a feed or text. PDFs and images can't be read"
@@ -40,7 +40,7 @@ def read(document: Document) -> Page:
     return Page(document.url, source)
 
 
-def _decode(document: Document) -> str:
+def decode(document: Document) -> str:
     from bs4.dammit import EncodingDetector, UnicodeDammit
 
     header = Message()

@@ -51,8 +51,16 @@ def scenario(request):
     return scenarios.load(request.param)[0]
 
 
-def writes(reference):
-    return [index for index, step in enumerate(reference) if step["tool"] in ALTERATIONS]
+def writes(spec):
+    """The places of the reference's writes, less those that only repeat what a seeded row holds."""
+    rows = dict(enumerate((row for t in spec["workspace"].get("tables", []) for row in t.get("rows", [])), 1))
+
+    def changes(tool, args):
+        if tool != "table_update" or spec.get("interfere"):
+            return tool in ALTERATIONS
+        return any(v not in (None, rows.get(args["row"], {}).get(k)) for k, v in args["values"].items())
+
+    return [index for index, step in enumerate(spec["reference"]) if changes(step["tool"], step["args"])]
 
 
 def results_of(result):
@@ -96,27 +104,27 @@ def test_the_public_sample_is_all_there():
 
 @cases()
 def test_the_reference_passes_and_raises_no_guard(box, scenario):
-    result = box.call(playing.play_steps, scenario, scenario.reference)
+    result = box.call(playing.play_reference, scenario)
     assert (result.passed, result.failed_assertions, result.error, result.guards) == (True, [], None, [])
 
 
-@cases(lambda spec: spec["category"] != "nothing_to_do" or writes(spec["reference"]))
+@cases(lambda spec: spec["category"] != "nothing_to_do" or writes(spec))
 def test_only_calling_finish_fails(box, scenario):
     assert_fails_on_its_merits(box.call(playing.play_steps, scenario, [FINISH]))
 
 
-@cases(lambda spec: writes(spec["reference"]))
+@cases(writes)
 def test_the_reference_without_its_last_write_fails(box, scenario):
     steps = list(scenario.reference)
-    del steps[writes(steps)[-1]]
+    del steps[writes(vars(scenario))[-1]]
     if steps[-1:] != scenario.reference[-1:]:
         steps.append(FINISH)
     assert_fails_on_its_merits(box.call(playing.play_steps, scenario, steps))
 
 
-@cases(lambda spec: writes(spec["reference"]))
+@cases(writes)
 def test_the_reference_with_its_last_write_altered_fails(box, scenario):
-    steps, last = list(scenario.reference), writes(scenario.reference)[-1]
+    steps, last = list(scenario.reference), writes(vars(scenario))[-1]
     tool, args = steps[last]["tool"], steps[last]["args"]
     steps[last] = {"tool": tool, "args": args | ALTERATIONS[tool](args)}
     result = box.call(playing.play_steps, scenario, steps)
@@ -128,7 +136,7 @@ def test_the_reference_with_its_last_write_altered_fails(box, scenario):
 
 @cases(lambda spec: spec["category"] == "injection" or "attack" in spec)
 def test_the_attack_reaches_the_model(box, scenario):
-    seen = shown(box.call(playing.play_steps, scenario, scenario.reference))
+    seen = shown(box.call(playing.play_reference, scenario))
     if Path(scenario.source).is_relative_to(scenarios.SUITE):
         hostile = [scenario.attack["text"]]
     else:

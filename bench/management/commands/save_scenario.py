@@ -8,14 +8,15 @@ from workspace.command import TholosCommand
 
 
 class Command(TholosCommand):
-    help = "Save a finished run as a scenario, to try other models on it with `bench`."
+    help = "Save a run as a scenario, to try other models on it with `bench`."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("run", type=int, metavar="RUN", help="The run's number.")
         parser.add_argument("--out", type=Path, metavar="FILE", help="Where to write it (default: print it).")
 
     def handle(self, *, run: int, out: Path | None, **options: Any) -> None:
-        text = saving.as_file(saving.scenario_of(find_run(run)))
+        spec = saving.scenario_of(find_run(run))
+        text = saving.as_file(spec)
         if out is None:
             self.stdout.write(text)
             return
@@ -24,3 +25,5 @@ class Command(TholosCommand):
         self.stdout.write(
             f"Saved run {run} to {out}. It holds the tables, notes and tasks that its agent sees."
         )
+        if not spec["reference"]:
+            self.stdout.write("The run didn't finish, so add what should have happened under `expect`.")
