@@ -1,24 +1,18 @@
 """A worker's claim on a run. It is renewed while the worker lives, and a worker that lost it can't write."""
 
-import atexit
 import logging
-import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from pathlib import Path
 from uuid import uuid4
 
-from django.conf import settings
 from django.db import DatabaseError, IntegrityError, connection, transaction
 from django.db.models import QuerySet, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
-from filelock import BaseFileLock
 
-from agents import runs
-from agents.llm import locks
+from agents import presence, runs
 from agents.models import Run
 from workspace import clock
 
@@ -27,9 +21,8 @@ log = logging.getLogger(__name__)
 LEASE = timedelta(seconds=60)
 RENEW_SECONDS = 15
 
-_HOLDER = f"{socket.gethostname()}/{uuid4().hex}"
-_starting = threading.Lock()
-_alive: list[BaseFileLock | None] = []
+# This process's leases: whether a thread is still at work under each, or had to drop its run.
+_at_work: dict[str, bool] = {}
 
 
 class LeaseLost(Exception):
@@ -52,10 +45,10 @@ class Lease:
 
     def claim(self) -> bool:
         """Take the run, if it is due and its agent is free."""
-        _show_alive()
+        holder = presence.this_process()
         with suppress(IntegrityError), transaction.atomic():
             started = Coalesce("started_at", Value(clock.now()))
-            fields = {"lease": self._token, "lease_until": timezone.now() + LEASE, "holder": _HOLDER}
+            fields = {"lease": self._token, "lease_until": timezone.now() + LEASE, "holder": holder}
             # The outer filter is the one that PostgreSQL checks again after waiting for another worker.
             mine = Run.objects.filter(pk=self.run_id, lease="", due_at__isnull=False)
             ready = mine.filter(pk__in=runs.ready().filter(pk=self.run_id))
@@ -94,8 +87,14 @@ class Lease:
         """Keep the lease through long model calls and fetches."""
         done = threading.Event()
         threading.Thread(target=self._renew, args=(done,), name="lease", daemon=True).start()
+        _at_work[self._token] = True
         try:
             yield
+        except BaseException:
+            _at_work[self._token] = False
+            raise
+        else:
+            del _at_work[self._token]
         finally:
             done.set()
 
@@ -110,35 +109,25 @@ class Lease:
 
 
 def recover() -> int:
-    """Queue again the runs whose lease ran out, or whose process on this machine has died."""
+    """Queue again the runs that nobody is working on."""
+    running = Run.objects.filter(status=Run.Status.RUNNING).only("lease", "lease_until", "holder")
     stranded = 0
-    for run in Run.objects.filter(status=Run.Status.RUNNING):
-        expired = run.lease_until is None or abs(run.lease_until - timezone.now() - LEASE / 2) > LEASE
-        if expired or _has_died(run.holder):
-            same = Run.objects.filter(pk=run.pk, lease=run.lease, lease_until=run.lease_until)
-            stranded += same.update(status=Run.Status.QUEUED, due_at=clock.now(), **runs.UNCLAIMED)
+    for run in filter(is_stranded, running):
+        stranded += requeue(Run.objects.filter(pk=run.pk, lease=run.lease, lease_until=run.lease_until))
+        _at_work.pop(run.lease, None)
     return stranded
 
 
-def _life_sign(holder: str) -> Path:
-    return Path(settings.THOLOS_HOME) / "workers" / f"{holder.rpartition('/')[2]}.lock"
+def is_stranded(run: Run) -> bool:
+    """The clock decides only where nothing better is known: it jumps, and runs on while a laptop sleeps."""
+    if (at_work := _at_work.get(run.lease)) is not None:
+        return not at_work
+    # Either way from the middle of the lease, so that a clock that was put back doesn't prolong it.
+    expired = run.lease_until is None or abs(run.lease_until - timezone.now() - LEASE / 2) > LEASE
+    return expired or presence.has_died(run.holder)
 
 
-def _show_alive() -> None:
-    """Hold a lock for as long as this process lives. Unlike a process id, it can't be reused or linger."""
-    with _starting:
-        if not _alive:
-            path = _life_sign(_HOLDER)
-            path.parent.mkdir(mode=0o700, exist_ok=True)
-            _alive.append(locks.take(path, seconds=1))
-            atexit.register(path.unlink, missing_ok=True)
-
-
-def _has_died(holder: str) -> bool:
-    if holder == _HOLDER or holder.rpartition("/")[0] != socket.gethostname():
-        return False
-    path = _life_sign(holder)
-    if path.exists() and locks.is_held(path):
-        return False
-    path.unlink(missing_ok=True)
-    return True
+def requeue(among: QuerySet[Run]) -> int:
+    """Take the running ones from their workers."""
+    running = among.filter(status=Run.Status.RUNNING)
+    return running.update(status=Run.Status.QUEUED, due_at=clock.now(), **runs.UNCLAIMED)

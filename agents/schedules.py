@@ -65,7 +65,9 @@ def _mend(schedule: Schedule, now: datetime, zone: tzinfo) -> None:
     """Bring back a time that was set while the clock was far ahead."""
     when = timing_of(schedule.when)
     soonest = when.after(now, zone)
-    if schedule.next_at > soonest + timedelta(days=1) and schedule.next_at > when.after(soonest, zone):
+    # A time of day that a small step back brings round again has had its run. A span has no such times.
+    latest = soonest + ON_TIME if when.span else max(soonest + timedelta(days=1), when.after(soonest, zone))
+    if schedule.next_at > latest:
         _move(schedule, soonest)
 
 

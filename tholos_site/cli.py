@@ -1,12 +1,16 @@
 """The `tholos` command: Django's management commands, on a data folder that sets itself up."""
 
 import argparse
+import atexit
 import os
 import signal
 import sqlite3
 import sys
+import threading
+from contextlib import suppress
 from difflib import get_close_matches
 from importlib.metadata import version
+from typing import NoReturn
 
 import django
 from django.conf import settings
@@ -19,6 +23,8 @@ from workspace.errors import Refused
 
 # These must see the schema as it is, or work while the migrations are in conflict.
 SCHEMA_COMMANDS = {"makemigrations", "migrate", "showmigrations", "sqlmigrate", "squashmigrations"}
+# These must work on a damaged database, and prepare the folder themselves.
+RESCUE_COMMANDS = {"doctor", "restore"}
 DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color"}
 
 
@@ -26,8 +32,22 @@ def main() -> None:
     # Unwinding, unlike the default action, lets a command stop the processes that it started.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
+        _run_and_exit()
+    except SystemExit as leaving:
+        # Python would wait for threads that are still fetching.
+        if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+            with suppress(OSError):
+                sys.stdout.flush()
+            atexit._run_exitfuncs()
+            os._exit(leaving.code if isinstance(leaving.code, int) else 1)
+        raise
+
+
+def _run_and_exit() -> NoReturn:
+    try:
         run(sys.argv[1:])
         sys.stdout.flush()
+        sys.exit(0)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:
@@ -80,7 +100,10 @@ def _execute(name: str, arguments: list[str]) -> None:
     if ours and not options.get("out"):
         os.umask(0o077)
     try:
-        home.prepare(migrate=name not in SCHEMA_COMMANDS)
+        if name not in RESCUE_COMMANDS:
+            home.prepare(migrate=name not in SCHEMA_COMMANDS)
+        if name == "migrate" and not (options["plan"] or options["check_unapplied"]):
+            home.back_up_before_migrating()
         command.execute(*options.pop("args", ()), **options)
     finally:
         connections.close_all()
@@ -112,5 +135,5 @@ def _overview() -> str:
 def _one_line(error: Exception) -> str:
     text = " ".join(str(error).split()).removeprefix("Error: ")
     if isinstance(error, DatabaseError | sqlite3.Error):
-        text = f"Can't use the database: {text}. Check the data folder, the disk and DATABASE_URL."
+        text = f"Can't use the database: {text}. `tholos doctor` says what to do."
     return f"Error: {text}"

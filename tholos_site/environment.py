@@ -14,7 +14,12 @@ from django.core.exceptions import ImproperlyConfigured
 SQLITE = "django.db.backends.sqlite3"
 POSTGRESQL = "django.db.backends.postgresql"
 # Without IMMEDIATE, a transaction that reads and then writes fails at once under contention.
-SQLITE_OPTIONS = {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA journal_mode=WAL"}
+SQLITE_OPTIONS = {
+    "transaction_mode": "IMMEDIATE",
+    "timeout": 30,
+    # Without a limit, the log would stay as large as the largest import.
+    "init_command": "PRAGMA journal_mode=WAL; PRAGMA journal_size_limit=8000000",
+}
 
 
 def time_zone(name: str) -> str:

@@ -1,19 +1,29 @@
 """The data folder: making it, keeping it private, and bringing its database up to date."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from django.conf import settings
-from django.core.management import call_command
-from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from agents.llm import locks
+from tholos_site.data import backups, schema
+from workspace import database
 from workspace.errors import Refused
 
 
 def prepare(*, migrate: bool = True) -> None:
     """Make the data folder ready for use. Silent, and safe in several processes at once."""
+    with setting_up():
+        if migrate:
+            _migrate()
+
+
+@contextmanager
+def setting_up() -> Iterator[None]:
+    """The folder exists and is private, and no other process sets it up meanwhile."""
     home = settings.THOLOS_HOME
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -21,11 +31,10 @@ def prepare(*, migrate: bool = True) -> None:
             home.chmod(0o700)
         with FileLock(home / "setup.lock", mode=0o600):
             settings.SECRET_KEY = _secret_key(home / "secret_key")
-            if connection.vendor == "sqlite":
+            if database.is_file():
                 # SQLite gives its side files the database's own permissions.
-                make_private(Path(connection.settings_dict["NAME"]))
-            if migrate:
-                _migrate()
+                make_private(database.file())
+            yield
     except OSError as error:
         reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise Refused(
@@ -50,7 +59,34 @@ def _secret_key(file: Path) -> str:
     return file.read_text().strip()
 
 
+def server_lock() -> Path:
+    return Path(settings.THOLOS_HOME, "server.lock")
+
+
+def is_served() -> bool:
+    return locks.is_held(server_lock())
+
+
+def back_up_before_migrating() -> None:
+    if database.is_file() and not schema.Schema().is_blank:
+        try:
+            backups.take(backups.Kind.UPGRADE)
+        except Refused as error:
+            raise Refused(f"The database must be backed up before it is upgraded. {error}") from error
+
+
 def _migrate() -> None:
-    executor = MigrationExecutor(connection)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    found = schema.Schema()
+    if found.unknown:
+        raise Refused(
+            f"The data in {settings.THOLOS_HOME} is from a newer release (it has the migration "
+            f"{found.unknown[0]}). Upgrade Tholos, or use `tholos restore` on an earlier backup "
+            f"from {backups.folder()}."
+        )
+    if found.is_behind:
+        if is_served():
+            raise Refused(
+                "An older release of Tholos is running on this data folder. Stop it, then try again."
+            )
+        back_up_before_migrating()
+        schema.migrate()

@@ -1,3 +1,5 @@
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.utils import timezone
 from django.db import models
 
 
@@ -6,3 +8,47 @@ class SignInLink(models.Model):
 
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
+
+
+class Upkeep(models.Model):
+    """How the data is looked after: one record."""
+
+    detail_days = models.PositiveIntegerField(
+        "days to keep the steps of a run",
+        default=45,
+        validators=[MinValueValidator(1), MaxValueValidator(36_500)],
+    )
+    warning = models.ForeignKey(
+        "workspace.Task",
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        help_text="Told the owner that the daily backup fails. None while it works.",
+    )
+
+
+class ApiToken(models.Model):
+    """Lets a script use the JSON API. Only a digest of its secret is kept."""
+
+    class Access(models.TextChoices):
+        READ = "read", "Read"
+        WRITE = "write", "Read and write"
+        APPROVE = "approve", "Read, and decide approvals"
+
+    name = models.CharField(max_length=100, unique=True, help_text="History shows it with what it writes.")
+    access = models.CharField(max_length=7, choices=Access, default=Access.WRITE)
+    trusted = models.BooleanField(
+        "trust its text",
+        default=False,
+        help_text="Count what it sends as typed by you. Leave it off if it relays mail, pages or messages.",
+    )
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField("created", default=timezone.now, editable=False)
+    used_at = models.DateTimeField("last used", null=True, editable=False)
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = "API token"
+
+    def __str__(self) -> str:
+        return self.name

@@ -8,6 +8,7 @@ from huey import Huey
 from huey.storage import SqliteStorage
 
 from tholos_site.home import make_private
+from workspace import database
 
 
 class Storage(SqliteStorage):  # type: ignore[misc]
@@ -17,6 +18,13 @@ class Storage(SqliteStorage):  # type: ignore[misc]
         for statement in self.ddl:
             connection.execute(statement)
         return connection
+
+    def replace_if_damaged(self) -> None:
+        """Nothing is lost with this file, but no worker could be woken through a torn one."""
+        if Path(self.filename).exists() and database.damage_in(Path(self.filename)):
+            self.close()
+            for file in database.files_of(Path(self.filename)):
+                file.unlink(missing_ok=True)
 
 
 Queue = partial(Huey, storage_class=Storage, create_tables=False)

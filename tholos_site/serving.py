@@ -9,13 +9,13 @@ from django.conf import settings
 from django.core.management import BaseCommand
 from filelock import BaseFileLock, FileLock, Timeout
 
-from tholos_site import addresses, sign_in
+from tholos_site import addresses, home, sign_in
 from workspace.errors import Refused
 
 
 def claim_folder() -> BaseFileLock:
     """The system frees the lock when this process ends, however it ends. Keep a reference until then."""
-    lock = FileLock(settings.THOLOS_HOME / "server.lock", mode=0o600)
+    lock = FileLock(home.server_lock(), mode=0o600)
     try:
         lock.acquire(blocking=False)
     except Timeout:

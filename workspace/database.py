@@ -70,7 +70,7 @@ def using(path: Path) -> Iterator[None]:
 
 @contextmanager
 def migrating() -> Iterator[None]:
-    """All migrations or none. Django commits one before noting it, and a kill in between would be for good."""
+    """All migrations or none. Django commits one before noting it, so a kill could leave it stuck."""
     if not is_file():
         yield
         return

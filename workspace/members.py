@@ -14,6 +14,11 @@ def owner() -> Member:
     return Member.objects.get_or_create(is_owner=True, defaults={"name": OWNER_NAME, "key": OWNER_NAME})[0]
 
 
+def tholos() -> Member:
+    """The author of what the program itself tells the owner. As a deleted member, it is in no list."""
+    return Member.objects.filter(key="").first() or Member.objects.create(name="Tholos", key="", deleted=True)
+
+
 def find_member(name: str) -> Member | None:
     key = name_key(name)
     return owner() if key in OWNER_KEYS else Member.live.filter(key=key).first()

@@ -4,6 +4,7 @@ In the folder's `engine/`, the child holds `alive.lock` for as long as it lives,
 how to reach it. Whoever holds `turn.lock` may ask it, or replace it.
 """
 
+import atexit
 import json
 import os
 import secrets
@@ -64,10 +65,14 @@ def serving(gguf: str, context: int) -> Iterator[Endpoint]:
     except NoAnswer:
         _end(folder)
         raise Unavailable("The built-in engine stopped answering, and will be started again.") from None
+    except OSError as error:
+        stop_engine()
+        raise Unavailable(f"The built-in engine can't start: {error.strerror}.") from None
     finally:
         turn.release()
 
 
+@atexit.register
 def stop_engine() -> None:
     """End the engine if this process started it. Another process that needs one starts its own."""
     global _child

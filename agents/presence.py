@@ -1,0 +1,59 @@
+"""Which of the processes that work on this data folder are alive.
+
+Each holds a lock in the folder's `workers/`. Unlike a process id, a lock can't be reused or linger.
+"""
+
+import atexit
+import threading
+from pathlib import Path
+from uuid import uuid4
+
+from django.conf import settings
+from filelock import BaseFileLock, FileLock
+
+from agents.llm import locks
+
+_PROCESS = uuid4().hex
+_arriving = threading.Lock()
+_arrived: dict[Path, tuple[str, BaseFileLock | None]] = {}
+
+
+def this_process() -> str:
+    """Its name, which starts with the folder's. A host's name won't do: a laptop's follows its network."""
+    folder = _folder()
+    with _arriving:
+        if folder not in _arrived:
+            _arrived[folder] = _arrive(folder)
+        return _arrived[folder][0]
+
+
+def has_died(name: str) -> bool:
+    """False for a process on another folder, of which nothing can be known here."""
+    place, _, process = name.rpartition("/")
+    if place != this_process().rpartition("/")[0] or process == _PROCESS:
+        return False
+    sign = _folder() / f"{process}.lock"
+    return not (sign.exists() and locks.is_held(sign))
+
+
+def others_are_alive() -> bool:
+    return any(locks.is_held(sign) for sign in _folder().glob("*.lock") if sign.stem != _PROCESS)
+
+
+def _folder() -> Path:
+    return Path(settings.THOLOS_HOME, "workers")
+
+
+def _arrive(folder: Path) -> tuple[str, BaseFileLock | None]:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    place, own = folder / "name", folder / f"{_PROCESS}.lock"
+    # One at a time, or a sign that is made but not yet locked would be swept away with the dead ones.
+    with FileLock(folder / "door", mode=0o600):
+        for sign in folder.glob("*.lock"):
+            if not locks.is_held(sign):
+                sign.unlink(missing_ok=True)
+        place.touch(mode=0o600)
+        if not place.read_text():
+            place.write_text(uuid4().hex)
+        atexit.register(own.unlink, missing_ok=True)
+        return f"{place.read_text()}/{_PROCESS}", locks.take(own, seconds=5)

@@ -1,0 +1,1 @@
+"""Backups, restoring, daily upkeep and the doctor."""

@@ -1,0 +1,21 @@
+from typing import Any
+
+from django import template
+
+from agents.pruning import KEPT_RUNS
+from tholos_site.data import backups, upkeep
+from workspace import database
+
+register = template.Library()
+
+
+@register.inclusion_tag("site/data_settings.html")
+def data_settings() -> dict[str, Any]:
+    return {
+        "upkeep": upkeep.current(),
+        "daily": backups.automatic(backups.Kind.DAILY),
+        "folder": backups.folder(),
+        "is_file": database.is_file(),
+        "size": database.is_file() and database.size(),
+        "kept_runs": KEPT_RUNS,
+    }
