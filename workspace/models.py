@@ -240,6 +240,9 @@ class Task(Versioned):
     created_at = models.DateTimeField(default=clock.now)
     untrusted = models.BooleanField(default=False)
 
+    class Meta:
+        indexes = [models.Index(fields=["updated_at"], name="task_updated")]
+
     def __str__(self) -> str:
         return self.title
 
