@@ -62,7 +62,7 @@ def advance(run_id: int, runtime: Runtime = Runtime()) -> bool:
         except Refused as error:
             _fail(run, lease, str(error))
         except (LeaseLost, OperationalError):
-            # A full or locked database is no fault of the run's: its lease runs out, and it is recovered.
+            # A full or locked database is no fault of the run's: the next tick that can write recovers it.
             raise
         except Exception as error:
             log.exception("Run %s crashed", run_id)

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 
-from agents import dispatch, gate, leases, loop, members, runs, tasks
+from agents import dispatch, gate, leases, loop, members, presence, runs, tasks
 from agents.leases import Lease
 from agents.llm import wire
 from agents.models import Run
@@ -232,7 +232,7 @@ def test_a_dead_process_on_this_machine_is_recovered_at_once(woken):
     here, elsewhere = RunFactory(), RunFactory()
     for run in (here, elsewhere):
         Lease(run.pk).claim()
-    Run.objects.filter(pk=here.pk).update(holder=f"{leases.socket.gethostname()}/gone")
+    Run.objects.filter(pk=here.pk).update(holder=f"{presence.this_process()}-gone")
     Run.objects.filter(pk=elsewhere.pk).update(holder="another-machine/gone")
     assert woken(dispatch.tick) == [here.pk]
 

@@ -3,12 +3,14 @@ import shlex
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
+from django.db import OperationalError
 
-from agents import decisions, foreground, runs
+from agents import decisions, dry_run, foreground, runs
 from agents.loop import Runtime
 from agents.members import find_agent
-from agents.models import Agent, Run, Step
-from agents.reports import run_report
+from agents.models import Agent, Run
+from agents.reports import Report, run_report, step_report
+from agents.wording import call_words
 from workspace.command import TholosCommand
 from workspace.errors import Refused
 from workspace.text import printable, shorten
@@ -22,22 +24,31 @@ class Command(TholosCommand):
         what = parser.add_mutually_exclusive_group()
         what.add_argument("--message", help="What to tell it. Without one, it runs as its schedule would.")
         what.add_argument("--resume", type=int, metavar="RUN", help="Carry on with one of its runs.")
+        parser.add_argument("--dry-run", action="store_true", help="Show what it would change, on a copy.")
         parser.add_argument("--json", action="store_true", help="Print only the run, as JSON.")
 
     def handle(self, *, name: str, message: str | None, resume: int | None, **options: Any) -> None:
         agent = find_agent(name)
+        if options["dry_run"]:
+            if resume is not None:
+                raise Refused("A dry run starts afresh, so it can't be used with --resume.")
+            self.try_out(agent, message, as_json=options["json"])
+            return
         foreground.refuse_if_paused(agent)
+        shown = Runtime(after_step=lambda step: self.show_step(step_report(step)))
         run = (
             runs.run_now(agent=agent, message=message, workers=False)
             if resume is None
             else _own(agent, resume)
         )
         try:
-            run = foreground.follow(
-                run.pk, Runtime() if options["json"] else Runtime(after_step=self.show_step)
-            )
+            run = foreground.follow(run.pk, Runtime() if options["json"] else shown)
         except KeyboardInterrupt:
             raise Refused(f"Interrupted. Carry on with `{_resuming(run)}`.") from None
+        except OperationalError as error:
+            raise Refused(
+                f"Can't write to the database: {error}. Free some disk space, then use `{_resuming(run)}`."
+            ) from None
         if options["json"]:
             self.write_json(run_report(run))
         else:
@@ -45,12 +56,22 @@ class Command(TholosCommand):
         if run.status == Run.Status.FAILED:
             raise CommandError(f"Run {run.pk} failed: {printable(run.error)}")
 
-    def show_step(self, step: Step) -> None:
-        lines = [f"{step.number}. {step.tool} {_brief(step.args)}"]
-        if step.thought:
-            lines.append(f"   thought: {step.thought}")
-        if step.tool != "finish":
-            lines.append(f"   {step.status}" + (f": {_brief(step.result)}" if step.result else ""))
+    def try_out(self, agent: Agent, message: str | None, *, as_json: bool) -> None:
+        if as_json:
+            report = dry_run.dry_run(agent=agent, message=message)
+            self.write_json(report)
+        else:
+            report = dry_run.dry_run(agent=agent, message=message, on_step=self.show_step)
+            self.stdout.write("\n".join(map(printable, _would(report))))
+        if report["error"]:
+            raise CommandError(f"The dry run failed: {printable(report['error'])}")
+
+    def show_step(self, step: Report) -> None:
+        lines = [f"{step['number']}. {step['tool']} {_brief(step['args'])}"]
+        if step["thought"]:
+            lines.append(f"   thought: {step['thought']}")
+        if step["tool"] != "finish":
+            lines.append(f"   {step['status']}" + (f": {_brief(step['result'])}" if step["result"] else ""))
         self.stdout.write("\n".join(map(printable, lines)))
 
     def show_ending(self, run: Run) -> None:
@@ -67,6 +88,17 @@ class Command(TholosCommand):
             self.stdout.write(f"{printable(approval.reason)} Use `tholos {how}`.")
         if run.is_open:
             self.stdout.write(f"A running server carries on with it. Without one, use `{_resuming(run)}`.")
+
+
+def _would(report: Report) -> list[str]:
+    deeds = [change["text"] for change in report["changes"]]
+    if more := report["change_count"] - len(deeds):
+        deeds.append(f"Make {more:,} more changes")
+    deeds += [f"Come back later: {note}" for note in report["follow_ups"]]
+    deeds += [f"Wait for you to let it {call_words(one['tool'], one['args'])}" for one in report["held"]]
+    said = [f"It says: {report['summary']}"] if report["summary"] else []
+    listed = ["It would:", *(f"- {deed}" for deed in deeds)] if deeds else ["It would change nothing."]
+    return [*said, *listed, "This was a dry run. Nothing was changed."]
 
 
 def _own(agent: Agent, pk: int) -> Run:
