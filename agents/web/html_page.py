@@ -12,15 +12,16 @@ from agents.web.markup import Element
 from agents.web.offers.offer import Pricing
 from agents.web.page import Kind, Link, Page
 
-WHOLE_PAGE_LENGTH = 2200
-"""A page with no more text than this fits in one result, and is returned whole."""
+WHOLE_PAGE_LENGTH = 2400
+"""A page with no more text than this may fit in one result, and is returned whole."""
 MAX_LINKS = 1000
 # trafilatura's time grows faster than the page; past this, dropping the menus has to do.
 MAX_ELEMENTS_TO_EXTRACT = 15_000
 
 _CHROME_ROLES = frozenset({"navigation", "banner", "contentinfo", "complementary", "dialog", "search"})
 _CHROME_NAME = re.compile(
-    r"(?:^| )(?:(?:site|main|top)[-_])?(?:nav|navbar|menu|footer|sidebar|breadcrumbs?|pagination|cookie\S*)(?: |$)"
+    r"(?:^| )(?:(?:site|main|top)[-_])?"
+    r"(?:nav|navbar|menu|footer|sidebar|breadcrumbs?|pagination|cookie\S*)(?: |$)"
 )
 _FEED_TYPE = re.compile(r"(?:rss|atom|rdf)\+xml|feed\+json", re.I)
 _FEED_PATH = re.compile(r"(?:/(?:feed|rss|atom)(?:\.xml|\.json)?|/index\.xml|\.rss|\.atom)/?$", re.I)

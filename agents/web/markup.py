@@ -15,9 +15,9 @@ MAX_TAGS = 300_000
 
 UNSEEN_TAGS = frozenset({"head", "script", "style", "template", "noscript", "svg", "iframe", "title"})
 BLOCK_TAGS = frozenset(
-    """address article aside blockquote br button caption dd details div dl dt fieldset figcaption figure footer
-    form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section select summary table tr ul
-    """.split()  # noqa: SIM905
+    """address article aside blockquote br button caption dd details div dl dt fieldset figcaption figure
+    footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section select summary table tr
+    ul""".split()  # noqa: SIM905
 )
 HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")

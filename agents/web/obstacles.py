@@ -26,8 +26,9 @@ _CHALLENGE = re.compile(
     r"_cf_chl_opt|captcha-delivery\.com|px-captcha|validateCaptcha|_Incapsula_Resource\?\w*UDNSAI"
 )
 _MISSING = re.compile(
-    r"(?:(?:oops|sorry|error|fehler|erreur|404)\W*)*(?:404(?: error)?|(?:(?:the |this )?(?:page|product|item) )?"
-    r"(?:was |is )?not found|seite nicht gefunden|page (?:introuvable|non trouvée)|página n(?:o|ão) encontrada"
+    r"(?:(?:oops|sorry|error|fehler|erreur|404)\W*)*"
+    r"(?:404(?: error)?|(?:(?:the |this )?(?:page|product|item) )?(?:was |is )?not found"
+    r"|seite nicht gefunden|page (?:introuvable|non trouvée)|página n(?:o|ão) encontrada"
     r"|pagina (?:non trovata|niet gevonden)|страница не найдена|ページが見つかりません|页面不存在)\W*",
     re.I,
 )

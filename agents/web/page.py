@@ -26,7 +26,7 @@ class Link:
 
 
 class Page:
-    """Plain text or JSON, and the base of the other kinds, which work each part out when it is first asked for."""
+    """Plain text or JSON, and the base of the other kinds, which work out each part on demand."""
 
     def __init__(self, url: str, text: str, kind: Kind = Kind.TEXT, title: str = "") -> None:
         self.url = url

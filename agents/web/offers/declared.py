@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 from agents.web import markup
 from agents.web.markup import Element
-from agents.web.offers import schema
+from agents.web.offers import schema, words
 from agents.web.offers.money import currency_in, currency_of, declared_amount
 from agents.web.offers.offer import Stock
 from agents.web.offers.schema import Node, nodes, term, text
@@ -24,7 +24,9 @@ _STOCK = {
     **dict.fromkeys(("preorder", "presale", "backorder"), Stock.PREORDER),
 }
 # Properties through which a page reaches its own product. Lists, reviews and related products are left out.
-_LEADS_TO_PRODUCT = ("@graph", "mainentity", "mainentityofpage", "about", "object", "product", "itemreviewed")
+_LEADS_TO_PRODUCT = (
+    "@graph", "mainentity", "mainentityofpage", "about", "object", "product", "itemreviewed", "workexample"
+)  # fmt: skip
 _OTHER_PRICE_TYPES = re.compile(
     r"list|strike|msrp|srp|advertised|invoice|installment|downpayment|fee|subscription"
 )
@@ -71,7 +73,7 @@ class _Reader:
         products = [node for node in self._nodes if "offers" in node or "hasvariant" in node]
         products = products or [node for node in self._nodes if _is_loose_offer(node)]
         ranked = [(subject.likeness(_name(node), text(node, "url")), node) for node in products]
-        ranked = [(likeness, node) for likeness, node in ranked if likeness > 0.9 or not self._is_aside(node)]
+        ranked = [(like, node) for like, node in ranked if like > 0.9 or not self._is_aside(node)]
         best = max((likeness for likeness, _ in ranked), default=0)
         if best < 0.5:
             # Several products, and none is what the page is about: a category, or only recommendations.
@@ -89,11 +91,8 @@ class _Reader:
         for child in nodes(node.get(key)):
             if self._budget > 0:
                 self._budget -= 1
-                yield (
-                    self._by_id.get(text(child, "@id"), child)
-                    if "@id" in child and len(child) <= 2
-                    else child
-                )
+                is_reference = "@id" in child and len(child) <= 2
+                yield self._by_id.get(text(child, "@id"), child) if is_reference else child
 
     def _product(self, product: Node) -> Iterator[Claim]:
         for variant in [*self._follow(product, "hasvariant")] or [product]:
@@ -191,5 +190,11 @@ def _meta_claims(meta: dict[str, str]) -> list[Claim]:
         signs = (meta.get(f"{name}:currency", "") for name in (prefix, *_META_PRICES))
         currency = currency_of(next(filter(None, signs), "")) or currency_in(written)
         if price := declared_amount(written, currency):
+            return [Claim(price, currency, stock, "meta tag")]
+    for number in "12":
+        written = meta.get(f"twitter:data{number}", "")
+        currency = currency_in(written)
+        is_price = currency and words.PRICE.fullmatch(meta.get(f"twitter:label{number}", "")[:20])
+        if is_price and (price := declared_amount(written, currency)):
             return [Claim(price, currency, stock, "meta tag")]
     return []

@@ -1,7 +1,7 @@
-"""A page as runs of text, each knowing where it stands: by the heading, in a menu, among other products."""
+"""A page's own content as runs of text, without its menus and other products."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from lxml import etree
@@ -9,7 +9,7 @@ from lxml import etree
 from agents.web import markup
 from agents.web.markup import Element
 from agents.web.offers import words
-from agents.web.offers.marks import NO_MARK, OUTERMOST, Mark, inside, leads_away, own_marks
+from agents.web.offers.marks import NO_MARK, OUTERMOST, Mark, inside, leads_away, own_marks, struck_classes
 from agents.web.offers.money import plain
 from agents.web.offers.runs import Run, whole_prices
 
@@ -32,10 +32,16 @@ class Layout:
         if heading is not None:
             self._spine.update((heading, *heading.iterancestors()))
         self._cards = _cards(root, self._spine)
+        self._struck = struck_classes(root)
         self.heading_position = 0
         self.asides: set[Element] = set()
         """Elements in menus, carts and lists of other products."""
         self.runs = whole_prices(list(self._walk(root)))
+        """The text outside them."""
+
+    @property
+    def lists_products(self) -> bool:
+        return len(self._cards) >= 4
 
     def _walk(self, root: Element) -> Iterator[Run]:
         contexts = [OUTERMOST]
@@ -56,16 +62,20 @@ class Layout:
                 elif tag in markup.HEADING_TAGS and not (others and tag > others.heading_tag):
                     others = _recommendations_under(element)
                 contexts.append(inside(contexts[-1], self._marks(element)))
-                if others or Mark.ASIDE in contexts[-1][0]:
-                    self.asides.add(element)
                 text, holder = element.text, element
+                if Mark.ASIDE in contexts[-1][0]:
+                    self.asides.update(element.iter())
+                    walk.skip_subtree()
+                    continue
+                if others:
+                    self.asides.add(element)
                 if tag in _UNREAD_TAGS:
                     walk.skip_subtree()
                     continue
                 if tag == "input" and element.get("type") in ("submit", "button"):
                     text = element.get("value")
-            if text and holder is not None and not text.isspace() and (text := plain(text)):
-                marks = contexts[-1][0] | Mark.ASIDE if others else contexts[-1][0]
+            if text and not others and holder is not None and not text.isspace() and (text := plain(text)):
+                marks = contexts[-1][0]
                 yield Run(text, holder, marks, line, position)
                 if not marks & _TAKES_NO_ROOM:
                     position += len(text)
@@ -73,26 +83,30 @@ class Layout:
     def _marks(self, element: Element) -> Mark:
         if element in self._spine:
             return NO_MARK
-        return Mark.ASIDE if element in self._cards else own_marks(element)
+        return Mark.ASIDE if element in self._cards else own_marks(element, self._struck)
 
 
 def _cards(root: Element, spine: set[Element]) -> set[Element]:
-    """Repeated boxes that each hold a linked picture: other products, whatever their class names are."""
-    holders: set[Element] = set()
-    for link in root.iter("a"):
-        if leads_away(link) and any(child.tag == "img" for child in islice(link.iter(), 12)):
-            holders.update((link, *islice(link.iterancestors(), 5)))
-    alike: dict[tuple[object, ...], list[Element]] = {}
-    for holder in holders:
-        first_class = tuple(holder.get("class", "").split()[:1])
-        alike.setdefault((holder.getparent(), holder.tag, first_class), []).append(holder)
-    return {
-        card
-        for group in alike.values()
-        if len(group) > (1 if group[0].get("class") or group[0].tag != "div" else 2)
-        and spine.isdisjoint(group)
-        for card in group
+    """Boxes of other products, whatever their class names: each links a picture or a title alike."""
+    pictured = _links_around(root.iter("img"))
+    headings = list(root.iter(*markup.HEADING_TAGS))
+    titled = _links_around(headings) | {
+        link for one in headings for link in one.findall("a") if leads_away(link)
     }
+    boxes = (link.getparent() for link in pictured & titled)
+    cards = {box for box in boxes if box is not None and box not in spine and len(box) <= 4}
+    alike: dict[tuple[object, ...], set[Element]] = {}
+    for link in pictured | titled:
+        path: tuple[str, ...] = ()
+        for box, parent in pairwise([link, *islice(link.iterancestors(), 6)]):
+            path += (box.tag, *box.get("class", "").split()[:1])
+            alike.setdefault((parent, path), set()).add(box)
+    return cards.union(*(group for group in alike.values() if len(group) > 1 and spine.isdisjoint(group)))
+
+
+def _links_around(elements: Iterable[Element]) -> set[Element]:
+    boxes = (box for element in elements for box in islice(element.iterancestors(), 5))
+    return {box for box in boxes if box.tag == "a" and leads_away(box)}
 
 
 def _recommendations_under(heading: Element) -> _Section | None:

@@ -21,11 +21,13 @@ class Mark(IntFlag):
     LINK = auto()
     OPTION = auto()
     DISABLED = auto()
+    NET = auto()
+    STOCK = auto()
 
 
 NO_MARK = Mark(0)
 # These hold for all that an element contains. The rest fade after a few levels.
-_INHERITED = Mark.STRUCK | Mark.HIDDEN | Mark.ASIDE | Mark.LINK | Mark.OPTION | Mark.DISABLED
+_INHERITED = Mark.STRUCK | Mark.HIDDEN | Mark.LINK | Mark.OPTION | Mark.DISABLED
 _FADE_LEVELS = 3
 _BY_TAG = {
     **dict.fromkeys(("del", "s", "strike"), Mark.STRUCK),
@@ -42,9 +44,13 @@ _BY_CLASS = {
     Mark.NOT_THE_PRICE: words.NOT_THE_PRICE_CLASS,
     Mark.STRUCK: words.STRUCK_CLASS,
     Mark.ASIDE: words.ASIDE_CLASS,
+    Mark.NET: words.NET_CLASS,
+    Mark.STOCK: words.STOCK_CLASS,
 }
 _ANY_CLASS = re.compile("|".join(pattern.pattern for pattern in _BY_CLASS.values()))
-_NAMING_ATTRIBUTES = frozenset({"class", "id", "data-testid", "data-test", "data-price-type"})
+_NAMING_ATTRIBUTES = frozenset({"class", "id", "data-testid", "data-test", "data-qa", "data-price-type"})
+_ONE_CLASS = re.compile(r"\.([\w-]+)")
+_PICTURE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif)(?:\?|$)", re.I)
 _SHOWN_WHEN_WIDE = re.compile(r"(?:md|lg|xl)[:-](?:block|flex|inline)")
 
 Context = tuple[Mark, tuple[Mark, ...]]
@@ -52,14 +58,29 @@ Context = tuple[Mark, tuple[Mark, ...]]
 OUTERMOST: Context = NO_MARK, ()
 
 
-def own_marks(element: Element) -> Mark:
+def struck_classes(root: Element) -> frozenset[str]:
+    """The classes that the page's own style sheets strike through, wherever they stand."""
+    sheets = (style.text or "" for style in root.iter("style"))
+    rules = (rule for sheet in sheets if "line-through" in sheet for rule in sheet.split("}"))
+    selectors = (rule.rpartition("{")[0] for rule in rules if "line-through" in rule.rpartition("{")[2])
+    found = (_ONE_CLASS.fullmatch(one.strip()) for group in selectors for one in group.split(","))
+    return frozenset(match[1] for match in found if match)
+
+
+def own_marks(element: Element, struck: frozenset[str]) -> Mark:
     marks = _BY_TAG.get(element.tag, NO_MARK)
     for name, value in element.items():
         if name in _NAMING_ATTRIBUTES:
             found = _named_marks(value[:300])
+            if struck and name == "class" and not struck.isdisjoint(value.split()):
+                found |= Mark.STRUCK
+            if element.tag == "form" and value == "cart":  # It holds the buy button, not the cart.
+                continue
         elif name in ("style", "hidden"):
-            struck = Mark.STRUCK if "line-through" in value else NO_MARK
-            found = Mark.HIDDEN if markup.is_hidden(element) else struck
+            line = Mark.STRUCK if "line-through" in value else NO_MARK
+            found = Mark.HIDDEN if markup.is_hidden(element) else line
+        elif name.endswith("-strike") and value != "false":
+            found = Mark.STRUCK
         elif name == "href":
             found = Mark.LINK if leads_away(element) else NO_MARK
         elif name == "disabled":
@@ -84,7 +105,7 @@ def inside(outer: Context, own: Mark) -> Context:
 
 def leads_away(element: Element) -> bool:
     href = element.get("href", "") if element.tag == "a" else ""
-    return bool(href) and not href.startswith(("#", "javascript:"))
+    return bool(href) and not href.startswith(("#", "javascript:")) and not _PICTURE.search(href[-200:])
 
 
 @lru_cache(maxsize=4096)
@@ -99,7 +120,8 @@ def _named_marks(names: str) -> Mark:
 @lru_cache(maxsize=4096)
 def _class_marks(name: str) -> Mark:
     spaced = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
-    # `has-related` says what else is there, and `text-base` is a font size.
-    if not _ANY_CLASS.search(spaced) or spaced.startswith(("has ", "with ", "no ", "text base")):
+    # `has-related` says what else is there, and `add-to-cart-summary` is the buy box.
+    spaced = re.sub(r"add to (?:cart|basket)", "", spaced)
+    if spaced.startswith(("has ", "with ", "no ")) or not _ANY_CLASS.search(spaced):
         return NO_MARK
     return Mark(sum(mark for mark, pattern in _BY_CLASS.items() if pattern.search(spaced)))

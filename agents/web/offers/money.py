@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from urllib.parse import urlsplit
 
 from price_parser import Price
 
@@ -22,13 +23,15 @@ _CURRENCIES = """
     RSD rs din din. дин дин. рсд | HRK hr kn                  | MKD mk ден ден.      | UAH ua ₴ грн грн.
     RUB ru ₽ руб руб. рублей р.  | BYN by руб руб. р. б.р.    | KZT kz ₸ тг тенге    | UZS uz сум
     GEL ge ₾                     | AMD am ֏                   | AZN az ₼             | TRY tr ₺ TL
-    ILS il ₪ ש"ח NIS             | INR in ₹ Rs Rs.            | PKR pk Rs Rs.        | LKR lk Rs Rs.
+    ILS il ₪ ש"ח ש״ח NIS         | INR in ₹ Rs Rs.            | PKR pk Rs Rs.        | LKR lk Rs Rs.
     NPR np Rs Rs.                | BDT bd ৳ Tk                | KRW kr ₩ 원          | THB th ฿ บาท
     VND vn ₫ đ VNĐ               | IDR id Rp Rp.              | MYR my RM            | PHP ph ₱
     ZAR za R                     | NGN ng ₦                   | KES ke KSh           | GHS gh GH₵ ₵
     EGP eg £ E£ ج.م جنيه         | SAR sa ر.س ريال SR         | AED ae د.إ درهم Dhs  | QAR qa ر.ق ريال
     MAD ma DH Dhs درهم           | KWD kw د.ك KD              | BHD bh د.ب           | OMR om ر.ع ريال
     JOD jo د.أ                   | TND tn د.ت DT              | IRR ir ریال          | IRT ir تومان
+    DZD dz د.ج                   | BAM ba KM                    | IQD iq د.ع           | BOB bo Bs Bs.
+    GTQ gt                       | TZS tz TSh                   | UGX ug USh           | XOF sn CFA FCFA
 """
 _ROWS = [row.split() for line in _CURRENCIES.strip().splitlines() for row in line.split("|")]
 _BY_COUNTRY = {country: code for code, country, *_ in _ROWS} | {"gb": "GBP"}
@@ -44,11 +47,12 @@ NO_DECIMALS = frozenset({"JPY", "KRW", "VND", "IDR", "CLP", "COP", "PYG", "ISK",
 _CODES = "|".join(row[0] for row in _ROWS if row[0] != "AMD")
 _SIGNS = "|".join(
     re.escape(sign)
-    for sign in sorted({sign for row in _ROWS for sign in row[2:]} - {"R", ":-"}, key=len, reverse=True)
+    for sign in sorted({sign for row in _ROWS for sign in row[2:]} - {"R", ":-", "KM"}, key=len, reverse=True)
 )
 _LETTER = "A-Za-zÀ-ɏА-я"
 CURRENCY = (
-    rf"(?<![{_LETTER}])(?:(?:{_CODES}|US|CA|AU|NZ) ?\$|{_CODES}|(?i:eur|usd|chf|{_SIGNS}))(?![{_LETTER}])"
+    rf"(?<![{_LETTER}])(?:(?:{_CODES}|US|CA|AU|NZ) ?\$|\$ ?(?:US|CA|AU|NZ)\b|{_CODES}"
+    rf"|(?i:eur|usd|chf|gbp|pln|czk|huf|sek|nok|dkk|uah|{_SIGNS}))(?![{_LETTER}])"
 )
 NUMBER = (
     r"(?:[1-9]\d?(?:,\d\d)+,\d{3}|(?!0)\d{1,3}(?:(?:[.,' ]\d{3}){1,3})|\d{1,10})(?:[.,]\d{1,3})?(?![.,]?\d)"
@@ -63,6 +67,19 @@ _MONEY = re.compile(
 )
 _HAS_CURRENCY = re.compile(CURRENCY)
 _BARE = re.compile(rf"({NUMBER}){_NO_CENTS} ?\*?")
+# These signs are also ordinary letters, so they count only where a price is expected.
+_LETTER_SIGNS = {"R": "ZAR", "Q": "GTQ", "N": "NGN", "р": "RUB", "Р": "RUB", "KM": "BAM", "DA": "DZD"}
+_HUNDREDTHS = {"p": "£", "¢": "$"}
+_LETTER_SIGNED = re.compile(rf"([RQN]?) ?({NUMBER}){_NO_CENTS} ?([рРp¢]|KM|DA|/-)? ?\*?")
+_BEFORE_WORDS = re.compile(rf"({NUMBER})(?<=[.,]\d\d) ?[^\W\d][^\d%]{{0,11}}")
+_RANGE_START = re.compile(rf"(?<![\d.,])({NUMBER})(?<=[.,]\d\d) ?- ?$")
+_MYRIADS = re.compile(r"(?<![\d.,])(\d{1,4}(?:\.\d{1,4})?)[万萬만] ?(\d,?\d{0,3})?(?= ?[円元원])")
+# `$.99`, `12'50 €` and `$119. 95`
+_RESPELLINGS = [
+    (re.compile(r"([$£])(\.\d\d)\b"), r"\g<1>0\2"),
+    (re.compile(r"'(?<=\d')(\d\d ?€)"), r",\1"),
+    (re.compile(r"([.,])(?<=\d[.,])\s+(\d\d\W*)$"), r"\1\2"),
+]
 _RAISED_CENTS = re.compile(r"(?<=\d)[.,]?(?=[⁰¹²³⁴-⁹]{2})")
 _SPELLINGS = str.maketrans("٫٬’‘–—−", ".,''---", "\u200b\u200e\u200f\u2060\u00ad\u061c\ufeff")
 
@@ -79,6 +96,10 @@ def plain(text: str) -> str:
     """One spelling for the many kinds of space, dash, separator and digit width."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", _RAISED_CENTS.sub(".", text)).translate(_SPELLINGS)
+        text = _MYRIADS.sub(_in_digits, text)
+    if len(text) <= 30:
+        for pattern, replacement in _RESPELLINGS:
+            text = pattern.sub(replacement, text)
     return " ".join(text.split())
 
 
@@ -88,17 +109,28 @@ def find_money(text: str) -> Iterator[Money]:
     while match := _MONEY.search(text, position):
         if match["after"] and (own := _sign_leads_next_amount(text, match)):
             match = own
-        position = match.end()
         sign = match["code"] or match["last_code"] or match["before"] or match["after"] or match["middle"]
+        # In `39,00 - 59,00 €` one sign serves both.
+        low = _RANGE_START.search(text, max(position, match.start() - 24), match.start())
+        if low and (amount := _amount(low[1], currency_of(sign))):
+            yield Money(amount, sign, *low.span(1))
+        position = match.end()
         number = match["first"] or match["second"] or f"{match['whole']},{match['cents']}"
         if amount := _amount(number, currency_of(sign)):
             yield Money(amount, sign, *match.span())
 
 
-def bare_amount(text: str, currency: str | None = None) -> Decimal | None:
-    """The amount, if a `plain` text is a number and nothing else."""
-    match = _BARE.fullmatch(text)
-    return _amount(match[1], currency) if match else None
+def bare_money(text: str) -> Money | None:
+    """For where a price is expected: a `plain` text that is a number, with no sign or a doubtful one."""
+    match = _LETTER_SIGNED.fullmatch(text)
+    if not match and (worded := _BEFORE_WORDS.fullmatch(text)) and (amount := _amount(worded[1], None)):
+        return Money(amount, "", *worded.span(1))
+    if not match or not (amount := _amount(match[2], None)):
+        return None
+    letter = match[1] or match[3] or ""
+    if letter in _HUNDREDTHS:
+        return Money(amount.scaleb(-2), _HUNDREDTHS[letter], 0, len(text)) if amount < 100 else None
+    return Money(amount, _LETTER_SIGNS.get(letter, ""), 0, len(text))
 
 
 def declared_amount(value: str, currency: str | None) -> Decimal | None:
@@ -108,13 +140,15 @@ def declared_amount(value: str, currency: str | None) -> Decimal | None:
         grouped = currency in NO_DECIMALS and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value)
         return Decimal(value.replace(".", "") if grouped else value) or None
     found = list(find_money(value))
-    return found[0].amount if len(found) == 1 else bare_amount(value, currency)
+    if len(found) == 1:
+        return found[0].amount
+    return _amount(bare[1], currency) if (bare := _BARE.fullmatch(value)) else None
 
 
 def currency_of(sign: str, hints: tuple[str, ...] = ()) -> str | None:
     """The ISO code for a sign. `hints` are codes that the page suggests, the best first."""
     key = sign.lower().replace(" ", "")
-    codes = _BY_SIGN.get(key) or _BY_SIGN.get(key.removesuffix("$"))
+    codes = _BY_SIGN.get(key) or _BY_SIGN.get(key.strip("$")) or _BY_SIGN.get(key.strip("$") + "$")
     if not codes:
         return sign.upper() if re.fullmatch(r"[A-Za-z]{3}", sign) else None
     usual = None if key.startswith("kr") else codes[0]  # No crown is the usual one.
@@ -126,13 +160,20 @@ def currency_in(text: str) -> str | None:
     return currency_of(match[0]) if match else None
 
 
-def local_currencies(host: str, language: str) -> tuple[str, ...]:
-    """What a site's country domain and its language tag suggest."""
+def local_currencies(url: str, language: str) -> tuple[str, ...]:
+    """What a path such as /en-nz/, a site's country domain and its language tag suggest."""
+    parts = urlsplit(url)
+    storefront = re.match(r"/[a-z]{2}[-_]([a-z]{2})/", parts.path.lower())
     primary, _, region = language.lower().replace("_", "-").partition("-")
     spoken_in = {"sv": "se", "da": "dk", "nb": "no", "nn": "no", "no": "no", "is": "is", "zh": "cn"}
-    domain = host.rpartition(".")[2]
-    countries = ("" if domain == "co" else domain, region, spoken_in.get(primary, ""))  # .co is sold widely.
+    domain = (parts.hostname or "").rpartition(".")[2]
+    domain = "" if domain == "co" else domain  # It is sold all over the world.
+    countries = (storefront[1] if storefront else "", domain, region, spoken_in.get(primary, ""))
     return tuple(_BY_COUNTRY[country] for country in countries if country in _BY_COUNTRY)
+
+
+def _in_digits(myriads: re.Match[str]) -> str:
+    return str(int(Decimal(myriads[1]) * 10_000) + int((myriads[2] or "0").replace(",", "")))
 
 
 def _sign_leads_next_amount(text: str, match: re.Match[str]) -> re.Match[str] | None:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
+from agents.web import markup
 from agents.web.markup import Element
 from agents.web.offers.marks import Mark
 from agents.web.offers.money import CURRENCY
@@ -11,6 +12,9 @@ from agents.web.offers.money import CURRENCY
 _CENTS = re.compile(rf"([.,])? ?(\d\d|-)( ?{CURRENCY})?( ?\*)?")
 _CENTS_START = re.compile(r"[\d.,€-].{0,9}$")
 _WHOLE = re.compile(rf"(.*?)(?<![\d.,])(\d{{1,3}}(?:[.,' ]?\d{{3}})*) ?([.,])?( ?{CURRENCY})?")
+_WHOLE_NUMBER = re.compile(r"\d{1,3}(?:[. ]?\d{3})?")
+_LEADING_GROUPS = re.compile(rf"(?:{CURRENCY} ?)?[1-9]\d{{0,2}}[.,]?")
+_THOUSANDS = re.compile(rf"[.,]?\d{{3}}(?:[.,]\d\d)?(?: ?{CURRENCY})?")
 _ONLY_CURRENCY = re.compile(CURRENCY)
 _ENDS_IN_CURRENCY = re.compile(rf"(?:^|[^\d ] ?){CURRENCY}$")
 _STARTS_WITH_CURRENCY = re.compile(rf"{CURRENCY}(?! ?\d)")
@@ -50,9 +54,9 @@ def _join_cents(runs: list[Run]) -> list[Run]:
             or not _belong_together(last, run)
         ):
             joined.append(run)
-        elif _is_sign_before_cents(last, run):
+        elif _is_sign_before_cents(last, run) or _continues_number(last, run):
             last.text += run.text
-        elif (whole := _WHOLE.fullmatch(last.text)) and (text := _with_cents(whole, run, last.marks)):
+        elif (whole := _WHOLE.fullmatch(last.text)) and (text := _with_cents(whole, run, last)):
             last.text = text
         else:
             joined.append(run)
@@ -62,15 +66,32 @@ def _join_cents(runs: list[Run]) -> list[Run]:
 def _is_sign_before_cents(last: Run, run: Run) -> bool:
     if not last.text[-1].isdigit() or re.search(r"[.,]\d\d$", last.text):
         return False
+    if run.text == "€" and Mark.PRICE in last.marks & run.marks and _WHOLE_NUMBER.fullmatch(last.text):
+        return True
     return run.text in (".", ",") or (Mark.CENTS in run.marks and bool(re.fullmatch(r"€(\d\d)?", run.text)))
 
 
-def _with_cents(whole: re.Match[str], run: Run, marks: Mark) -> str | None:
+def _continues_number(last: Run, run: Run) -> bool:
+    """A tag for each character, or for each group of thousands."""
+    if last.line != run.line or Mark.PRICE not in last.marks & run.marks or Mark.CENTS in run.marks:
+        return False
+    if len(run.text) == 1 and run.text.isdigit():
+        before = run.element.getprevious()
+        return before is not None and not before.tail and before.text == last.text[-1]
+    return bool(_THOUSANDS.fullmatch(run.text) and _LEADING_GROUPS.fullmatch(last.text))
+
+
+def _with_cents(whole: re.Match[str], run: Run, last: Run) -> str | None:
     cents = _CENTS.fullmatch(run.text)
     if not cents:
         return None
     lead, number, point, sign = whole.groups(default="")
-    in_one_price = Mark.PRICE in marks & run.marks and not (sign and cents[3])
+    # With no telling class, `$68` and `50` are one price if their box holds nothing else.
+    box = run.element.getparent()
+    fill_a_box = box is not None and len(box) <= 3 and len(markup.short_text(box)) <= len(last.text) + 4
+    is_signed = _ONLY_CURRENCY.fullmatch(lead.strip()) is not None
+    in_one_price = Mark.PRICE in last.marks & run.marks or (is_signed and fill_a_box)
+    in_one_price = in_one_price and not (sign and cents[3])
     if not (point or cents[1] or (cents[2] != "-" and (Mark.CENTS in run.marks or in_one_price))):
         return None
     return f"{lead}{re.sub(r'[., ]', '', number)}.{cents[2]}{sign or cents[3] or ''}"

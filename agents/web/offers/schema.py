@@ -1,5 +1,6 @@
 """JSON-LD, microdata and RDFa, read into one shape: nested dicts with lower-case keys and no prefixes."""
 
+import html
 import json
 import re
 from collections.abc import Iterator
@@ -26,7 +27,7 @@ def json_ld(root: Element) -> list[Node]:
 
 
 def microdata(root: Element) -> list[Node]:
-    """The top-level items. Properties outside any item make one more, since many shops leave the scope out."""
+    """The top-level items. Properties outside any item make one more: many shops leave the scope out."""
     loose: Node = {}
     items = [loose]
     scopes: list[tuple[Element | None, Node]] = [(None, loose)]
@@ -63,6 +64,8 @@ def term(name: str) -> str:
 
 def nodes(value: object) -> list[Node]:
     """A property may hold one node, a list, or a list in a list."""
+    if isinstance(value, dict) and "0" in value:  # How PHP writes a list that has been given a key.
+        value = list(value.values())
     entries = (entry for outer in _listed(value) for entry in _listed(outer))
     return [entry for entry in entries if isinstance(entry, dict)]
 
@@ -88,7 +91,9 @@ def _value(element: Element) -> str:
 
 
 def _decode(source: str) -> Iterator[object]:
-    """Templates leave trailing commas, comments, raw newlines, unescaped quotes and several values in a row."""
+    """Templates leave trailing commas, comments, raw newlines, wrong quoting and several values in a row."""
+    if '"' not in source:
+        source = html.unescape(source)
     source = _TRAILING_COMMA.sub("", _WRAPPING.sub("", source))
     decoder = json.JSONDecoder(
         strict=False,

@@ -11,13 +11,14 @@ from itertools import islice, pairwise
 from agents.web.offers import words
 from agents.web.offers.layout import Layout
 from agents.web.offers.marks import Mark
-from agents.web.offers.money import Money, bare_amount, currency_of, find_money
+from agents.web.offers.money import bare_money, currency_of, find_money
 from agents.web.offers.runs import Run, steps_between
 from agents.web.offers.stock import StockWords
 
 MAX_AMOUNTS = 2000
 _LABEL_LENGTH = 40
 _DIGIT = re.compile(r"\d")
+_WORD = re.compile(r"[^\W\d]{3}")
 _ENDS_IN_AMOUNT = re.compile(r"\d[.,](?:\d\d|-)\W*$")
 
 
@@ -26,7 +27,7 @@ class Role(Enum):
     SUPERSEDED = auto()
     """The product's, but not what one pays: struck through, recommended by the maker, or before tax."""
     OTHER = auto()
-    """Shipping, an instalment, a saving, a unit price, another product."""
+    """Shipping, an instalment, a saving, a unit price."""
 
 
 @dataclass
@@ -51,18 +52,29 @@ def shown_prices(layout: Layout, stock_words: StockWords, hints: tuple[str, ...]
     """In page order."""
     found = list(islice(_amounts(layout.runs, hints), MAX_AMOUNTS))
     for start, end in pairwise(found):
-        if start.is_start and end.before in ("-", "to"):
+        if start.is_start and end.before in ("-", "to") and Mark.STRUCK not in start.run.marks:
             end.role = start.role
     own = [shown for shown in found if shown.role is not Role.OTHER]
     for index, shown in enumerate(own):
         for other in own[max(0, index - 2) : index + 3]:
             if _supersedes(other, shown):
                 shown.role = Role.SUPERSEDED
+    for pair in _pairs([shown for shown in own if Mark.HIDDEN not in shown.run.marks]):
+        lower, higher = sorted(pair, key=lambda shown: shown.amount)
+        if _is_unlabelled_reduction(lower, higher):
+            higher.role = Role.SUPERSEDED
     for index, shown in enumerate(own):
         reduced = any(_is_reduced_from(shown, other) for other in own[max(0, index - 2) : index + 3])
-        shown.score = _score(shown, layout.heading_position) + reduced
+        by_button = Mark.PRICE in shown.run.marks and stock_words.has_button_at(shown.run.position)
+        shown.score = _score(shown, layout.heading_position, by_button=by_button) + reduced
         if shown.score >= 2 and stock_words.around(shown.run.position):
             shown.score += 1
+    # Beside a price that stands alone, one with words of its own has a condition: for members, used, in bulk.
+    for index, shown in enumerate(own):
+        # Words that we don't know may well mean "now", so they count only against a later amount.
+        nearby = own[max(0, index - 4) : index + 2 * _is_conditional(shown)]
+        if _is_qualified(shown) and any(_stands_alone(other, shown) for other in nearby):
+            shown.score -= 1.5
     repeats = Counter(shown.amount for shown in own if shown.role is Role.PRICE and shown.score >= 3)
     for shown in own:
         shown.score += 0.5 * (repeats[shown.amount] > 1)
@@ -74,8 +86,8 @@ def _amounts(runs: list[Run], hints: tuple[str, ...]) -> Iterator[Shown]:
         if not _DIGIT.search(run.text):
             continue
         found = list(islice(find_money(run.text), 20))
-        if not found and Mark.PRICE in run.marks and (amount := bare_amount(run.text)):
-            found = [Money(amount, "", 0, len(run.text))]
+        if not found and Mark.PRICE in run.marks and (bare := bare_money(run.text)):
+            found = [bare]
         for place, money in enumerate(found):
             start = found[place - 1].end if place else 0
             end = found[place + 1].start if place + 1 < len(found) else len(run.text)
@@ -132,19 +144,20 @@ def _label_after(runs: list[Run], index: int) -> str:
 
 
 def _role(run: Run, before: str, after: str, *, labels_next: bool) -> Role:
-    if Mark.ASIDE in run.marks:
-        return Role.OTHER
     if Mark.STRUCK in run.marks:
         return Role.SUPERSEDED
     # The last telling word counts: `Free shipping. Price:` is a price, `Price of shipping:` is not.
     label = re.split(r"(?<=\w{5})[.!?] |[|•·]", before)[-1]
+    label = words.FREE_SHIPPING.sub("", label)
     said = max(_last_end(words.PRICE, label), _last_end(words.CURRENT, label))
     former, other = _last_end(words.FORMER, label), _last_end(words.NOT_THE_PRICE, label)
     if former and former >= _last_end(words.CURRENT, label):
         return Role.SUPERSEDED
     if other and (other >= said or said - other <= len(" costs")):
         return Role.OTHER
-    if words.TIMES.search(before) or words.PER_UNIT.search(after) or words.RECOMMENDED.search(label):
+    if words.TIMES.search(before) or words.UNIT_EQUALS.search(before) or words.TAX_LABEL.fullmatch(before):
+        return Role.OTHER
+    if words.PER_UNIT.search(after) or words.RECOMMENDED.search(label):
         return Role.OTHER
     if not labels_next and words.NOT_THE_PRICE_AFTER.search(after):
         return Role.OTHER
@@ -156,7 +169,7 @@ def _last_end(pattern: re.Pattern[str], text: str) -> int:
 
 
 def _supersedes(other: Shown, shown: Shown) -> bool:
-    """A "regular" price is the price unless a lower one stands beside it, and a net one unless a gross one does."""
+    """A "regular" price gives way to a lower one beside it, and a net one to a gross one."""
     if other.role is not Role.PRICE or not _side_by_side(other, shown) or Mark.HIDDEN in other.run.marks:
         return False
     if _is_net(shown):
@@ -167,6 +180,56 @@ def _supersedes(other: Shown, shown: Shown) -> bool:
     return Mark.NOT_THE_PRICE not in other.run.marks and (_looks_regular(shown) or is_special)
 
 
+def _pairs(prices: list[Shown]) -> Iterator[tuple[Shown, Shown]]:
+    """Two amounts with nothing between them, and no third."""
+    groups: list[list[Shown]] = []
+    for shown in prices:
+        last = groups[-1][-1].run if groups else None
+        follows = last and 0 < shown.run.position - last.position <= len(last.text) + 1
+        if last and follows and steps_between(last.element, shown.run.element) <= 4:
+            groups[-1].append(shown)
+        else:
+            groups.append([shown])
+    return ((group[0], group[1]) for group in groups if len(group) == 2)
+
+
+def _is_unlabelled_reduction(lower: Shown, higher: Shown) -> bool:
+    """Where class names are generated, all that shows is two prices side by side, styled differently."""
+    first, second = ((one.run.element.tag, one.run.element.get("class")) for one in (lower, higher))
+    if (
+        first == second
+        or lower.role is not Role.PRICE
+        or not lower.currency
+        or lower.currency != higher.currency
+    ):
+        return False
+    if _is_net(lower) or _is_conditional(lower) or lower.after in ("-", "to") or _looks_regular(lower):
+        return False
+    is_plain = Mark.NOT_THE_PRICE not in lower.run.marks and Mark.CURRENT not in higher.run.marks
+    return (
+        is_plain
+        and not words.PRICE_LABEL.search(higher.before)
+        and lower.amount < higher.amount < 4 * lower.amount
+    )
+
+
+def _is_conditional(shown: Shown) -> bool:
+    return bool(words.CONDITION.search(shown.before) or words.CONDITION_AFTER.search(shown.after))
+
+
+def _is_qualified(shown: Shown) -> bool:
+    if _is_conditional(shown):
+        return True
+    said = words.PRICE_LABEL.search(shown.before) or words.CURRENT.search(shown.before)
+    return not said and not words.STARTING.fullmatch(shown.before) and bool(_WORD.search(shown.before))
+
+
+def _stands_alone(other: Shown, shown: Shown) -> bool:
+    is_near = abs(other.run.position - shown.run.position) <= 200 and other.amount != shown.amount
+    is_rival = other.role is Role.PRICE and other.score >= shown.score - 0.5
+    return is_near and is_rival and not _is_qualified(other)
+
+
 def _looks_regular(shown: Shown) -> bool:
     if words.CURRENT.search(shown.before):
         return False
@@ -174,7 +237,8 @@ def _looks_regular(shown: Shown) -> bool:
 
 
 def _is_net(shown: Shown) -> bool:
-    return bool(words.NET.search(shown.before) or words.NET_AFTER.search(shown.after))
+    said = words.NET.search(shown.before) or words.NET_AFTER.search(shown.after)
+    return Mark.NET in shown.run.marks or bool(said)
 
 
 def _is_reduced_from(shown: Shown, other: Shown) -> bool:
@@ -185,7 +249,7 @@ def _side_by_side(first: Shown, second: Shown) -> bool:
     return abs(first.run.position - second.run.position) <= 80
 
 
-def _score(shown: Shown, heading: int) -> float:
+def _score(shown: Shown, heading: int, *, by_button: bool) -> float:
     run, marks = shown.run, shown.run.marks
     distance = run.position - heading
     # A buy box above the heading is rarer than one below it.
@@ -193,6 +257,8 @@ def _score(shown: Shown, heading: int) -> float:
     score = next(
         (points for limit, points in ((250, 3), (700, 2), (1600, 1), (3000, 0)) if reach <= limit), -2.0
     )
+    if by_button:
+        score = max(score, 0)
     labelled = bool(words.PRICE_LABEL.search(shown.before))
     signals = (
         (2, Mark.PRICE in marks or labelled),

@@ -1,6 +1,7 @@
 """What the words and buttons around a price say about stock."""
 
 from bisect import bisect_left
+from itertools import islice
 
 from agents.web.offers import words
 from agents.web.offers.layout import Layout
@@ -9,7 +10,7 @@ from agents.web.offers.offer import Stock
 
 NEARBY = 600
 """Characters of text within which a button or a word on stock is about the same thing as a price."""
-_NOT_ABOUT_IT = Mark.HIDDEN | Mark.ASIDE | Mark.OPTION
+_NOT_ABOUT_IT = Mark.HIDDEN | Mark.OPTION
 
 
 class StockWords:
@@ -27,6 +28,16 @@ class StockWords:
             (abs(self._positions[i] - position), stock) for i in range(first, last) if (stock := self._at(i))
         ]
         return [stock for _, stock in sorted(found)]
+
+    def stated(self) -> Stock | None:
+        """What the page's own availability line says, however far from the price. None if they differ."""
+        lines = (index for index, run in enumerate(self._runs) if Mark.STOCK in run.marks)
+        said = set(filter(None, map(self._at, islice(lines, 50))))
+        return said.pop() if len(said) == 1 else None
+
+    def has_button_at(self, position: int) -> bool:
+        first, last = (bisect_left(self._positions, position + step) for step in (0, NEARBY // 6))
+        return any(len(run.text) <= 30 and words.BUY.match(run.text) for run in self._runs[first:last])
 
     def _at(self, index: int) -> Stock | None:
         if index not in self._said:

@@ -19,11 +19,16 @@ class Subject:
     """The words of the heading and of the titles."""
 
     def likeness(self, name: str, url: str) -> float:
-        """From 0 to 1 by how well a product's name matches the page's, and 1 more if it gives this address."""
+        """From 0 to 1 by how well a product's name matches the page's, and 1 more if it gives this address.
+
+        It is -1 for what is plainly another product: another name at another address.
+        """
         own = _words(name)
         by_name = max((_overlap(own, names) for names in self.names), default=0)
         address = absolute(self.url, url) if url else None
-        return by_name + bool(address and _without_query(address) == _without_query(self.url))
+        if address and _without_query(address) != _without_query(self.url):
+            return -1 if own and not by_name else by_name
+        return by_name + bool(address)
 
 
 def subject_of(root: Element, url: str) -> Subject:
@@ -50,7 +55,15 @@ def _heading(root: Element, titles: list[frozenset[str]]) -> Element | None:
 
     headings = [*islice(root.iter("h1"), _MAX_HEADINGS), *islice(root.iter("h2", "h3"), _MAX_HEADINGS)]
     best = max(headings, key=fit, default=None)
-    return best if best is not None and fit(best) > 0 else None
+    best = best if best is not None and fit(best) > 0 else None
+    if best is None or fit(best) < 0.3:
+        # Older shops write the name in a `div`, a `td` or a `b`.
+        plain = (box for box in root.iter("div", "span", "td", "p", "b", "strong", "font") if not len(box))
+        named = (box for box in islice(plain, 3000) if 8 <= len((box.text or "").strip()) <= 200)
+        fits = ((max((_overlap(_words(box.text or ""), t) for t in titles), default=0), box) for box in named)
+        overlap, box = max(fits, key=lambda pair: pair[0], default=(0, None))
+        return box if overlap >= 0.6 else best
+    return best
 
 
 def _words(text: str) -> frozenset[str]:

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from urllib.parse import urlsplit
 
 from agents.web.markup import Element
 from agents.web.offers import words
@@ -34,7 +33,7 @@ def find_pricing(root: Element, url: str) -> Pricing:
     layout = Layout(root, subject.heading)
     sources = declared_prices(root, subject, layout.asides)
     declared = tuple(claim.currency for claims in sources for claim in claims[:1] if claim.currency)
-    hints = declared + local_currencies(urlsplit(url).hostname or "", root.get("lang", ""))
+    hints = declared + local_currencies(url, root.get("lang", ""))
     stock_words = StockWords(layout)
     page = _Evidence(layout, stock_words, shown_prices(layout, stock_words, hints), _has_variant_picker(root))
     sources = [[page.as_shown(claim) for claim in claims] for claims in sources]
@@ -59,7 +58,7 @@ class _Evidence:
 
     def weigh_shown(self) -> Pricing:
         choices = _keyed([self.shown_candidate(shown) for shown in self.in_page_order(self.plausible)])
-        if not self.leaders:
+        if not self.leaders or self.is_price_filter(self.leaders[0]):
             return Pricing()
         amounts = {shown.amount for shown in self.leaders}
         if len(amounts) == 1 and not (self.leaders[0].is_start and self.is_one_of_several(self.leaders[0])):
@@ -73,6 +72,11 @@ class _Evidence:
         seen = [self.shown_candidate(shown) for shown in self.in_page_order(self.plausible)]
         choices = _keyed([self.claim_candidate(claim, sources) for claim in [*claims, *rivals]] + seen)
         declared = choices[: len(claims)]
+        if claims[0].is_lowest and len(claims) == 2 and not self.proof(claims[0].price):
+            # The page shows one price within the range, or only other products: it is a category.
+            within = [shown for shown in self.leaders if claims[0].price < shown.amount <= claims[1].price]
+            if within or (not self.leaders and self.layout.lists_products):
+                return self.weigh_shown()
         if len({claim.price for claim in claims}) > 1:
             index = self.settled_variant(claims)
             return (
@@ -88,20 +92,29 @@ class _Evidence:
         best = min(declared, key=lambda choice: (choice.stock is not Stock.IN, choice.stock is Stock.OUT))
         return Pricing(_offer(best), (), choices)
 
+    def is_price_filter(self, leader: Shown) -> bool:
+        """A range above a list of products, with nothing to buy beside it."""
+        can_buy = self.has_variant_picker or self.stock_words.around(leader.run.position)
+        return leader.is_start and not can_buy and len(self.plausible) <= 2 and self.layout.lists_products
+
     def proof(self, amount: Decimal) -> Shown | None:
         return next((shown for shown in self.by_amount.get(amount, ()) if shown.role is Role.PRICE), None)
 
     def as_shown(self, claim: Claim) -> Claim:
-        """Markup holds 1.226 for 1226, 4999 for 49.99, 16.8067 for 16.81, or the price before tax."""
+        """Markup holds 1.226 for 1226, 4999 for 49.99, 16.8067 for 16.81, 39 for 39.95, or the price before tax."""
         price = claim.price
         rounded = price.quantize(Decimal("0.01"))
-        if self.proof(price):
-            return claim
+        if proof := self.proof(price):
+            return replace(claim, price=proof.amount)
         for reading in (price * 1000, price / 100, rounded):
             if (proof := self.proof(reading)) and proof.score >= PLAUSIBLE:
                 return replace(claim, price=proof.amount)
         for leader in self.leaders:
-            if any(abs(price * (1 + rate) - leader.amount) <= Decimal("0.011") for rate in _TAX_RATES):
+            lacks_cents = price >= 10 and price in (int(leader.amount), round(leader.amount))
+            lacks_tax = any(
+                abs(price * (1 + rate) - leader.amount) <= Decimal("0.011") for rate in _TAX_RATES
+            )
+            if lacks_cents or lacks_tax:
                 return replace(claim, price=leader.amount)
         return replace(claim, price=rounded) if rounded and len(str(price).partition(".")[2]) > 3 else claim
 
@@ -164,7 +177,9 @@ class _Evidence:
 
     def stock_near(self, shown: Shown | None) -> Stock | None:
         said = self.stock_words.around(shown.run.position if shown else self.layout.heading_position)
-        if not said or (said[0] is Stock.OUT and Stock.IN in said):
+        if not said:
+            return self.stock_words.stated()
+        if said[0] is Stock.OUT and Stock.IN in said:
             return None  # Perhaps one size is sold out.
         return Stock.PREORDER if Stock.PREORDER in said[:3] else said[0]
 

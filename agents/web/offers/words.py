@@ -1,4 +1,4 @@
-"""The words by which shops say what a number is: in their text, in many languages, and in their class names."""
+"""The words by which shops say what a number is: in their text, in many languages, and in class names."""
 
 import re
 
@@ -20,7 +20,8 @@ FORMER = _any(r"""
     formerly originally original_price instead_of uvp statt vorher bisher ehemal~ avant au_lieu_de ancien_prix
     prix_(conseillé|public|de_référence) antes precio_(anterior|recomendado) pvpr prima anziché listino
     prezzo_consigliato adviesprijs tidigare førpris ord\.?_pris původní~ najniższa_cena prp lowest_price_in
-    starting_(price|bid) старая_цена было 原价 原價 定価 参考価格 정가
+    starting_(price|bid) reduced_from (niedrigster|günstigster)_(gesamt)?preis 30[\s-]tage~ prix_le_plus_bas
+    precio_más_bajo prezzo_più_basso eski_fiyat старая_цена было 原价 原價 定価 参考価格 정가
 """)
 REGULAR = _any(r"regular~ reg normal~ standard~ habituel régulier de van 通常価格")
 CURRENT = _any(r"""
@@ -38,74 +39,93 @@ STARTING = _any(
     after=r"[ :]*$",
 )
 _CHARGES = r"""
-    shipping delivery postage p&p freight versand~ lieferung liefer(kosten|gebühr) livraison frais_de_port envío
-    envio spedizione consegna frete portes verzend~ bezorg~ frakt fragt dostaw~ wysyłk~ doprav~ livrare kargo
-    доставк~ 送料 运费 運費 배송비 deposit pfand éco-?(part~|contribution) cashback coupon voucher gutschein
+    shipping delivery postage p&p freight versand~ lieferung liefer(kosten|gebühr) livraison frais_de_port
+    envío envio spedizione consegna frete portes verzend~ bezorg~ frakt fragt dostaw~ wysyłk~ doprav~ livrare
+    kargo доставк~ 送料 运费 運費 배송비 deposit pfand éco-?(part~|contribution) cashback coupon voucher
+    gutschein
 """
 NOT_THE_PRICE = _any(rf"""
     {_CHARGES} save saves savings? discount rebate spar(en|e|st)? ersparnis rabatt économi~ remise réduction
-    ahorr~ descuento risparmi~ sconto desconto poup~ econom~ bespaar korting oszczędz~ ušetříte экономия скидка
-    subtotal cart_total basket_total your_(cart|basket|bag) zwischensumme sous-total orders? spend over under
-    above up_to minimum bestellwert instal?lments? payments?_of monthly financ~ finanz~ raten? monatlich~
-    mensualit~ cuotas? parcelas? rata raty рассрочк~ кредит warranty protection insurance garantie garanzia
-    gift_?wrap~ trade-in unit_price price_per grundpreis prix_au estimate fees? together
+    ahorr~ descuento risparmi~ sconto desconto poup~ econom~ bespaar korting oszczędz~ ušetříte экономия
+    скидка subtotal cart_total basket_total your_(cart|basket|bag) zwischensumme sous-total orders? spend over
+    under above up_to minimum bestellwert instal?lments? payments?_of monthly financ~ finanz~ raten?
+    monatlich~ mensualit~ cuotas? parcelas? taksit~ rata raty рассрочк~ кредит warranty protection insurance
+    garantie garanzia gift_?wrap~ trade-in unit_price price_per grundpreis prix_au estimate fees? together
+""")
+FREE_SHIPPING = _any(
+    r"free_(shipping|delivery) kostenloser_versand livraison_(gratuite|offerte) envío_gratis frete_grátis 送料無料",
+    after=r"[ !]*$",
+)
+UNIT_EQUALS = re.compile(r"\b(?:1|100) ?(?:kg|g|l|ml|m|m2|liter|stück) ?[=:] ?$", re.I)
+TAX_LABEL = _any(r"tax(es)? vat gst mwst tva iva btw moms", after=r"(?: \(?\d+ ?%\)?)? ?:")
+CONDITION = _any(r"""
+    members? membership club prime loyalty subscri~ trade wholesale bulk used refurbished open[\s-]box or_more
+    mitglied~ gebraucht adhérents? occasion reconditionné socios? usado usato approx~
 """)
 TIMES = re.compile(
     r"(?<![\w.,])\d{1,2} ?(?:[x×]|fois|vezes) ?(?:de|of|di|sem juros de|sans frais de)? ?$|[+] ?$", re.I
 )
 _NET = r"""
-    (ex|excl?|excluding|without|before)\.?_?(vat|tax|gst) (exkl|zzgl|ohne)\.?_(\d+_?%_)?(mwst|ust|moms) netto ht
-    hors_taxes? sin_iva iva_esclusa excl\.?_btw bez_(dph|vat) brez_ddv без_ндс 税抜
+    (ex|excl?|excluding|without|before)\.?_?(vat|tax|gst) (exkl|zzgl|ohne)\.?_(\d+_?%_)?(mwst|ust|moms) netto
+    ht hors_taxes? sin_iva iva_esclusa excl\.?_btw bez_(dph|vat) brez_ddv без_ндс 税抜
 """
 NET = _any(_NET)
 
 # --- In the text just after an amount
 
 NET_AFTER = _any(_NET + r" \+_?(vat|iva|gst)", before=r"^[ (*]*")
+CONDITION_AFTER = _any(
+    r"with when after for_members mit avec con com met no_pix z_kodem с_картой", before=r"^[ (*]*"
+)
 NOT_THE_PRICE_AFTER = _any(
-    rf"""{_CHARGES} off discount savings? rabatt sparen gespart korting de_(réduction|remise|descuento|desconto)
+    rf"""
+    {_CHARGES} off discount savings? rabatt sparen gespart korting de_(réduction|remise|descuento|desconto)
     di_sconto (for|de|di)_(shipping|delivery|livraison|envío|spedizione) d'éco~ monthly mtl monatlich mensuel~
     mensa(l|is) (a|al|ao)_(month|mes|mese|mês) pm p/m x_?\d+ million billion trillion bn m k mio mrd milliard~
-    or_more and_(up|over|under) rrp uvp msrp
+    以上 or_more and_(up|over|under) rrp uvp msrp
     """,
     before=r"^[ *]*",
     after="(?! ?:| (?:included|free|gratis|gratuite?|inclus~|incluido|in \\d))",
 )
 PER_UNIT = _any(
-    r"""mo month mth mon(at)? mois mes mese mês maand mnd mies~ mån мес~ week wk kg kilo~ g gr l lt ltr lit(er|re|ro)
-    ml cl oz ounce fl lb count ct m m2 sq wash wl min кг л 月""",
+    r"""
+    mo month mth mon(at)? mois mes mese mês maand mnd mies~ mån мес~ week wk kg kilo~ g gr l lt ltr
+    lit(er|re|ro) ml cl oz ounce fl lb count ct m m2 sq wash wl min кг л 月
+    """,
     before=r"^[ *]*(?:/|per |pro |par |por |je |le |au |al |за )\s?(?:\d+ ?)?",
 )
 
 # --- Anywhere
 
 RECOMMENDED = _any(r"""
-    related similar recommend~ also_(like|bought|viewed|love|need|be) (may|might)_like recently_viewed accessories
-    bought_together best_?sellers more_(from|like) other_(products|items|sellers) complete_the_look sponsored
-    goes_well ähnliche zubehör empfehl~ kauften_auch auch_gefallen zuletzt_angesehen similaires aimerez
-    accessoires relacionados similares también correlati simili potrebbe~ também gerelateerde podobne polecane
-    похожие рекомендуем 関連 おすすめ 推荐 推薦
+    related similar recommend~ also_(like|bought|viewed|love|need|be) (may|might)_like recently_viewed
+    accessories bought_together best_?sellers more_(from|like) other_(products|items|sellers)
+    complete_the_look sponsored goes_well ähnliche zubehör empfehl~ kauften_auch auch_gefallen
+    zuletzt_angesehen similaires aimerez accessoires relacionados similares también correlati simili potrebbe~
+    também gerelateerde podobne polecane похожие рекомендуем 関連 おすすめ 推荐 推薦
 """)
 BUY = _any(r"""
-    add_to_(shopping_)?(cart|bag|basket|trolley) buy(_it)?(_now)? order_now in_den_(warenkorb|einkaufswagen) kaufen
-    ajouter_au_panier acheter añadir_a(l|_la)_(carrito|cesta) agregar_al_carr~ comprar aggiungi_al_carrello acquista
-    adicionar(_ao_carrinho)? in_winkel~ bestel~ do_koszyka do_košíku koupit köp kjøp køb lägg_i_varukorg~ kosárba
-    adaug[aă]_[iî]n_co[sș] v_košarico sepete_ekle в_корзину купить купити カートに入れる 加入购物车 加入購物車 장바구니
+    add_to_(shopping_)?(cart|bag|basket|trolley) buy(_it)?(_now)? order_now in_den_(warenkorb|einkaufswagen)
+    kaufen ajouter_au_panier acheter añadir_a(l|_la)_(carrito|cesta) agregar_al_carr~ comprar
+    aggiungi_al_carrello acquista adicionar(_ao_carrinho)? in_winkel~ bestel~ do_koszyka do_košíku koupit köp
+    kjøp køb lägg_i_varukorg~ kosárba adaug[aă]_[iî]n_co[sș] v_košarico sepete_ekle в_корзину купить купити
+    カートに入れる 加入购物车 加入購物車 장바구니
 """)
 OUT_OF_STOCK = _any(r"""
     out_of_stock sold_out (currently|temporarily)_unavailable ^unavailable no_longer_available not_in_stock
-    ^not_available discontinued ausverkauft vergriffen nicht_(mehr_)?(verfügbar|lieferbar|auf_lager|vorrätig)
-    épuisé~ rupture indisponible agotado sin_stock no_disponible esaurito non_disponibile esgotado indisponível
-    uitverkocht niet_(op_voorraad|leverbaar) slutsåld slut_i_lager utsolgt udsolgt niedostępny vyprodáno
-    není_skladem stoc_epuizat tükendi нет_в_наличии немає_в_наявності 在庫切れ 売り切れ 在庫なし 缺货 缺貨 售完 품절
+    (notify|e-?mail)_me_when_(available|(it.s_)?back_in_stock) ^not_available discontinued ausverkauft
+    vergriffen nicht_(mehr_)?(verfügbar|lieferbar|auf_lager|vorrätig) épuisé~ rupture indisponible agotado
+    sin_stock no_disponible esaurito non_disponibile esgotado indisponível uitverkocht
+    niet_(op_voorraad|leverbaar) slutsåld slut_i_lager utsolgt udsolgt niedostępny vyprodáno není_skladem
+    stoc_epuizat tükendi нет_в_наличии немає_в_наявності 在庫切れ 売り切れ 在庫なし 缺货 缺貨 售完 품절
 """)
 PREORDER = _any(r"""
     pre-?_?order vorbestell~ précommande~ preventa preordin~ pré-venda przedsprzedaż предзаказ 予約 预售 預購
 """)
 IN_STOCK = _any(r"""
-    (?<!back_)in_stock ^available auf_lager lieferbar vorrätig sofort_verfügbar en_stock ^disponible ^disponibile
-    disponibilità_immediata em_(stock|estoque) op_voorraad i_lager på_lager ^dostępny skladem [iî]n_stoc stokta
-    в_наличии в_наявності 在庫あり 有货 現貨
+    (?<!back_)in_stock ^available auf_lager lieferbar vorrätig sofort_verfügbar en_stock ^disponible
+    ^disponibile disponibilità_immediata em_(stock|estoque) op_voorraad i_lager på_lager ^dostępny skladem
+    [iî]n_stoc stokta в_наличии в_наявності 在庫あり 有货 現貨
 """)
 
 # --- In a class or an id, split into words
@@ -117,8 +137,8 @@ CURRENT_CLASS = _any(
     r"(sale|special|final|current|our|now|new|actual|offer|main|deal|selling|promo)(price)? discounted"
 )
 FORMER_CLASS = _any(r"""
-    (old|was|regular|original|retail|compare|previous|prev|before|former|base|normal|market)(price)? list_?price
-    rrp msrp mrp uvp ancien antes
+    (old|was|regular|original|retail|compare|previous|prev|before|former)(price)?
+    (list|base|normal|market)_?price price_(base|normal) rrp msrp mrp uvp ancien antes eski stara vecchio
 """)
 STRUCK_CLASS = _any(r"strike~ struck line_?through crossed~ slashed barred? streich~ tachado")
 CENTS_CLASS = _any(r"cents? centavos decimals? fraction~ frac sup super~ minor pence")
@@ -126,11 +146,14 @@ NOT_THE_PRICE_CLASS = _any(r"""
     shipping delivery instal?lments? financ~ monthly parcel~ cuotas? savings? (you)?save saved ppu per_unit
     grundpreis subtotal coupon warranty ecotax deposit subscription
 """)
+NET_CLASS = _any(r"(ex|excl?|excluding|without)_?(vat|tax|gst) netto")
+STOCK_CLASS = _any(r"availability (in|out_?of)?stock")
 ASIDE_CLASS = _any(r"""
-    related~ recommend~ recos? similar~ up_?sells? cross_?sell~ xsell accessor(y|ies) recently also_(bought|like|viewed)
-    carousel sponsored best_?sellers? suggest~ mini_?cart mini_?basket (header|top|shopping|side|drawer)_(cart|basket)
-    (cart|basket)_(total|summary|drawer|preview|dropdown|items?|contents?) ^(cart|basket)$ footer nav navbar navigation
-    mega_?menu newsletter cookie~ reviews comments
+    related~ recommend~ recos? similar~ up_?sells? cross_?sell~ xsell accessor(y|ies) recently
+    also_(bought|like|viewed) carousel sponsored best_?sellers? suggest~ mini_?cart mini_?basket
+    (header|top|shopping|side|drawer)_(cart|basket)
+    (cart|basket)_(total|summary|drawer|preview|dropdown|items?|contents?) ^(cart|basket)$ footer nav navbar
+    navigation mega_?menu facets? (price|product)_filters? filters?_price newsletter cookie~ reviews comments
 """)
 HIDDEN_CLASS = re.compile(r"(?:^| )(?:\w+-)?(?<!overflow-)(?<!visually-)(?:hidden|hide|d-none)(?: |$)")
 VARIANT_FIELD = _any(r"variants? variations? attribute~ size colou?r options? swatch~")
