@@ -1,6 +1,7 @@
 """Importing this writes nothing: the data folder is made by `tholos_site.home.prepare`."""
 
 import secrets
+from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -75,7 +76,11 @@ TEMPLATES = [
     }
 ]
 FORM_RENDERER = "tholos_site.forms.Renderer"
+# The longest note, as a browser encodes it in a form.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 13_000_000
 STATIC_URL = "/static/"
+# Swagger UI ships inside django-ninja. Listing that as an app would import it into every command.
+STATICFILES_DIRS = [str(distribution("django-ninja").locate_file("ninja/static"))]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_AUTOREFRESH = False
 

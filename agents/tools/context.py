@@ -29,9 +29,11 @@ class Context:
     reads: Reads
 
     @classmethod
-    def load(cls, run_id: int) -> "Context":
+    def load(cls, run_id: int, *, history: bool = True) -> "Context":
+        """Without `history` it has only the pending steps, so that a long run's turns don't get slower."""
         run = Run.objects.select_related("agent__member", "changeset", "task__creator").get(pk=run_id)
-        steps = list(run.steps.select_related("approval"))
+        wanted = run.steps.all() if history else run.steps.filter(status=Step.Status.PENDING)
+        steps = list(wanted.select_related("approval"))
         member = run.agent.member
         return cls(run, steps, scope_of(member), rules_for(member), Reads(steps))
 
@@ -68,7 +70,14 @@ class Context:
 
     def writer(self, step: Step) -> Writer:
         author = self.agent.member if step.proposed_args is None else owner()
-        return Writer(author, self.run.changeset, self.run.marked, step.pk)
+        return Writer(author, self.run.changeset, self.run.marked, step.pk, self._source(step))
+
+    def _source(self, step: Step) -> str:
+        """The page behind a write: the one that a routine names, or the last that a model fetched."""
+        if self.run.routine:
+            return str(step.options.get("source", ""))
+        fetches = (s for s in reversed(self.steps) if s.tool == "web_fetch" and s.status == Step.Status.DONE)
+        return next((str(fetch.args["url"]) for fetch in fetches if fetch.number < step.number), "")
 
 
 @dataclass(frozen=True)
