@@ -1,6 +1,8 @@
 """What `serve` and `runserver` share: one server for a data folder, and the words it starts with."""
 
+import errno
 import os
+import socket
 import sys
 import threading
 import webbrowser
@@ -24,6 +26,19 @@ def claim_folder() -> BaseFileLock:
             "`tholos login` prints a link to it."
         ) from None
     return lock
+
+
+def listen(host: str, port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise Refused(f"There is no port {port}. Choose one from 1 to 65535.")
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Refused(f"Port {port} is already in use on {host}. Choose another with --port.") from None
+        raise Refused(
+            f"Can't listen on {host}, port {port}: {error.strerror}. Check --host and --port."
+        ) from None
 
 
 def announce(command: BaseCommand, *, host: str, port: int) -> str:

@@ -27,17 +27,17 @@ def owner_user() -> User:
 def create_link(*, origin: str) -> str:
     token = secrets.token_urlsafe(32)
     SignInLink.objects.filter(expires_at__lte=timezone.now()).delete()
-    SignInLink.objects.create(digest=_digest(token), expires_at=timezone.now() + LINK_LIFETIME)
+    SignInLink.objects.create(digest=digest_of(token), expires_at=timezone.now() + LINK_LIFETIME)
     return f"{origin}{reverse('login')}?token={token}"
 
 
 def use_link(*, token: str) -> bool:
     """Spend the link. Of any number of callers, one gets True."""
-    deleted, _ = SignInLink.objects.filter(digest=_digest(token), expires_at__gt=timezone.now()).delete()
+    deleted, _ = SignInLink.objects.filter(digest=digest_of(token), expires_at__gt=timezone.now()).delete()
     return deleted == 1
 
 
-def _digest(token: str) -> str:
+def digest_of(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 

@@ -1,8 +1,6 @@
 import atexit
-import errno
 import os
 import signal
-import socket
 import threading
 import time
 from argparse import ArgumentParser
@@ -16,7 +14,6 @@ from waitress.server import create_server
 from tholos_site import addresses, logs, serving
 from tholos_site.workers import Workers
 from workspace.command import TholosCommand
-from workspace.errors import Refused
 
 WEB_THREADS = 8
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
@@ -40,7 +37,7 @@ class Command(TholosCommand):
     def handle(self, *args: Any, host: str, port: int, no_browser: bool, **options: Any) -> None:
         host = host.strip("[]") or settings.THOLOS_HOST
         self.claim = serving.claim_folder()
-        listener = _listen(host, port)
+        listener = serving.listen(host, port)
         logs.to_file()
         addresses.allow(host)
         web = create_server(
@@ -65,19 +62,6 @@ class Command(TholosCommand):
         # A normal exit would wait for threads that are still fetching, and dismantle Python under them.
         atexit._run_exitfuncs()
         os._exit(0)
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    if not 0 <= port <= 65535:
-        raise Refused(f"There is no port {port}. Choose one from 1 to 65535.")
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise Refused(f"Port {port} is already in use on {host}. Choose another with --port.") from None
-        raise Refused(
-            f"Can't listen on {host}, port {port}: {error.strerror}. Check --host and --port."
-        ) from None
 
 
 def _catch_stop_signals() -> list[int]:

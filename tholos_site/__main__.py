@@ -1,0 +1,3 @@
+from tholos_site.cli import main
+
+main()

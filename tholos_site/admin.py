@@ -1,0 +1,38 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+
+from tholos_site.api import tokens
+from tholos_site.models import ApiToken
+from workspace.errors import Refused
+
+
+class ApiTokenForm(forms.ModelForm[ApiToken]):
+    def clean_name(self) -> str:
+        try:
+            return tokens.free_name(self.cleaned_data["name"], renaming=self.instance)
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+
+@admin.register(ApiToken)
+class ApiTokenAdmin(admin.ModelAdmin[ApiToken]):
+    """Deleting a token revokes it."""
+
+    form = ApiTokenForm
+    fields = ["name", "access", "trusted"]
+    list_display = ["name", "access", "trusted", "created_at", "used_at"]
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        if change:
+            obj.save()
+        else:
+            obj.secret = tokens.create_token(token=obj)
+
+    def response_add(self, request: HttpRequest, obj: Any, post_url_continue: Any = None) -> HttpResponse:
+        """A page of its own, since a message would carry the secret in a cookie."""
+        context = {**self.admin_site.each_context(request), "title": f"The token {obj}", "secret": obj.secret}
+        return TemplateResponse(request, "admin/new_token.html", context)

@@ -1,0 +1,1 @@
+"""Running the server in the background, as a service of the owner's account."""

@@ -1,0 +1,3 @@
+const holder = document.getElementById("api-docs");
+
+SwaggerUIBundle({ domNode: holder, url: holder.dataset.schema, defaultModelsExpandDepth: -1 });
