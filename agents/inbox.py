@@ -13,6 +13,7 @@ from workspace.errors import Refused
 from workspace.models import Task
 
 MAX_LISTED = 50
+MAX_FAILED = 500
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,9 @@ def _failed() -> QuerySet[Run]:
     """Failed runs that nothing has made good: not the owner, a later scheduled run or the task's end."""
     later = Run.objects.filter(pk__gt=OuterRef("pk"))
     recovered = later.filter(agent=OuterRef("agent"), trigger=Run.Trigger.SCHEDULE, status=Run.Status.DONE)
+    newest = timeline.with_status(Run.objects.order_by("-pk"), Run.Status.FAILED)[:MAX_FAILED]
     return (
-        Run.objects.filter(status=Run.Status.FAILED, dismissal=None, agent__member__deleted=False)
+        Run.objects.filter(pk__in=newest.values("pk"), dismissal=None, agent__member__deleted=False)
         .filter(Q(task=None) | Q(task__status=Task.Status.TODO, task__deleted=False))
         .exclude(Exists(later.filter(task=OuterRef("task"))))
         .exclude(Exists(recovered), trigger=Run.Trigger.SCHEDULE)

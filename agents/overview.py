@@ -4,16 +4,19 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 
 from agents import schedules, timeline
 from agents.models import Agent, ModelServer, Run, Schedule
 from agents.models.runs import OPEN
 from workspace import clock, preferences
-from workspace.models import Change, Row, Table
+from workspace.models import Table
 
 WEEK = timedelta(days=7)
 SHOWN = 8
+SETTLED_IN = 20
+_FOR_THE_OWNER = Q(trigger=Run.Trigger.MESSAGE) | Q(trigger=Run.Trigger.TASK, parent=None)
+_NEWS = ~Q(changed="") | (_FOR_THE_OWNER & Q(status=Run.Status.DONE))
 
 
 @dataclass(frozen=True)
@@ -51,31 +54,26 @@ class News:
 
 
 def first_steps() -> Start | None:
-    """None once there is a result."""
-    finished = Run.objects.filter(status=Run.Status.DONE)
-    if finished.filter(_has_news()).exists():
+    """None once there is a result, or the owner has plainly got going without one."""
+    finished = timeline.with_status(Run.objects.order_by("-pk"), Run.Status.DONE)
+    results = list(finished.values_list(_NEWS, flat=True)[:SETTLED_IN])
+    if any(results) or len(results) == SETTLED_IN:
         return None
     return Start(
         model=ModelServer.objects.exists(),
         team=Agent.live.exists(),
         to_fill=list(Table.live.order_by("pk")[:SHOWN]),
-        filled=Row.live.exists(),
-        ran=finished.exists(),
+        filled=Table.live.filter(row_count__gt=0).exists(),
+        ran=bool(results),
     )
-
-
-def _has_news() -> Q:
-    changed = Exists(Change.objects.filter(changeset=OuterRef("changeset")))
-    return changed | Q(trigger=Run.Trigger.MESSAGE)
 
 
 def news(since: datetime) -> News:
     """The runs that have changed something, or replied to the owner, since then."""
-    ended = timeline.latest().filter(ended_at__gt=since)
-    counts = ended.aggregate(
-        news=Count("pk", _has_news()), others=Count("pk", ~_has_news() & Q(status=Run.Status.DONE))
-    )
-    shown = list(ended.filter(_has_news()).order_by("-ended_at", "-pk")[:SHOWN])
+    # Naming the agents lets their index find the runs.
+    ended = timeline.listed().filter(agent__in=Agent.objects.values("pk"), ended_at__gt=since)
+    counts = ended.aggregate(news=Count("pk", _NEWS), others=Count("pk", ~_NEWS & Q(status=Run.Status.DONE)))
+    shown = list(ended.filter(_NEWS).order_by("-ended_at", "-pk")[:SHOWN])
     return News(timeline.entries(shown), counts["news"] - len(shown), counts["others"])
 
 

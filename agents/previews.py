@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from difflib import unified_diff
-from itertools import islice
 
 from agents.tools.context import split_part
 from policies.models import Approval
+from workspace.descriptions import row_name
+from workspace.diffs import differences
 from workspace.models import Note, Row
 from workspace.rows import as_text
 from workspace.text import name_key
@@ -56,13 +56,10 @@ def _update(approval: Approval, row: Row | None) -> Held:
     now = {name_key(name): as_text(value) for name, value in row.values(row.table.columns).items()}
     cells = [(name, now.get(name_key(name), ""), new) for name, new in _given(approval.args["values"])]
     changed = [(name, old, new) for name, old, new in cells if old != new]
-    return Held(approval, row, next(filter(None, now.values()), f"Row {row.pk}"), changed)
+    return Held(approval, row, row_name(row), changed)
 
 
 def _note(approval: Approval, body: str) -> Held:
-    old, new = body.splitlines(), approval.args["text"].splitlines()
-    if approval.args["mode"] == "append":
-        return Held(approval, lines=[("kept", line) for line in old[-2:]] + [("added", line) for line in new])
-    kinds = {"+": "added", "-": "removed", " ": "kept"}
-    lines = islice(unified_diff(old, new, n=2), 3, None)
-    return Held(approval, lines=[(kinds[n[0]], n[1:]) if n[0] in kinds else ("kept", "…") for n in lines])
+    text = approval.args["text"]
+    kept = body.splitlines() if approval.args["mode"] == "append" else []
+    return Held(approval, lines=differences(body, "\n".join([*kept, text])))

@@ -17,8 +17,8 @@ def run_report(run: Run) -> Report:
         "summary": run.summary,
         "error": run.error or (run.notice if run.retries else "") or None,
         "model_calls": run.model_calls,
-        "steps": [_step(step) for step in run.steps.all()],
-    }
+        "steps": [step_report(step) for step in run.steps.all()],
+    } | ({"pruned": True} if run.pruned else {})
 
 
 def full_run_report(run: Run) -> Report:
@@ -47,8 +47,9 @@ def approval_report(approval: Approval) -> Report:
     }
 
 
-def _step(step: Step) -> Report:
+def step_report(step: Step) -> Report:
     return {
+        "number": step.number,
         "tool": step.tool,
         "args": step.args,
         "result": step.result,

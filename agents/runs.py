@@ -7,6 +7,7 @@ from functools import partial
 from django.db import transaction
 from django.db.models import Exists, QuerySet
 
+from agents import effects
 from agents.models import Agent, Run, Schedule, Step
 from agents.models.runs import OPEN
 from policies.models import Approval
@@ -37,7 +38,7 @@ def wake(run_id: int, *, delay: float = 0) -> None:
     """Tell the workers once this transaction commits. If that is lost, the next tick finds the run."""
     from agents import tasks  # It imports the loop, which imports this module.
 
-    transaction.on_commit(partial(tasks.enqueue, run_id, delay), robust=True)
+    transaction.on_commit(partial(tasks.enqueue, run_id, delay))
 
 
 def wake_first(runs: QuerySet[Run]) -> None:
@@ -113,6 +114,7 @@ def end_run(*, run: Run, status: Run.Status, summary: str = "", error: str = "")
     fields = {"status": status, "summary": summary, "error": error, "notice": "", "due_at": None}
     if not Run.objects.filter(pk=run.pk, status__in=OPEN).update(ended_at=clock.now(), **fields | UNCLAIMED):
         return False
+    Run.objects.filter(pk=run.pk).update(changed=effects.in_brief(run))
     if status == Run.Status.DONE:
         # The owner decided these while the routine was already on its way to finishing.
         for step in run.steps.filter(status=Step.Status.PENDING).exclude(approval=None):

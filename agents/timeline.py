@@ -1,22 +1,23 @@
-"""Reading runs for the timeline. No query looks at more than a window of them."""
+"""Reading runs for the timeline. A query follows an index, or looks at no more than a window of them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
-from agents import wording
 from agents.models import Agent, Run, Step
+from agents.models.runs import OPEN
+from agents.undoing import undos_in_force
 from workspace import clock, preferences
-from workspace.models import Change
 
 PAGE = 100
-WINDOW = 3_000
+WINDOW = 5_000
+STEP_WINDOW = 100_000
 MAX_WORDS = 8
+TROUBLED = (Step.Status.FAILED, Step.Status.DENIED)
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,13 @@ class Filters:
 @dataclass(frozen=True)
 class Entry:
     run: Run
-    changed: str
     steps: int
     held: int
     troubled: int
     trimmed: int
     last_step: Step | None
     paused: bool
+    undone: bool
 
     @property
     def due_later(self) -> bool:
@@ -46,7 +47,7 @@ class Entry:
     def quiet(self) -> bool:
         """It came round by itself, met no trouble and changed nothing."""
         routine = self.run.trigger == Run.Trigger.SCHEDULE and self.run.status == Run.Status.DONE
-        return routine and not (self.changed or self.held or self.troubled)
+        return routine and not (self.run.changed or self.held or self.troubled)
 
 
 def listed() -> QuerySet[Run]:
@@ -68,11 +69,23 @@ def find(filters: Filters, before: int | None) -> tuple[list[Run], int | None]:
     """A page of the runs below the id `before`, and the `before` of the next page if there is one."""
     end = _newest() + 1
     end = min(before or end, end)
-    start = end - WINDOW
+    start = _window_start(filters, end)
     found = list(_matching(listed().filter(pk__gte=start, pk__lt=end), filters)[: PAGE + 1])
     if len(found) > PAGE:
         return found[:PAGE], found[PAGE - 1].pk
     return found, start if Run.objects.filter(pk__lt=start).exists() else None
+
+
+def _window_start(filters: Filters, end: int) -> int:
+    if not (filters.q or filters.tool or (filters.agent and filters.status)):
+        return 0
+    steps = Step.objects.filter(run__lt=end).order_by("-run_id", "-number").values_list("run", flat=True)
+    return max([end - WINDOW, *(steps[STEP_WINDOW : STEP_WINDOW + 1] if filters.q else ())])
+
+
+def with_status(runs: QuerySet[Run], status: str) -> QuerySet[Run]:
+    """A run that has ended is never due. Saying so lets the index of statuses give them in order."""
+    return runs.filter(status=status) if status in OPEN else runs.filter(status=status, due_at=None)
 
 
 def _matching(runs: QuerySet[Run], filters: Filters) -> QuerySet[Run]:
@@ -80,45 +93,54 @@ def _matching(runs: QuerySet[Run], filters: Filters) -> QuerySet[Run]:
     if filters.agent:
         runs = runs.filter(agent=filters.agent)
     if filters.status:
-        runs = runs.filter(status=filters.status)
+        runs = with_status(runs, filters.status)
     if filters.tool:
         runs = runs.filter(Exists(steps.filter(tool=filters.tool)))
-    # A pattern, since SQLite's LIKE ignores letter case only in ASCII.
-    for word in map(re.escape, filters.q.split()[:MAX_WORDS]):
-        own = ("summary", "error", "text", "task__title", "task__details", "agent__member__name")
-        anywhere = Q(*((f"{name}__iregex", word) for name in own), _connector=Q.OR)
-        runs = runs.filter(anywhere | Exists(steps.filter(Q(thought__iregex=word) | Q(args__iregex=word))))
+    for word in filters.q.split()[:MAX_WORDS]:
+        own = ("summary", "error", "changed", "text", "task__title", "task__details", "agent__member__name")
+        runs = runs.filter(_holds(word, *own) | Exists(steps.filter(_holds(word, "thought", "args"))))
     return runs
 
 
-def entries(runs: Sequence[Run]) -> list[Entry]:
-    changed = defaultdict(list)
-    changes = Change.objects.filter(changeset__in=[run.changeset_id for run in runs])
-    for changeset, kind, count in changes.values_list("changeset", "kind").annotate(
-        Count("subject_id", distinct=True)
-    ):
-        changed[changeset].append(wording.counted(count, kind))
-    tallies = Step.objects.filter(run__in=runs).order_by().values_list("run")
-    counts = {
-        run: rest
-        for run, *rest in tallies.annotate(
-            steps=Count("pk"),
-            held=Count("pk", Q(status=Step.Status.HELD)),
-            troubled=Count("pk", Q(status__in=(Step.Status.FAILED, Step.Status.DENIED))),
-            cut=Count("pk", Q(trimmed=True)),
-        )
-    }
-    newest = Step.objects.filter(run__in=[run for run in runs if run.is_open]).order_by().values("run")
-    last = Step.objects.filter(pk__in=newest.annotate(last=Max("pk")).values("last")).defer("result")
-    last_steps = {step.run_id: step for step in last}
+def _holds(word: str, *fields: str) -> Q:
+    """SQLite's LIKE is quick, but ignores letter case only in ASCII."""
+    lookup, value = ("icontains", word) if word.isascii() else ("iregex", re.escape(word))
+    return Q(*((f"{name}__{lookup}", value) for name in fields), _connector=Q.OR)
 
+
+def entries(runs: Sequence[Run]) -> list[Entry]:
+    steps = Step.objects.filter(run=OuterRef("pk"))
+
+    def count(**conditions: object) -> Subquery:
+        return Subquery(steps.filter(**conditions).values("run").annotate(count=Count("pk")).values("count"))
+
+    last = steps.order_by("-number")[:1]
+    figures = Run.objects.filter(pk__in=[run.pk for run in runs]).values(
+        "pk",
+        step_count=Subquery(last.values("number")),
+        last=Subquery(last.values("pk")),
+        held=count(status=Step.Status.HELD),
+        troubled=count(status__in=TROUBLED),
+        undone=Exists(undos_in_force().filter(undoes=OuterRef("changeset"))),
+    )
+    known = {one["pk"]: one for one in figures}
+    # Only a model's history is ever trimmed, and it is short.
+    trimmed = Step.objects.filter(run__in=[run for run in runs if not run.routine], trimmed=True)
+    cut = dict(trimmed.order_by().values_list("run").annotate(Count("pk")))
+    last_steps = Step.objects.defer("result").in_bulk([known[run.pk]["last"] for run in runs if run.is_open])
     all_paused = preferences.current().paused
 
     def entry(run: Run) -> Entry:
-        steps, held, troubled, trimmed = counts.get(run.pk, (0, 0, 0, 0))
-        what = ", ".join(changed[run.changeset_id])
+        own = known[run.pk]
         return Entry(
-            run, what, steps, held, troubled, trimmed, last_steps.get(run.pk), all_paused or run.agent.paused
+            run,
+            steps=own["step_count"] or 0,
+            held=own["held"] or 0,
+            troubled=own["troubled"] or 0,
+            trimmed=cut.get(run.pk, 0),
+            last_step=last_steps.get(own["last"]),
+            paused=all_paused or run.agent.paused,
+            undone=own["undone"],
         )
 
     return [entry(run) for run in runs]

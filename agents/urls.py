@@ -1,6 +1,18 @@
 from django.urls import path
 
-from agents.views import board, home, inbox, members, preferences, rules, runs, servers
+from agents.views import (
+    board,
+    dry_runs,
+    home,
+    inbox,
+    members,
+    memories,
+    preferences,
+    rules,
+    runs,
+    servers,
+    undoing,
+)
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -14,17 +26,25 @@ urlpatterns = [
     path("tasks/<int:pk>/", board.task_page, name="task"),
     path("tasks/<int:pk>/change/", board.change_task, name="task_change"),
     path("tasks/<int:pk>/start/", board.start_task, name="task_start"),
+    path("tasks/<int:pk>/clear-mark/", board.clear_mark, name="task_clear_mark"),
     path("timeline/", runs.timeline_page, name="timeline"),
     path("runs/<int:pk>/", runs.run_page, name="run"),
     path("runs/<int:pk>/stop/", runs.stop, name="run_stop"),
     path("runs/<int:pk>/retry/", runs.retry, name="run_retry"),
     path("runs/<int:pk>/dismiss/", runs.dismiss, name="run_dismiss"),
+    path("runs/<int:pk>/changes/", undoing.changes, name="run_changes"),
+    path("runs/<int:pk>/undo/", undoing.undo, name="run_undo"),
+    path("runs/<int:pk>/clear-mark/", undoing.clear_mark, name="run_clear_mark"),
     path("steps/<int:pk>/", runs.step, name="step"),
     path("agents/", members.agents_page, name="agents"),
     path("agents/<int:pk>/", members.agent_page, name="agent"),
     path("agents/<int:pk>/run/", members.run_now, name="agent_run"),
     path("agents/<int:pk>/message/", members.message, name="agent_message"),
     path("agents/<int:pk>/pause/", members.pause, name="agent_pause"),
+    path("agents/<int:pk>/dry-run/", dry_runs.dry_run_page, name="dry_run"),
+    path("agents/<int:pk>/dry-run/discard/", dry_runs.discard, name="dry_run_discard"),
+    path("agents/<int:pk>/memories/", memories.add, name="memory_add"),
+    path("agents/memories/<int:pk>/", memories.change, name="memory_change"),
     path("agents/teams/load/", members.load_team_file, name="team_load"),
     path("agents/teams/<int:pk>/export/", members.export_team_file, name="team_export"),
     path("rules/", rules.rules_page, name="rules"),

@@ -37,11 +37,15 @@ _CALLS = {
     "search": "search for “{query}”",
     "web_fetch": "fetch {url}",
     "task_add": "give {to} the task “{title}”",
+    "task_update": "update task {task} to “{title}”",
+    "task_close": "close task {task}",
+    "row_skip": "fill row {row} of {table}",
     "ask": "ask you a question",
     "remember": "remember a fact",
     "follow_up": "come back in {minutes} minutes",
     "finish": "finish",
 }
+MAX_SHOWN_JSON = 8_000
 _MODALS = {Decision.ALLOW: "may", Decision.ASK: "must ask to", Decision.DENY: "may never"}
 _UNUSUAL = re.compile(r"[^\n -~]")
 # Python calls these printable, but they draw nothing: fillers, joiners and variation selectors.
@@ -51,7 +55,7 @@ _BLANK = re.compile(
 
 
 def counted(count: int, noun: str) -> str:
-    if noun.endswith("y"):
+    if noun.endswith("y") and noun[-2] not in "aeou":
         return f"{count:,} {noun[:-1]}{pluralize(count, 'y,ies')}"
     return f"{count:,} {noun}{pluralize(count)}"
 
@@ -103,6 +107,16 @@ def pieces(text: str) -> Iterator[tuple[str, bool]]:
 
 def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def json_start(value: object) -> str:
+    """As much of its JSON as a page shows. The rest isn't even written out."""
+    text = ""
+    for chunk in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(value):
+        text += chunk
+        if len(text) > MAX_SHOWN_JSON:
+            return f"{text[:MAX_SHOWN_JSON]}…\n(Cut here. `tholos export --run` prints all of it.)"
+    return text
 
 
 def editable_json(value: object) -> str:

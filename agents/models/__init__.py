@@ -1,4 +1,5 @@
 from agents.models.dismissals import Dismissal
+from agents.models.dry_runs import DryRun
 from agents.models.limits import Limits
 from agents.models.notify import Bot, Channel, HandledUpdate, Notice
 from agents.models.routines import DigestedRow, RoutineState, SeenItem, StateChange
@@ -14,6 +15,7 @@ __all__ = [
     "Channel",
     "DigestedRow",
     "Dismissal",
+    "DryRun",
     "FetchedPage",
     "HandledUpdate",
     "KnownAddress",

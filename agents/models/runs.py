@@ -52,6 +52,9 @@ class Run(models.Model):
     retries = models.PositiveIntegerField(default=0, help_text="Failed tries to reach the model, in a row.")
     summary = models.TextField(blank=True)
     error = models.TextField(blank=True)
+    changed = models.TextField(
+        blank=True, default="", help_text="What it wrote, in a line, once it has ended."
+    )
 
     lease = models.CharField(max_length=32, blank=True)
     lease_until = models.DateTimeField(null=True)
@@ -75,12 +78,14 @@ class Run(models.Model):
     created_at = models.DateTimeField(default=clock.now)
     started_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
+    pruned = models.BooleanField(default=False, help_text="Its steps and its prompt are no longer kept.")
 
     class Meta:
         indexes = [
             models.Index(fields=["status", "due_at"], name="run_due"),
             models.Index(fields=["agent", "created_at"], name="run_recent"),
             models.Index(fields=["agent", "ended_at"], name="run_ended"),
+            models.Index(fields=["agent", "ended_at"], condition=Q(pruned=False), name="run_unpruned"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["agent"], condition=Q(status="running"), name="one_run_an_agent"),
@@ -151,6 +156,10 @@ class Step(models.Model):
 
     class Meta:
         ordering = ["run_id", "number"]
+        indexes = [
+            models.Index(fields=["run", "status"], name="step_status"),
+            models.Index(fields=["run", "tool"], name="step_tool"),
+        ]
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="step_number")]
 
 

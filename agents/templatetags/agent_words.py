@@ -14,6 +14,8 @@ from workspace import clock
 register = template.Library()
 
 register.filter("as_json", wording.as_json)
+register.filter("json_start", wording.json_start)
+register.filter("words_for", wording.call_words)
 register.filter("counted", wording.counted)
 register.filter("rule_words", wording.rule_words)
 register.filter("run_title", wording.run_title)

@@ -1,35 +1,38 @@
 """The task board, and a task's page."""
 
+from collections import Counter
+
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Manager, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from agents import board, handoffs, timeline
+from agents import board, handoffs, marks, timeline
 from agents.models import Run
 from agents.models.runs import OPEN
 from agents.views.common import back, cleaned
-from agents.views.forms import TaskChangeForm, TaskForm
+from agents.views.forms import TaskChangeForm, TaskForm, VersionForm
 from workspace.errors import Refused
-from workspace.history import Conflict, by_owner
+from workspace.history import Conflict, by_owner, history_of
 from workspace.models import Task
 
 COLUMN = 25
+DONE_SHOWN = 8
 PAGE = 50
 STAGES = {"todo": "To do", "working": "Working", "waiting": "Waiting", "done": "Done"}
 
 
-def _cards() -> QuerySet[Task]:
+def _cards(tasks: Manager[Task] = Task.live) -> QuerySet[Task]:
     last_run = Run.objects.filter(task=OuterRef("pk")).order_by("-pk").values("status")[:1]
-    tasks = Task.live.select_related("assignee", "creator").annotate(run_status=Subquery(last_run))
-    return board.with_stage(tasks)
+    cards = tasks.select_related("assignee", "creator").annotate(run_status=Subquery(last_run))
+    return board.with_stage(cards)
 
 
 def _in_stage(stage: str) -> QuerySet[Task]:
     if stage == "done":
-        return _cards().filter(status__in=(Task.Status.DONE, Task.Status.CANCELLED)).order_by("-updated_at")
+        return _cards().exclude(status=Task.Status.TODO).order_by("-updated_at", "-pk")
     return _cards().filter(status=Task.Status.TODO, stage=stage).order_by("-pk")
 
 
@@ -38,11 +41,14 @@ def board_page(request: HttpRequest) -> HttpResponse:
     if (stage := request.GET.get("stage", "")) in STAGES:
         page = Paginator(_in_stage(stage), PAGE).get_page(request.GET.get("page"))
         return render(request, "agents/board_stage.html", {"label": STAGES[stage], "page": page})
-    columns = [
-        (stage, label, Paginator(_in_stage(stage), 10 if stage == "done" else COLUMN).page(1))
-        for stage, label in STAGES.items()
-    ]
-    empty = not any(page.paginator.count for _, _, page in columns)
+    open_tasks = board.with_stage(Task.live.filter(status=Task.Status.TODO))
+    counts = Counter(open_tasks.values_list("stage", flat=True))
+    columns = []
+    for stage, label in STAGES.items():
+        shown = DONE_SHOWN if stage == "done" else COLUMN
+        tasks = list(_in_stage(stage)[: shown + 1])
+        columns.append((stage, label, tasks[:shown], counts[stage], len(tasks) > shown))
+    empty = not any(tasks for _, _, tasks, _, _ in columns)
     return render(request, "agents/board.html", {"columns": columns, "empty": empty})
 
 
@@ -65,13 +71,16 @@ def task_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _show(request: HttpRequest, pk: int, *, typed: str = "", status: int = 200) -> HttpResponse:
-    task = get_object_or_404(_cards(), pk=pk)
+    task = get_object_or_404(_cards(Task.objects), pk=pk)
     runs = list(timeline.listed().filter(task=task)[:PAGE])
-    idle = task.status == Task.Status.TODO and not any(run.status in OPEN for run in runs)
+    idle = (
+        task.status == Task.Status.TODO and not task.deleted and not any(run.status in OPEN for run in runs)
+    )
     context = {
         "task": task,
         "entries": timeline.entries(runs),
         "can_start": idle and not task.assignee.is_owner and not task.assignee.deleted,
+        "origin": Run.objects.filter(changeset__changes__in=history_of(task).filter(version=1)).first(),
         "chain": handoffs.chain_of(task),
         "form": TaskChangeForm(initial={"assignee": task.assignee_id}),
         "typed": typed,
@@ -91,6 +100,18 @@ def change_task(request: HttpRequest, pk: int) -> HttpResponse:
     if data["assignee"]:
         return back(request, f"The task is now with {task.assignee}.")
     return back(request, "Reopened." if task.status == Task.Status.TODO else f"Marked as {task.status}.")
+
+
+@require_POST
+def clear_mark(request: HttpRequest, pk: int) -> HttpResponse:
+    version = cleaned(VersionForm(request.POST)).cleaned_data["version"]
+    try:
+        marks.clear_task(task=get_object_or_404(Task.live, pk=pk), version=version)
+    except Conflict as conflict:
+        messages.warning(request, f"{conflict} Read it again first.")
+    else:
+        messages.success(request, "Cleared the mark.")
+    return redirect("task", pk)
 
 
 @require_POST

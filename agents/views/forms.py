@@ -67,8 +67,20 @@ class TaskForm(forms.Form):
         super().__init__(*args, **options)
 
 
-class TaskChangeForm(forms.Form):
+class VersionForm(forms.Form):
     version = forms.IntegerField(min_value=1, max_value=2**31 - 1)
+
+
+class MemoryForm(VersionForm):
+    action = forms.CharField()
+    text = forms.CharField(required=False)
+
+
+class DryRunForm(forms.Form):
+    message = LinesField(required=False, max_length=MAX_DETAILS)
+
+
+class TaskChangeForm(VersionForm):
     status = forms.TypedChoiceField(choices=Task.Status, coerce=Task.Status, required=False, empty_value=None)
     assignee = AssigneeField(label="Give it to", required=False)
     result = LinesField(required=False, max_length=MAX_DETAILS)

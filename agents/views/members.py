@@ -3,7 +3,8 @@
 from pathlib import PurePath
 
 from django.contrib import messages
-from django.db.models import Exists, Min, OuterRef, Q
+from django.core.paginator import Paginator
+from django.db.models import Min, Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
@@ -24,17 +25,17 @@ from workspace.text import shorten
 
 RECENT_RUNS = 30
 RECENT_MESSAGES = 3
-MAX_MEMORIES = 200
+MEMORIES_A_PAGE = 20
 
 
 @require_safe
 def agents_page(request: HttpRequest) -> HttpResponse:
-    own = Run.objects.filter(agent=OuterRef("pk"))
+    running = Run.objects.filter(status=Run.Status.RUNNING).values("agent")
     agents = list(
         Agent.live.select_related("team")
         .annotate(
             next_at=Min("schedules__next_at", filter=Q(schedules__enabled=True)),
-            running=Exists(own.filter(status=Run.Status.RUNNING)),
+            running=Q(pk__in=running),
         )
         .order_by("team__name", "member__key")
     )
@@ -47,6 +48,7 @@ def agents_page(request: HttpRequest) -> HttpResponse:
 def agent_page(request: HttpRequest, pk: int) -> HttpResponse:
     agent = get_object_or_404(Agent.objects.select_related("member", "team", "server"), pk=pk)
     own = timeline.listed().filter(agent=agent)
+    memories = Memory.live.filter(member=agent.member).order_by("-pk")
     talk = list(timeline.latest().filter(agent=agent, trigger=Run.Trigger.MESSAGE)[:RECENT_MESSAGES])
     context = {
         "agent": agent,
@@ -55,7 +57,7 @@ def agent_page(request: HttpRequest, pk: int) -> HttpResponse:
         "schedules": overview.next_times(agent, 3),
         "talk": timeline.entries(talk[::-1]),
         "days": timeline.by_day(timeline.entries(list(own[:RECENT_RUNS])), fold=True),
-        "memories": Memory.live.filter(member=agent.member).order_by("-pk")[:MAX_MEMORIES],
+        "page": Paginator(memories, MEMORIES_A_PAGE).get_page(request.GET.get("page")),
         "tools": [tool for tool in wording.TOOLS if tool in agent.tools],
         "scope": agent.member.accesses.all(),
         "rules": rules_for(agent.member),
@@ -104,6 +106,8 @@ def load_team_file(request: HttpRequest) -> HttpResponse:
         return redirect("agents")
     if loaded.added:
         messages.success(request, shorten(f"Added: {', '.join(loaded.added)}.", 600))
+    for warning in loaded.warnings:
+        messages.warning(request, warning)
     if loaded.kept:
         messages.info(request, shorten(f"Already there, and left as it is: {', '.join(loaded.kept)}.", 600))
     return redirect("agents")

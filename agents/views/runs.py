@@ -6,14 +6,17 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from agents import inbox, runs, timeline
+from agents import inbox, marks, runs, timeline, undoing
 from agents.models import Run, Step
 from agents.previews import previews
 from agents.views.common import back, cleaned
 from agents.views.forms import TimelineForm
+from workspace.descriptions import describe_changeset
 
 STEPS_A_PAGE = 50
 MAX_CHILDREN = 20
+CHANGES_SHOWN = 10
+ONLY = {"held": [Step.Status.HELD], "troubled": timeline.TROUBLED}
 
 
 @require_safe
@@ -39,9 +42,10 @@ def timeline_page(request: HttpRequest) -> HttpResponse:
 def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     related = ("agent__member", "changeset", "task__creator", "parent__agent__member")
     run = get_object_or_404(Run.objects.select_related(*related), pk=pk)
-    page = Paginator(run.steps.select_related("approval__member"), STEPS_A_PAGE).get_page(
-        request.GET.get("page")
-    )
+    steps = run.steps.select_related("approval__member")
+    if (only := request.GET.get("only", "")) in ONLY:
+        steps = steps.filter(pk__in=run.steps.filter(status__in=ONLY[only]).values("pk"))
+    page = Paginator(steps, STEPS_A_PAGE).get_page(request.GET.get("page"))
     waiting = [step.approval for step in page if step.approval and step.status == Step.Status.HELD]
     held = {one.approval.pk: one for one in previews(waiting)}
     context = {
@@ -50,6 +54,10 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "page": page,
         "steps": [(step, held.get(step.approval_id)) for step in page],
         "children": timeline.entries(list(timeline.listed().filter(parent=run)[:MAX_CHILDREN])),
+        "only": only if only in ONLY else "",
+        "changes": describe_changeset(run.changeset, limit=CHANGES_SHOWN),
+        "undo": undoing.undos_in_force().filter(undoes=run.changeset).last(),
+        "can_clear": marks.can_clear(run),
         "can_retry": inbox.can_retry(run),
     }
     return render(request, "agents/run.html", context)

@@ -1,0 +1,49 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from agents import runs, undoing
+from agents.wording import counted
+from workspace.command import TholosCommand
+from workspace.text import printable
+
+
+class Command(TholosCommand):
+    help = "Revert what a run changed, except what someone has changed since."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("run", type=int, metavar="RUN")
+        parser.add_argument("--preview", action="store_true", help="Only show what it would do.")
+        parser.add_argument("--json", action="store_true", help="Print only JSON.")
+
+    def handle(self, *, run: int, preview: bool, **options: Any) -> None:
+        found = runs.find_run(run)
+        done = undoing.preview(found) if preview else undoing.undo_run(run=found)
+        if options["json"]:
+            self.write_json({"run": run, "preview": preview} | _report(done))
+            return
+        outcome = done.outcome
+        lines = [str(item) for item in outcome.reverted]
+        if more := outcome.reverted_count - len(outcome.reverted):
+            lines.append(f"…and {more:,} more")
+        lines += [f"Stop run {other.pk} of {other.agent}" for other in done.stopped]
+        if done.withdrawn:
+            lines.append(f"Withdraw {counted(done.withdrawn, 'held call')}")
+        lines += [f"Left alone: {line}" for line in outcome.kept]
+        lines += [
+            f"Left alone: run {other.pk} of {other.agent}, which it led to ({other.changed})"
+            for other in done.standing
+        ]
+        lines.append("This was a preview. Nothing was changed." if preview else outcome.summary)
+        self.stdout.write("\n".join(map(printable, lines)))
+
+
+def _report(done: undoing.RunUndo) -> dict[str, object]:
+    return {
+        "reverted": [str(item) for item in done.outcome.reverted],
+        "reverted_count": done.outcome.reverted_count,
+        "kept": done.outcome.kept,
+        "kept_count": done.outcome.kept_count,
+        "stopped_runs": [other.pk for other in done.stopped],
+        "withdrawn": done.withdrawn,
+    }
