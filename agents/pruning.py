@@ -14,6 +14,7 @@ from agents.models.runs import OPEN
 from policies.models import Approval
 from workspace import database
 
+DEFAULT_DAYS = 45
 # Whatever the clock says, and however long an agent has been idle.
 KEPT_RUNS = 20
 RUNS_AT_ONCE = 100

@@ -23,10 +23,9 @@ from typing import IO, Any, ParamSpec, TypeVar
 
 import django
 from django.conf import settings
-from django.core.management import call_command
 from django.db import connection
 
-from workspace import clock
+from workspace import clock, database
 from workspace.errors import Refused
 
 P = ParamSpec("P")
@@ -98,7 +97,7 @@ def tell(news: object) -> None:
 
 @cache
 def _empty_database() -> sqlite3.Connection:
-    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    database.migrate()
     copy = sqlite3.connect(":memory:")
     connection.connection.backup(copy)
     return copy

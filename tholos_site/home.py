@@ -89,4 +89,4 @@ def _migrate() -> None:
                 "An older release of Tholos is running on this data folder. Stop it, then try again."
             )
         back_up_before_migrating()
-        schema.migrate()
+        database.migrate()

@@ -1,5 +1,7 @@
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.utils import timezone
+
+from agents.pruning import DEFAULT_DAYS
 from django.db import models
 
 
@@ -15,7 +17,7 @@ class Upkeep(models.Model):
 
     detail_days = models.PositiveIntegerField(
         "days to keep the steps of a run",
-        default=45,
+        default=DEFAULT_DAYS,
         validators=[MinValueValidator(1), MaxValueValidator(36_500)],
     )
     warning = models.ForeignKey(

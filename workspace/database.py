@@ -2,9 +2,10 @@
 
 import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
+from django.core.management import call_command
 from django.db import connection, models, transaction
 
 from workspace.errors import Refused
@@ -68,18 +69,15 @@ def using(path: Path) -> Iterator[None]:
         connection.settings_dict["NAME"] = usual
 
 
-@contextmanager
-def migrating() -> Iterator[None]:
+def migrate() -> None:
     """All migrations or none. Django commits one before noting it, so a kill could leave it stuck."""
-    if not is_file():
-        yield
-        return
-    if not connection.introspection.table_names():
+    if is_file() and not connection.introspection.table_names():
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA auto_vacuum=INCREMENTAL")
             cursor.execute("VACUUM")
-    with connection.constraint_checks_disabled(), transaction.atomic():
-        yield
+    # PostgreSQL can't alter a table after writing to it in the same transaction.
+    with connection.constraint_checks_disabled(), transaction.atomic() if is_file() else nullcontext():
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
 
 def repack(model: type[models.Model], ids: Collection[int]) -> None:

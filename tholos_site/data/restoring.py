@@ -54,7 +54,7 @@ def _make_ready(staged: Path, file: Path) -> None:
             )
         try:
             if found.is_behind:
-                schema.migrate()
+                database.migrate()
             leases.requeue(Run.objects.all())
         except DatabaseError as error:
             raise Refused(f"Can't bring {file} up to date: {error}. Nothing was changed.") from error

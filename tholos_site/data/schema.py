@@ -1,10 +1,7 @@
 """How the database stands to this release's migrations."""
 
-from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
-
-from workspace import database
 
 
 class Schema:
@@ -17,8 +14,3 @@ class Schema:
         self.is_ours = any(app == "workspace" for app, _ in applied)
         self.is_behind = bool(executor.migration_plan(loader.graph.leaf_nodes()))
         self.unknown = sorted(map(".".join, applied - set(loader.disk_migrations) - squashed))
-
-
-def migrate() -> None:
-    with database.migrating():
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
