@@ -46,3 +46,12 @@ def insert_from(model: type[models.Model], source: models.QuerySet[Any], **field
     sql, values = selected.query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(f"{_into(model, fields)} {sql}", values)
+
+
+def delete(model: type[models.Model], field: str, ids: Sequence[int]) -> None:
+    """Without looking for what refers to them."""
+    column = next(found.column for found in model._meta.concrete_fields if found.name == field)
+    if ids:
+        with connection.cursor() as cursor:
+            marks = ", ".join(["%s"] * len(ids))
+            cursor.execute(f"DELETE FROM {model._meta.db_table} WHERE {column} IN ({marks})", list(ids))

@@ -1,5 +1,6 @@
 """Changes in plain words, with before and after."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -32,6 +33,17 @@ class Description:
     what: str
     fields: list[tuple[str, str, str]]  # Name, before, after.
     lines: list[tuple[str, str]]  # Of a note's text: added, removed or kept, and the line.
+
+    @property
+    def deed(self) -> str:
+        """For a record's own history, where its name goes without saying."""
+        return f"{self.verb.lower()} it".replace("mark of it", "mark")
+
+    @property
+    def source(self) -> tuple[str, str] | None:
+        """The host and the address of the page that it came from, if that is safe to link to."""
+        found = re.match(r"https?://(?:[^/?#]*@)?([^/?#]+)", self.change.source, re.IGNORECASE)
+        return (found[1], self.change.source) if found else None
 
     def __str__(self) -> str:
         fields = "; ".join(

@@ -18,6 +18,10 @@ MAX_TERMS = 32
 _KINDS = (Change.Kind.ROW, Change.Kind.NOTE, Change.Kind.TASK)
 # Scripts written without spaces: each letter is indexed as a word, and a query's letters match as a phrase.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+# Deleted rows stay in the index for undo, and one undone import can leave a million of them.
+_LIVE_ROW = """fulltext.rowid %% 3 = 0 AND EXISTS (
+    SELECT 1 FROM workspace_row r JOIN workspace_table t ON t.id = r.table_id
+    WHERE r.id = fulltext.rowid / 3 AND NOT r.deleted AND NOT t.deleted)"""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,11 @@ def put(entries: Iterable[Entry]) -> None:
         cursor.executemany("INSERT OR REPLACE INTO fulltext (rowid, text, place) VALUES (%s, %s, %s)", values)
 
 
+def forget(rows: Iterable[Row]) -> None:
+    with connection.cursor() as cursor:
+        cursor.executemany("DELETE FROM fulltext WHERE rowid = %s", [(_rowid(row),) for row in rows])
+
+
 def terms(query: str) -> list[str]:
     """The words to look for. Punctuation and operators are only ever text."""
     words = (re.sub(r"^[\W_]+|[!-/:-@\[-`{-~]+$", "", word[:100]) for word in fold(query).split())
@@ -64,17 +73,24 @@ def terms(query: str) -> list[str]:
 
 
 def find(
-    words: Sequence[str], *, every: bool, places: Places | None, batch: int
+    words: Sequence[str], *, every: bool, places: Places | None, batch: int, kind: Change.Kind | None = None
 ) -> Iterator[list[tuple[Change.Kind, int]]]:
-    """Batches of the kind and id of whatever holds every word, or any, best first. Some may be deleted."""
+    """Batches of the kind and id of whatever holds every word, or any. Some may be deleted.
+
+    Best first, but rows alone come newest first: ranking them would mean reading every match.
+    """
     phrases = ('"{}"*'.format(_spaced(word).replace('"', '""')) for word in words)
     match = f"text: ({(' AND ' if every else ' OR ').join(phrases)})"
     if places:
         groups = (("t", places.tables), ("n", places.notes), ("m", places.members))
         match += f" AND place: ({' OR '.join(f'{mark}{pk}' for mark, pks in groups for pk in pks) or 'none'})"
+    elif kind in (Change.Kind.NOTE, Change.Kind.TASK):
+        match += f" AND place: {'n' if kind == Change.Kind.NOTE else 'm'}*"
+    wanted = _LIVE_ROW if kind == Change.Kind.ROW else f"(fulltext.rowid %% 3 > 0 OR {_LIVE_ROW})"
+    order = "rowid DESC" if kind == Change.Kind.ROW else "bm25(fulltext, 1, 0)"
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT rowid FROM fulltext WHERE fulltext MATCH %s ORDER BY bm25(fulltext, 1, 0)", [match]
+            f"SELECT rowid FROM fulltext WHERE fulltext MATCH %s AND {wanted} ORDER BY {order}", [match]
         )
         while found := cursor.fetchmany(batch):
             yield [(_KINDS[rowid % len(_KINDS)], rowid // len(_KINDS)) for (rowid,) in found]

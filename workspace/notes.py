@@ -8,7 +8,7 @@ from django.db import transaction
 
 from workspace import fulltext
 from workspace.errors import Refused
-from workspace.history import State, Writer, history_of, record_creation, revise
+from workspace.history import Conflict, State, Writer, history_of, record_creation, revise
 from workspace.models import Change, Note
 from workspace.text import checked_name, checked_text, name_key
 
@@ -118,7 +118,10 @@ def body_before(body: str, changes: Sequence[Change]) -> str:
 def _changes_after(note: Note, version: int) -> list[Change]:
     if not 1 <= version <= note.version:
         raise Refused(f"{note.title} has no version {version}.")
-    return list(history_of(note).filter(version__range=(version + 1, note.version)))
+    later = history_of(note).filter(version__range=(version + 1, note.version))
+    # The next replacement holds all the text before it, so nothing after that one is needed.
+    replaced = later.filter(before__has_key="body").values_list("version", flat=True).first()
+    return list(later.filter(version__lte=replaced or note.version))
 
 
 def body_at(note: Note, version: int) -> str:
@@ -132,3 +135,22 @@ def revert_note(*, note: Note, to: int, version: int, by: Writer) -> Note:
     marked = any("untrusted" in change.marks_before for change in later[:1])
     by = replace(by, untrusted=by.untrusted or marked)
     return replace_note(note=note, body=body_before(note.body, later), version=version, by=by)
+
+
+@transaction.atomic
+def edit_note(*, note: Note, title: str, body: str, version: int, by: Writer) -> Note:
+    """Save an editor that was opened at `version`. What was only appended since stays at the end.
+
+    Saving a note that was seen to be deleted brings it back.
+    """
+    if version != note.version:
+        later = history_of(note).filter(version__gt=version, version__lte=note.version)
+        if not (added := list(later)) or any("append" not in (change.after or {}) for change in added):
+            raise Conflict(note)
+        appended = "".join(change.after["append"] for change in added).removeprefix("\n")
+        body += appended if body.endswith("\n") or not body else f"\n{appended}"
+    if note.deleted:
+        fields = note.keys_for(title := _free_title(note, title)) | {"title": title}
+        revise(note, by=by, version=note.version, before=None, after={"title": title}, **fields)
+    rename_note(note=note, title=title, version=note.version, by=by)
+    return replace_note(note=note, body=body, version=note.version, by=by)

@@ -128,6 +128,21 @@ def update_row(*, row: Row, values: Values, version: int, by: Writer) -> Row:
     return Row.objects.select_related("updated_by").prefetch_related("cells").get(pk=row.pk)
 
 
+@transaction.atomic
+def edit_cell(*, row: Row, column: Column, value: str, version: int, by: Writer) -> None:
+    """Set one cell of a row that was seen at `version`. Later writes to its other cells are no conflict."""
+    row = Row.objects.select_for_update().get(pk=row.pk)
+    if row.deleted:
+        raise Conflict(row)
+    if column.deleted:
+        raise Refused(f"The column {column} was dropped in the meantime.")
+    newer = Cell.objects.filter(row=row, column=column, change__version__gt=version).first()
+    if newer and as_text(newer.value) != value:
+        row.updated_by = newer.change.author
+        raise Conflict(row)
+    update_row(row=row, values={column.name: value}, version=row.version, by=by)
+
+
 def marked_columns(row: Row) -> list[str]:
     return [str(pk) for pk in Cell.objects.filter(row=row, untrusted=True).values_list("column", flat=True)]
 

@@ -42,7 +42,14 @@ def search(query: str, *, view: View | None = None, limit: int = 20) -> list[Hit
     return hits
 
 
-def _hits(words: Sequence[str], every: bool, view: View | None, batch: int) -> Iterator[Hit]:
+def search_kind(words: Sequence[str], kind: Change.Kind, *, every: bool, limit: int) -> list[Hit]:
+    """Among all rows, all notes or all tasks."""
+    return list(islice(_hits(words, every, None, limit, kind), limit))
+
+
+def _hits(
+    words: Sequence[str], every: bool, view: View | None, batch: int, only: Change.Kind | None = None
+) -> Iterator[Hit]:
     places = fulltext.Places(view.columns, view.notes, view.members) if view else None
     rows = Row.live.filter(table__deleted=False).prefetch_related("cells", "table__all_columns")
     sources: dict[Change.Kind, QuerySet[Model]] = {
@@ -50,7 +57,7 @@ def _hits(words: Sequence[str], every: bool, view: View | None, batch: int) -> I
         Change.Kind.NOTE: Note.live.all(),
         Change.Kind.TASK: Task.live.all(),
     }
-    for found in fulltext.find(words, every=every, places=places, batch=batch):
+    for found in fulltext.find(words, every=every, places=places, batch=batch, kind=only):
         loaded = {
             kind: source.in_bulk([pk for k, pk in found if k == kind]) for kind, source in sources.items()
         }

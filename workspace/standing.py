@@ -18,7 +18,7 @@ class Standing:
     fields: dict[str, Change] = field(default_factory=dict)
     # Someone's later change, because of which the record or one of its fields is left alone.
     overtaken_by: Change | None = None
-    # Whether anyone else's writing stays in the record.
+    # Whether anyone else's writing or marking stays in the record.
     shared: bool = False
 
 
@@ -64,13 +64,15 @@ def standing(history: Sequence[Change], changeset_id: int) -> Standing:
         return change.changeset_id == changeset_id
 
     own: dict[str, Change] = {}
-    overtaken, foreign = [], []
+    overtaken, foreign, shared = [], [], False
     for name, changes in writes.items():
         # An undo cancels what came before it, but can be undone too, so a field starts at its own write.
         start = next((at for at, change in enumerate(changes) if is_own(change)), 0)
         left = _in_force(changes[start:])
+        others = [change for change in left if not is_own(change)]
+        shared = shared or bool(others)
         if name != MARKS:
-            foreign += [change for change in left if not is_own(change)]
+            foreign += others
         if any(change.changeset.undoes_id == changeset_id for change in changes[-1:]):
             continue
         if last_run := list(takewhile(is_own, reversed(left))):
@@ -83,7 +85,7 @@ def standing(history: Sequence[Change], changeset_id: int) -> Standing:
     if presence and presence.before is None:
         if foreign and not deleted:
             return Standing(overtaken_by=foreign[-1])
-        return Standing(remove=not deleted, fields=own if presence.version > 1 else {})
+        return Standing(remove=not deleted, fields=own if presence.version > 1 else {}, shared=shared)
     if deleted and not presence:
         return Standing(overtaken_by=writes[PRESENCE][-1] if own or overtaken else None)
-    return Standing(False, deleted, own, overtaken[-1] if overtaken else None, bool(foreign))
+    return Standing(False, deleted, own, overtaken[-1] if overtaken else None, shared)

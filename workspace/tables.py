@@ -1,5 +1,6 @@
 """Tables and their columns."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -41,6 +42,11 @@ def checked_columns(names: Sequence[str]) -> list[str]:
             raise Refused(f"Two columns are called {name}.")
         checked[name_key(name)] = name
     return list(checked.values())
+
+
+def typed_columns(text: str) -> list[str]:
+    """The names in a list as someone types it, or pastes it from a spreadsheet."""
+    return [name for name in re.split(r"[,;\t\n]", text) if name.strip()]
 
 
 def layout(name: str, columns: Sequence[Column]) -> dict[str, Any]:

@@ -32,6 +32,7 @@ class Reversal:
     now: dict[str, Any]
     values: dict[str, Any]
     marks: list[str] | None  # None leaves them as they are.
+    shared: bool  # With someone else's later writes, so that a row's other cells keep their marks.
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,18 +114,25 @@ def _add(plan: Plan, history: Sequence[Change], changeset: Changeset, subject: V
     marks = _marks(found, subject) if found.fields else None
     plan.reversals.append(
         Reversal(
-            latest.kind, latest.subject_id, latest.version, found.remove, found.restore, now, values, marks
+            latest.kind,
+            latest.subject_id,
+            latest.version,
+            found.remove,
+            found.restore,
+            now,
+            values,
+            marks,
+            found.shared,
         )
     )
 
 
 def _marks(found: Standing, subject: Versioned | None) -> list[str]:
+    if not found.shared:
+        return list(min(found.fields.values(), key=attrgetter("version")).marks_before)
     if subject is None:
         changes = found.fields.items()
         return [mark for name, change in changes for mark in change.marks_before if name in (mark, MARKS)]
-    oldest = min(found.fields.values(), key=attrgetter("version"))
-    if not found.shared:
-        return list(oldest.marks_before)
     # One mark covers the whole record, and what someone else wrote may be the reason for it.
     return [*marks_of(subject), *(mark for change in found.fields.values() for mark in change.marks_before)]
 

@@ -1,3 +1,39 @@
-from django.urls import URLPattern
+from django.urls import path, re_path
 
-urlpatterns: list[URLPattern] = []
+from workspace.views import cells, changes, notes, rows, search, tables, transfer
+
+urlpatterns = [
+    path("tables/", tables.tables_page, name="tables"),
+    path("tables/new/", tables.create, name="table_create"),
+    path("tables/import/", transfer.upload, name="import"),
+    re_path(r"^tables/import/(?P<token>[0-9a-f]{32})/$", transfer.preview, name="import_preview"),
+    path("tables/<int:pk>/", tables.table_page, name="table"),
+    path("tables/<int:pk>/export/<slug:form>/", transfer.download, name="table_export"),
+    path("tables/<int:pk>/layout/", tables.layout_page, name="table_layout"),
+    path("tables/<int:pk>/rename/", tables.rename, name="table_rename"),
+    path("tables/<int:pk>/delete/", tables.delete, name="table_delete"),
+    path("tables/<int:pk>/clear-mark/", tables.clear, name="table_clear_mark"),
+    path("tables/<int:pk>/columns/add/", tables.add_column, name="column_add"),
+    path("tables/columns/<int:pk>/rename/", tables.rename_column, name="column_rename"),
+    path("tables/columns/<int:pk>/drop/", tables.drop_column, name="column_drop"),
+    path("tables/<int:pk>/rows/add/", rows.add, name="row_add"),
+    path("tables/<int:pk>/rows/delete/", rows.delete, name="rows_delete"),
+    path("tables/rows/<int:pk>/", rows.row_page, name="row"),
+    path("tables/rows/<int:pk>/restore/", rows.restore, name="row_restore"),
+    path("tables/rows/<int:pk>/clear-mark/", rows.clear, name="row_clear_mark"),
+    path("tables/rows/<int:pk>/cells/<int:column_pk>/", cells.cell, name="cell"),
+    path("notes/", notes.notes_page, name="notes"),
+    path("notes/new/", notes.create, name="note_create"),
+    path("notes/<int:pk>/", notes.note_page, name="note"),
+    path("notes/<int:pk>/edit/", notes.edit, name="note_edit"),
+    path("notes/<int:pk>/delete/", notes.delete, name="note_delete"),
+    path("notes/<int:pk>/restore/", notes.restore, name="note_restore"),
+    path("notes/<int:pk>/clear-mark/", notes.clear, name="note_clear_mark"),
+    path("notes/<int:pk>/versions/", notes.history, name="note_history"),
+    path("notes/<int:pk>/versions/<int:version>/", notes.version_page, name="note_version"),
+    path("notes/<int:pk>/versions/<int:version>/restore/", notes.revert, name="note_revert"),
+    path("changes/", changes.changes_page, name="changesets"),
+    path("changes/<int:pk>/", changes.changeset_page, name="changeset"),
+    path("changes/<int:pk>/undo/", changes.undo_page, name="changeset_undo"),
+    path("search/", search.search_page, name="search"),
+]

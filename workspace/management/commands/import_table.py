@@ -1,0 +1,66 @@
+from argparse import ArgumentParser
+from dataclasses import fields
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.template.defaultfilters import pluralize
+from rich.console import Console
+from rich.progress import Progress
+
+from workspace.command import TholosCommand
+from workspace.errors import Refused
+from workspace.text import printable
+from workspace.transfer import limits
+from workspace.transfer.importing import import_file
+from workspace.transfer.reading import Options
+from workspace.transfer.spellings import COMMA, DAY_FIRST, KEEP, MONTH_FIRST, POINT
+
+
+class Command(TholosCommand):
+    help = "Create a table from a CSV or XLSX file, or append to it by column name. All or nothing."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", metavar="NAME")
+        parser.add_argument("file", metavar="FILE", type=Path)
+        parser.add_argument("--sheet", default="", help="of a workbook; the first unless given")
+        parser.add_argument("--header-line", type=int, metavar="N", help="leave out the lines above it")
+        parser.add_argument("--encoding", default="", help="of a CSV file, such as cp1250")
+        parser.add_argument(
+            "--decimal", choices=[COMMA, POINT, KEEP], default="", help="keep: leave numbers as written"
+        )
+        parser.add_argument(
+            "--dates", choices=[DAY_FIRST, MONTH_FIRST, KEEP], default="", help="keep: leave dates as written"
+        )
+
+    def handle(self, *args: Any, name: str, file: Path, **given: Any) -> None:
+        options = Options(**{field.name: given[field.name] for field in fields(Options)})
+        console, path = Console(stderr=True), Path(file).expanduser()
+        with (
+            TemporaryDirectory() as folder,
+            Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
+        ):
+            task = bar.add_task("Importing", total=None)
+            try:
+                done = import_file(
+                    name=name,
+                    path=path if path.is_file() else _drained(path, Path(folder)),
+                    options=options,
+                    progress=lambda count, total: bar.update(task, completed=count, total=total),
+                )
+            except OSError as error:
+                raise Refused(f"Can't read {file}: {error.strerror}.") from None
+        summary = done.summary
+        for line in [*summary.notes, *summary.doubts]:
+            self.stderr.write(printable(line), style_func=str)
+        into = "the new table " if summary.is_new else ""
+        self.stdout.write(
+            printable(f"Imported {summary.count:,} row{pluralize(summary.count)} into {into}{summary.name}.")
+        )
+
+
+def _drained(pipe: Path, folder: Path) -> Path:
+    """A file with what came through a pipe, which can be read only once."""
+    with pipe.open("rb") as source:
+        (folder / "input").write_bytes(source.read(limits.MAX_FILE + 1))
+    return folder / "input"

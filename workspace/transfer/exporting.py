@@ -1,0 +1,46 @@
+"""Exporting a table, a row at a time."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import IO
+
+from workspace.lookup import matching_rows
+from workspace.models import Table, Value
+from workspace.transfer import csv_files
+
+FORMATS = {
+    "csv": "text/csv; charset=utf-8",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "json": "application/json",
+}
+
+
+def _rows(table: Table, query: str) -> Iterator[list[Value]]:
+    """From one statement, so that it shows one moment however long it takes."""
+    columns = [column.pk for column in table.columns]
+    rows = matching_rows(table, query).rows.prefetch_related(None)
+    for _, cells in groupby(
+        rows.values_list("pk", "cells__column", "cells__value").iterator(), itemgetter(0)
+    ):
+        values = {column: value for _, column, value in cells}
+        yield [values.get(column, "") for column in columns]
+
+
+def export_table(table: Table, file: IO[bytes], form: str, *, query: str = "", bom: bool = True) -> None:
+    """Excel reads a CSV file as UTF-8 only if it starts with a byte order mark."""
+    names, rows = [column.name for column in table.columns], _rows(table, query)
+    if form == "xlsx":
+        from workspace.transfer import xlsx_files  # openpyxl takes a quarter of a second to import.
+
+        xlsx_files.write(file, table.name, names, rows)
+    elif form == "csv":
+        csv_files.write(codecs.getwriter("utf-8-sig" if bom else "utf-8")(file), names, rows)
+    else:
+        file.write(b"[")
+        for at, row in enumerate(rows):
+            record = json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False)
+            file.write(f"{',' if at else ''}\n{record}".encode())
+        file.write(b"\n]\n")

@@ -1,0 +1,61 @@
+"""Finding the header among a file's first lines."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from workspace.text import name_key
+
+LOOKED_AT = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    number: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell.strip()]
+
+
+def find_header(lines: Sequence[Line], known: Collection[str] = ()) -> Line:
+    """Among lines that aren't blank. `known` has the keys of the columns that the table already has."""
+    named = max(lines, key=lambda line: sum(name_key(cell) in known for cell in line.cells))
+    if sum(name_key(cell) in known for cell in named.cells) > 1:
+        return named
+    for at, line in enumerate(lines[:-1]):
+        if not _could_be_title(line, lines[at + 1]):
+            break
+        header, below = lines[at + 1], lines[at + 2 :]
+        wider = len(header.filled) > max(len(above.filled) for above in lines[: at + 1])
+        set_apart = header.number > line.number + 1 and len(header.filled) > 1 and _is_dated(line)
+        table_follows = 2 * sum(len(other.cells) > 1 for other in below) >= len(below)
+        if (wider or set_apart) and table_follows and _could_be_header(header) and not _is_dated(header):
+            return header
+    return lines[0]
+
+
+def _is_dated(line: Line) -> bool:
+    """Like `Exported:, 2026-03-01`."""
+    first, *rest = line.filled
+    return len(rest) == 1 and (first.endswith(":") or not any(c.isalpha() for c in rest[0]))
+
+
+def _could_be_title(line: Line, following: Line) -> bool:
+    """One cell, a label and its value, or a few cells with a gap below them."""
+    count = len(line.filled)
+    short = count <= 3 and any(c.isdigit() for c in line.filled[-1]) and count < len(following.filled)
+    return count == 1 or _is_dated(line) or short or (count <= 3 and following.number > line.number + 1)
+
+
+def _could_be_header(line: Line) -> bool:
+    """Names, of which years may be some."""
+    names = line.filled
+    return all(
+        any(c.isalpha() for c in name) or not any(c.isdigit() for c in name) or _is_year(name)
+        for name in names
+    )
+
+
+def _is_year(name: str) -> bool:
+    return len(name) == 4 and name.isdecimal() and name[:2] in ("19", "20")

@@ -1,0 +1,248 @@
+"""A file as people save it, read into columns and clean rows. Nothing is written, and no row is held."""
+
+import pickle
+import re
+import zipfile
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+from workspace.errors import Refused
+from workspace.rows import MAX_CELL, MAX_ROW, MAX_ROWS
+from workspace.tables import checked_columns
+from workspace.text import name_key, shorten
+from workspace.transfer import csv_files, limits
+from workspace.transfer.header import LOOKED_AT, Line, find_header
+from workspace.transfer.spellings import ANY, KEEP, POINT, Spelling, date_meanings, number_meanings
+
+_DIGIT = re.compile(r"\d")
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the owner says about a file. Whatever is left empty is worked out from the file itself."""
+
+    sheet: str = ""
+    header_line: int | None = None
+    encoding: str = ""
+    decimal: str = ""
+    dates: str = ""
+
+
+@dataclass
+class Sheet:
+    """A file that has been read to its end and found sound."""
+
+    spool: IO[bytes]
+    names: dict[int, str] = field(default_factory=dict)  # By position in the file.
+    count: int = 0
+    spellings: dict[int, Spelling] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # What was decided on the owner's behalf.
+    doubts: list[str] = field(default_factory=list)  # What was left as written, for want of knowing.
+
+    def rows(self) -> Iterator[dict[str, str]]:
+        self.spool.seek(0)
+        for _ in range(self.count):
+            cells = pickle.load(self.spool)
+            for at, spelling in self.spellings.items():
+                if at < len(cells):
+                    cells[at] = spelling.respelled(cells[at])
+            yield {name: cells[at] if at < len(cells) else "" for at, name in self.names.items()}
+
+
+@contextmanager
+def read_file(path: Path, options: Options, known: Collection[str] = ()) -> Iterator[Sheet]:
+    """`known` has the keys of the columns that the table already has."""
+    limits.check_size(path.stat().st_size)
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == _OLD_EXCEL:
+        raise Refused(
+            "This is an old Excel workbook, or one with a password. Save it as XLSX or CSV without."
+        )
+    with TemporaryFile() as spool:
+        sheet = Sheet(spool)
+        if start == b"PK\x03\x04" or zipfile.is_zipfile(path):
+            _read_workbook(sheet, path, options, known)
+        else:
+            _read_text(sheet, path, options, known)
+        yield sheet
+
+
+def _read_workbook(sheet: Sheet, path: Path, options: Options, known: Collection[str]) -> None:
+    from workspace.transfer import xlsx_files  # openpyxl takes a quarter of a second to import.
+
+    names = xlsx_files.sheet_names(path)
+    chosen = [name for name in names if not options.sheet or name_key(name) == name_key(options.sheet)]
+    if not chosen:
+        raise Refused(
+            f"It has no sheet called {options.sheet}, only {', '.join(names)}."
+            if names
+            else "This file is empty."
+        )
+    if len(names) > 1 and not options.sheet:
+        sheet.doubts.append(
+            f"Only the sheet {chosen[0]} is read. For {' or '.join(names[1:10])}, choose the sheet."
+        )
+    header, lines = _split(xlsx_files.read(path, chosen[0]), options, known, sheet)
+    # A workbook knows which of its cells are numbers and dates, so its texts stay as they are.
+    _spool(sheet, header, lines, ragged=True)
+
+
+def _read_text(sheet: Sheet, path: Path, options: Options, known: Collection[str]) -> None:
+    encoding = options.encoding or csv_files.encoding_of(path)
+    if not options.encoding and not encoding.startswith(("utf", "ascii")):
+        name = csv_files.ENCODINGS.get(encoding, encoding)
+        sheet.notes.append(f"Read as {name} text. If letters look wrong, choose the encoding.")
+    separator = csv_files.separator_of(path, encoding)
+    header, lines = _split(csv_files.read(path, encoding, separator), options, known, sheet)
+    if len(header.cells) == 1 and separator in "|;,":
+        first = list(islice(lines, LOOKED_AT))
+        lines = chain(first, lines)
+        if any(len(line.cells) > 1 for line in first):
+            # One column, whose cells happen to hold that character.
+            separator = csv_files.NO_SEPARATOR
+            lines = (
+                line
+                for line in _filled(csv_files.read(path, encoding, separator))
+                if line.number > header.number
+            )
+    numbers = [Spelling(number_meanings) for _ in header.cells]
+    dates = [Spelling(date_meanings) for _ in header.cells]
+    _spool(sheet, header, _watched(lines, numbers, dates), ragged=False)
+    _choose(sheet, dates, options.dates, separator)
+    _choose(sheet, numbers, options.decimal, separator)
+
+
+def _filled(lines: Iterable[Line]) -> Iterator[Line]:
+    cells = 0
+    for line in lines:
+        cells += len(line.cells)
+        if line.number > limits.MAX_LINES or cells > limits.MAX_CELLS:
+            raise Refused(f"A file holds at most {limits.MAX_LINES:,} lines and {limits.MAX_CELLS:,} cells.")
+        if any(cell.strip() for cell in line.cells):
+            yield line
+
+
+def _split(
+    lines: Iterable[Line], options: Options, known: Collection[str], sheet: Sheet
+) -> tuple[Line, Iterator[Line]]:
+    """The header, and the lines below it."""
+    filled = (line for line in _filled(lines) if line.number >= (options.header_line or 0))
+    first = list(islice(filled, LOOKED_AT))
+    if not first:
+        raise Refused(
+            f"This file has nothing from line {options.header_line} on."
+            if options.header_line
+            else "This file is empty."
+        )
+    header = first[0] if options.header_line else find_header(first, known)
+    if header is not first[0]:
+        title = shorten(" ".join(first[0].filled), 60)
+        sheet.notes.append(
+            f"The header is on line {header.number}. What is above it (“{title}”) is left out."
+        )
+    return header, chain(first[first.index(header) + 1 :], filled)
+
+
+def _watched(lines: Iterable[Line], numbers: Sequence[Spelling], dates: Sequence[Spelling]) -> Iterator[Line]:
+    for line in lines:
+        for cell, number, day in zip(line.cells, numbers, dates, strict=False):
+            if _DIGIT.search(cell):
+                number.see(line.number, cell)
+                day.see(line.number, cell)
+        yield line
+
+
+def _spool(sheet: Sheet, header: Line, lines: Iterable[Line], *, ragged: bool) -> None:
+    """Check every line and set it aside. With `ragged`, a cell beyond the header is no sign of damage."""
+    names = {at: name for at, name in enumerate(header.cells) if name.strip()}
+    _checked_names(header, names)
+    for line in lines:
+        for at, cell in enumerate(line.cells):
+            if len(cell) > MAX_CELL:
+                raise Refused(
+                    f"Line {line.number}: a cell holds at most {MAX_CELL:,} characters, not {len(cell):,}."
+                )
+            if cell and at not in names:
+                if at >= len(header.cells) and not ragged:
+                    raise Refused(
+                        f"Line {line.number} has more cells than the header, from "
+                        f"“{shorten(cell, 40)}” on. Put quotes around a cell that holds the separator, "
+                        "or choose the header's line (--header-line)."
+                    )
+                names[at] = f"column {at + 1}"
+                _checked_names(header, names)
+                sheet.notes.append(
+                    f"Column {at + 1} has no name in the header, so it is called “{names[at]}”."
+                )
+        if sum(map(len, line.cells)) > MAX_ROW:
+            raise Refused(f"Line {line.number}: a row holds at most {MAX_ROW:,} characters.")
+        if sheet.count == MAX_ROWS:
+            raise Refused(f"A table holds at most {MAX_ROWS:,} rows.")
+        pickle.dump(line.cells, sheet.spool)
+        sheet.count += 1
+    sheet.names = _checked_names(header, names)
+
+
+def _checked_names(header: Line, names: dict[int, str]) -> dict[int, str]:
+    order = sorted(names)
+    try:
+        return dict(zip(order, checked_columns([names[at] for at in order]), strict=True))
+    except Refused as error:
+        raise Refused(f"The header, on line {header.number}: {error}") from None
+
+
+def _choose(sheet: Sheet, spellings: Sequence[Spelling], told: str, separator: str) -> None:
+    """Settle each column's convention: the owner's word, its own cells, or else the rest of the file."""
+    if told == KEEP:
+        return
+    # Among commas, which our own exports have, one cell that doesn't fit shows a column to be text.
+    slack = 0 if separator == "," else 1
+    columns = {
+        at: s for at, s in enumerate(spellings) if s.fitting > slack * s.other and (slack or not s.other)
+    }
+    in_file = set().union(*(spelling.conventions for spelling in columns.values()))
+    for at, spelling in columns.items():
+        shown = {told} if told else spelling.conventions or in_file
+        if (
+            spelling.meanings is number_meanings
+            and separator == ","
+            and not (shown or "," in _doubtful(spelling))
+        ):
+            shown = {POINT}
+        spelling.chosen = next(iter(shown)) if len(shown) == 1 else ANY
+        if spelling.doubtful and not spelling.chosen:
+            _doubt(sheet, sheet.names[at], spelling, separator)
+        example = spelling.example or _doubtful(spelling)
+        if (respelled := spelling.respelled(example)) != example or (spelling.doubtful and spelling.chosen):
+            sheet.spellings[at] = spelling
+        if respelled != example:
+            sheet.notes.append(
+                f"In {sheet.names[at]}, {example} is read as {respelled}, and the rest likewise."
+            )
+
+
+def _doubtful(spelling: Spelling) -> str:
+    return spelling.doubtful[1] if spelling.doubtful else ""
+
+
+def _doubt(sheet: Sheet, name: str, spelling: Spelling, separator: str) -> None:
+    line, text = spelling.doubtful or (0, "")
+    meanings = " or ".join(spelling.meanings(text).values())
+    is_number = spelling.meanings is number_meanings
+    fix = (
+        "the decimal mark (--decimal comma or point)"
+        if is_number
+        else "the order of dates (--dates dmy or mdy)"
+    )
+    doubt = f"Line {line}, {name}: {text} is ambiguous, and could be {meanings}."
+    # Left as it is, a number with a point would be taken for a decimal one.
+    if is_number and ("." in text or separator == ";"):
+        raise Refused(f"{doubt} Choose {fix}.")
+    sheet.doubts.append(f"{doubt} Such cells stay as written unless you choose {fix}.")

@@ -1,0 +1,110 @@
+"""Numbers and dates as each country writes them, turned into the one spelling that sorts and compares.
+
+A column is looked at whole before any cell is changed: `1.234` or `01/02/2026` mean what its other cells do.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date
+
+COMMA, POINT, DAY_FIRST, MONTH_FIRST, KEEP = "comma", "point", "dmy", "mdy", "keep"
+
+# A value's meanings, by the convention that it would follow. One that any convention reads alike has ANY.
+Meanings = dict[str, str]
+ANY = ""
+
+_UNIT = r"(?:[$€£¥₹₽₺%]|[A-Z]{3}|kr\.?|zł|Kč)"
+_AMOUNT = re.compile(rf"([-−+]?(?:{_UNIT}\s?)?[-−]?)(\d[\d.,'’\s]{{0,30}}\d|\d)(\s?{_UNIT})?")
+_SHAPES = {
+    convention: re.compile(
+        rf"(0|[1-9]\d*|[1-9]\d{{0,2}}([{group}'’\s])\d{{3}}(?:\2\d{{3}})*|[1-9]\d?(?:,\d\d)+,\d{{3}}(?!,))(?:{mark}(\d+))?"
+    )
+    for convention, group, mark in ((POINT, ",", r"\."), (COMMA, ".", ","))
+}
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {name[:n]: at for at, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
+_TIME = r"(?:,?\s+(\d{1,2}):(\d\d)(:\d\d)?(?:\s?([ap]m))?)?"
+_DATE = re.compile(
+    rf"(\d{{1,4}}|[a-z]{{3,9}})(?:st|nd|rd|th)?(\. |[./ -])"
+    rf"(\d\d?|[a-z]{{3,9}})(?:st|nd|rd|th)?(?:\2|\.?,? )(\d{{1,4}}){_TIME}"
+)
+
+
+def number_meanings(text: str) -> Meanings:
+    amount = _AMOUNT.fullmatch(text)
+    if not amount:
+        return {}
+    before, digits, after = amount[1].replace("−", "-"), amount[2], amount[3] or ""
+    found = {}
+    for convention, shape in _SHAPES.items():
+        if parts := shape.fullmatch(digits):
+            # Groups with nothing else to show for a number may be a telephone's, or a network address.
+            if not (parts[3] or after) and (parts[2] == " " or (parts[2] == "." and digits.count(".") == 3)):
+                return {ANY: text}
+            whole = re.sub(r"\D", "", parts[1])
+            found[convention] = f"{before}{whole}{'.' + parts[3] if parts[3] else ''}{after}"
+    return _merged(found)
+
+
+def date_meanings(text: str) -> Meanings:
+    parts = _DATE.fullmatch(text.lower())
+    if not parts:
+        return {}
+    first, _, second, last, hour, minute, seconds, half = parts.groups()
+    clock = ""
+    if hour:
+        clock = f" {int(hour) % 12 + 12 * (half == 'pm') if half else int(hour):02}:{minute}{seconds or ''}"
+    if len(first) == 4 and first.isdigit():
+        orders = {ANY: (first, second, last)}
+    elif len(last) != 4:
+        return {}  # Which of 01/02/03 is the year, and of which century?
+    elif first.isalpha():
+        orders = {ANY: (last, first, second)}
+    elif second.isalpha():
+        orders = {ANY: (last, second, first)}
+    else:
+        orders = {DAY_FIRST: (last, second, first), MONTH_FIRST: (last, first, second)}
+    return _merged({order: day + clock for order, ymd in orders.items() if (day := _iso(*ymd))})
+
+
+def _iso(year: str, month: str, day: str) -> str:
+    try:
+        found = date(int(year), _MONTH_NUMBERS.get(month) or int(month), int(day))
+    except ValueError:
+        return ""
+    return found.isoformat() if 1800 <= found.year <= 2200 else ""
+
+
+def _merged(found: Meanings) -> Meanings:
+    return {ANY: found.popitem()[1]} if len(found) == 2 and len(set(found.values())) == 1 else found
+
+
+@dataclass
+class Spelling:
+    """What one column's cells show about their spelling as numbers, or as dates."""
+
+    meanings: Callable[[str], Meanings]
+    fitting: int = 0
+    other: int = 0
+    conventions: set[str] = field(default_factory=set)
+    # The line and the text of the first cell with two meanings, and the first respelling of any other.
+    doubtful: tuple[int, str] | None = None
+    example: str = ""
+    chosen: str = KEEP
+
+    def see(self, line: int, text: str) -> None:
+        """Give it only cells with a digit: `n/a` says nothing either way."""
+        found = self.meanings(text)
+        self.fitting += bool(found)
+        self.other += not found
+        if len(found) == 2:
+            self.doubtful = self.doubtful or (line, text)
+        elif found:
+            self.conventions |= found.keys() - {ANY}
+            if not self.example and text not in found.values():
+                self.example = text
+
+    def respelled(self, text: str) -> str:
+        found = self.meanings(text)
+        return found.popitem()[1] if len(found) == 1 else found.get(self.chosen, text)

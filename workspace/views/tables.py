@@ -1,0 +1,151 @@
+"""The list of tables, a table's rows, and its name and columns."""
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from workspace import listing, tables
+from workspace.errors import Refused
+from workspace.lookup import matching_rows
+from workspace.marks import clear_mark
+from workspace.models import Column, Row, Table
+from workspace.views.cells import slots
+from workspace.views.common import go, history_page, typed, version_seen, writing
+
+TABLES_A_PAGE = 60
+
+
+def get_table(pk: int) -> Table:
+    return get_object_or_404(Table.live.prefetch_related("all_columns"), pk=pk)
+
+
+@require_safe
+def tables_page(request: HttpRequest) -> HttpResponse:
+    listed = Paginator(Table.live.prefetch_related("all_columns"), TABLES_A_PAGE)
+    return render(request, "workspace/tables.html", {"page": listed.get_page(request.GET.get("page"))})
+
+
+@require_POST
+def create(request: HttpRequest) -> HttpResponse:
+    name = typed(request, "name")
+    with writing(f"Created the table {name}") as by:
+        table = tables.create_table(name=name, columns=tables.typed_columns(typed(request, "columns")), by=by)
+    return go(request, reverse("table", args=[table.pk]))
+
+
+@require_safe
+def table_page(request: HttpRequest, pk: int) -> HttpResponse:
+    table = get_object_or_404(Table.objects.prefetch_related("all_columns"), pk=pk)
+    if table.deleted and table.version == 1:
+        raise Http404  # An import is still filling it.
+    if table.deleted:
+        return render(
+            request,
+            "workspace/table_deleted.html",
+            {"table": table, "items": history_page(request, table)[1]},
+        )
+    query, order = request.GET.get("q", "").strip(), request.GET.get("sort", "")
+    sort = next((column for column in table.columns if str(column.pk) == order.removeprefix("-")), None)
+    descending = order.startswith("-")
+    try:
+        matches = matching_rows(table, query)
+        rows, ignored, problem = matches.rows, matches.ignored_columns, ""
+    except Refused as error:
+        rows, ignored, problem = Row.objects.none(), [], str(error)
+    page = listing.page_of(
+        rows,
+        filtered=bool(query),
+        sort=sort,
+        descending=descending,
+        after=request.GET.get("after", ""),
+        before=request.GET.get("before", ""),
+    )
+    lines = [(row, slots(row, table.columns, short=True)) for row in page.rows]
+    headings = []
+    for at, column in enumerate(table.columns):
+        filled = [cells[at] for _, cells in lines if cells[at].text]
+        numeric = bool(filled) and all(cell.numeric for cell in filled)
+        state = ("descending" if descending else "ascending") if column == sort else ""
+        then = {"": str(column.pk), "ascending": f"-{column.pk}"}.get(state)
+        headings.append({"column": column, "numeric": numeric, "state": state, "next": then})
+    context = {
+        "table": table,
+        "query": query,
+        "order": order,
+        "newest_first": descending and not sort,
+        "problem": problem,
+        "ignored": ignored,
+        "count": rows.count() if query else table.row_count,
+        "page": page,
+        "headings": headings,
+        "lines": [(row, list(zip(cells, headings, strict=True))) for row, cells in lines],
+        "marked": any(cell.untrusted for _, cells in lines for cell in cells),
+    }
+    return render(request, "workspace/table.html", context)
+
+
+@require_safe
+def layout_page(request: HttpRequest, pk: int) -> HttpResponse:
+    table = get_table(pk)
+    page, items = history_page(request, table)
+    return render(request, "workspace/table_layout.html", {"table": table, "page": page, "items": items})
+
+
+def _layout_url(table: Table) -> str:
+    return reverse("table_layout", args=[table.pk])
+
+
+@require_POST
+def rename(request: HttpRequest, pk: int) -> HttpResponse:
+    table = get_table(pk)
+    with writing(f"Renamed the table {table}") as by:
+        tables.rename_table(table=table, name=typed(request, "name"), version=version_seen(request), by=by)
+    return go(request, _layout_url(table), f"The table is called {table}.", undo=by.changeset)
+
+
+@require_POST
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    table = get_table(pk)
+    with writing(f"Deleted the table {table}") as by:
+        tables.delete_table(table=table, version=version_seen(request), by=by)
+    return go(request, reverse("tables"), f"Deleted {table}.", undo=by.changeset)
+
+
+@require_POST
+def clear(request: HttpRequest, pk: int) -> HttpResponse:
+    table = get_table(pk)
+    with writing(f"Cleared the mark of {table}") as by:
+        clear_mark(subject=table, version=version_seen(request), by=by)
+    return go(request, reverse("table", args=[pk]), "Its names now count as yours.", undo=by.changeset)
+
+
+@require_POST
+def add_column(request: HttpRequest, pk: int) -> HttpResponse:
+    table = get_table(pk)
+    with writing(f"Added a column to {table}") as by:
+        column = tables.add_column(
+            table=table, name=typed(request, "name"), version=version_seen(request), by=by
+        )
+    return go(request, _layout_url(table), f"Added the column {column}.", undo=by.changeset)
+
+
+def _column(pk: int) -> Column:
+    return get_object_or_404(Column.live.select_related("table"), pk=pk)
+
+
+@require_POST
+def rename_column(request: HttpRequest, pk: int) -> HttpResponse:
+    column = _column(pk)
+    with writing(f"Renamed the column {column} of {column.table}") as by:
+        tables.rename_column(column=column, name=typed(request, "name"), version=version_seen(request), by=by)
+    return go(request, _layout_url(column.table), f"The column is called {_column(pk)}.", undo=by.changeset)
+
+
+@require_POST
+def drop_column(request: HttpRequest, pk: int) -> HttpResponse:
+    column = _column(pk)
+    with writing(f"Dropped the column {column} of {column.table}") as by:
+        tables.drop_column(column=column, version=version_seen(request), by=by)
+    return go(request, _layout_url(column.table), f"Dropped the column {column}.", undo=by.changeset)
