@@ -101,3 +101,36 @@ def test_a_daily_time_runs_once_on_every_day_around_a_clock_change(zone, hour, m
     upcoming = parse(f"daily {hour}:{minute:02}").upcoming(datetime(2026, *day, tzinfo=UTC), ZoneInfo(zone))
     days = [time.date() for time in islice(upcoming, 6)]
     assert {later - earlier for earlier, later in pairwise(days)} == {timedelta(days=1)}
+
+
+CRON_FIELDS = st.sampled_from(["*", "*", "0", "1", "2", "5", "29", "31", "*/2", "*/7", "1-3", "0,58", "L"])
+PIECES = [
+    "every",
+    "daily",
+    "mon",
+    "fri-mon",
+    "weekdays",
+    "2:30",
+    "2:33",
+    "23:59",
+    "0:01",
+    "9pm",
+    "5m",
+    "0.5h",
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=80)
+@given(
+    st.lists(CRON_FIELDS, min_size=5, max_size=5)
+    | st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=4),
+    st.datetimes(datetime(2026, 1, 1), datetime(2028, 1, 1), timezones=st.just(UTC)),  # noqa: DTZ001
+)
+def test_any_text_is_refused_or_fires_in_order_and_five_minutes_apart(words, start):
+    try:
+        timing = parse(" ".join(words))
+    except Refused:
+        return
+    times = list(islice(timing.upcoming(start, ZoneInfo("Asia/Kolkata")), 8))
+    assert times[0] > start
+    assert all(later - earlier >= timedelta(minutes=5) for earlier, later in pairwise(times))
