@@ -10,8 +10,10 @@ from agents.leases import Lease
 from agents.llm import prompt
 from agents.llm.replies import Reply
 from agents.llm.steps import Args, InvalidStep, checked_args
-from agents.models import Step
+from agents.llm.wire import TOOL_LINES
+from agents.models import Run, Step
 from agents.tools.context import Context
+from agents.tools.results import Result
 from workspace.errors import Refused
 
 
@@ -30,16 +32,47 @@ class Call:
     replies: Sequence[Reply] = ()  # What the model was asked for it, an invalid first try included.
 
 
+def add_steps(run: Run, calls: Sequence[Call]) -> None:
+    """Save the calls as the run's next steps. Call it while holding the lease."""
+    if not calls:
+        return
+    last = run.steps.values_list("number", flat=True).last() or 0
+    Step.objects.bulk_create(
+        Step(
+            run=run,
+            number=number,
+            tool=call.tool,
+            args=call.args,
+            thought=call.thought,
+            key=call.key,
+            options=dict(call.options),
+            repeated=call.repeated,
+            prompt_tokens=call.replies[0].tokens_in if call.replies else 0,
+            tokens_in=sum(reply.tokens_in for reply in call.replies),
+            tokens_out=sum(reply.tokens_out for reply in call.replies),
+            tokens_cached=sum(reply.tokens_cached for reply in call.replies),
+            model_seconds=sum(reply.seconds for reply in call.replies),
+        )
+        for number, call in enumerate(calls, last + 1)
+    )
+
+
 class Driver(ABC):
     waits = True
-    """Whether a held step holds the whole run."""
+    """Whether a held step holds the whole run. If not, its context has only the pending steps."""
 
     @abstractmethod
     def pick(self, context: Context, lease: Lease) -> Sequence[Call]:
-        """One or more valid calls that don't depend on each other. No step is pending when this is asked."""
+        """One or more valid calls that don't depend on each other. No step is pending when this is asked.
 
-    def recorded(self, context: Context, step: Step) -> None:  # noqa: B027
-        """Called in the transaction that saves a step's outcome, for whatever must commit with it."""
+        With none, the run waits for the owner.
+        """
+
+    def recorded(self, context: Context, step: Step, result: Result | None) -> None:  # noqa: B027
+        """Called in the transaction that saves a step's outcome, for whatever must commit with it.
+
+        `result` is None unless the step was carried out.
+        """
 
 
 class Conversation(Driver):
@@ -72,7 +105,9 @@ class Conversation(Driver):
 def checked(context: Context, tool: str, args: Args) -> Args:
     """The arguments in full, if the agent's schema takes them. Raises InvalidStep."""
     tables = context.writable_columns(context.tables())
-    return checked_args(tool, args, tools=context.agent.tools, tables=tables)
+    return checked_args(
+        tool, args, tools=TOOL_LINES if context.run.routine else context.agent.tools, tables=tables
+    )
 
 
 class Script(Conversation):

@@ -16,7 +16,7 @@ from agents.leases import Lease
 from agents.llm import wire
 from agents.llm.results import UNCUT, show
 from agents.models import FetchedPage, Step
-from agents.tools import notes, tables, web, work
+from agents.tools import notes, tables, upkeep, web, work
 from agents.tools.context import Context, Target
 from agents.tools.results import UNSUCCESSFUL, Failure, PageRead, Result
 from agents.web.address import host_of
@@ -29,7 +29,7 @@ from policies.patterns import name_pattern
 from workspace.errors import Refused
 from workspace.models import Note, Table
 
-TOOLS = tables.TOOLS | notes.TOOLS | work.TOOLS
+TOOLS = tables.TOOLS | notes.TOOLS | work.TOOLS | upkeep.TOOLS
 FETCHES_AT_ONCE = 20
 MAX_KEPT_PAGE = 2 * 1024 * 1024
 
@@ -94,7 +94,8 @@ def _expected(context: Context, subject: Table | Note) -> bool:
     """Whether the run was headed for this table or note before any untrusted text could have steered it."""
     patterns = (name_pattern(rule.match) for rule in context.rules if rule.decision == Decision.ALLOW)
     return (
-        any(map(context.owner_named, (subject.key, *subject.former_keys)))
+        bool(context.run.routine)  # It writes only where the owner's settings say.
+        or any(map(context.owner_named, (subject.key, *subject.former_keys)))
         or context.scope.names(subject)
         or context.reads.read_before_mark(subject)
         or any(pattern.exact and pattern.matches(subject.key) for pattern in patterns)
@@ -151,6 +152,11 @@ def _record(context: Context, step: Step, outcome: Outcome, driver: Driver) -> N
     elif outcome.verdict.decision == Decision.DENY:
         _save_result(context, step, _denial(step, outcome.verdict))
         step.status = Step.Status.DENIED
+    elif step.options.get("unasked"):
+        _save_result(
+            context, step, Failure(f"Left out, since it would need approval. {outcome.verdict.reason}")
+        )
+        step.status = Step.Status.CANCELLED
     elif limits.stops_approval(context.run):
         _save_result(context, step, Failure(limits.TOO_MANY_APPROVALS))
         step.status = Step.Status.CANCELLED
@@ -159,7 +165,8 @@ def _record(context: Context, step: Step, outcome: Outcome, driver: Driver) -> N
         step.status = Step.Status.HELD
     step.save()
     context.reads.add(step)
-    driver.recorded(context, step)
+    undone = step.status != Step.Status.DONE
+    driver.recorded(context, step, None if undone or isinstance(outcome, Stopped) else outcome)
 
 
 def _denial(step: Step, verdict: Verdict) -> Failure:

@@ -5,7 +5,7 @@ saved, so after a crash, a wait or a restart any process carries on at the same 
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -13,11 +13,12 @@ from datetime import timedelta
 from django.db import OperationalError
 
 from agents import gate, limits, runs
-from agents.drivers import Call, Driver
+from agents.drivers import Driver, add_steps
 from agents.leases import Lease, LeaseLost, ServerBusy
 from agents.llm.errors import Unavailable
 from agents.model_driver import ModelDriver
 from agents.models import Run, Step
+from agents.routines.driver import RoutineDriver
 from agents.tools.context import Context
 from agents.web.fetch import Fetcher, web_fetcher
 from workspace import clock, preferences
@@ -50,7 +51,7 @@ def advance(run_id: int, runtime: Runtime = Runtime()) -> bool:
     with lease.renewed(), suppress(LeaseLost):
         try:
             driver = runtime.driver or _driver_of(run)
-            while _turn(Context.load(run_id), driver, lease, runtime):
+            while _turn(Context.load(run_id, history=driver.waits), driver, lease, runtime):
                 pass
         except ServerBusy as busy:
             _queue_for_server(run, lease, busy)
@@ -76,7 +77,7 @@ def advance(run_id: int, runtime: Runtime = Runtime()) -> bool:
 
 
 def _driver_of(run: Run) -> Driver:
-    return ModelDriver()
+    return RoutineDriver() if run.routine or run.trigger == Run.Trigger.DECISION else ModelDriver()
 
 
 def _turn(context: Context, driver: Driver, lease: Lease, runtime: Runtime) -> bool:
@@ -94,36 +95,18 @@ def _turn(context: Context, driver: Driver, lease: Lease, runtime: Runtime) -> b
     if driver.waits and any(step.status == Step.Status.HELD for step in context.steps):
         return not _wait_for_owner(context.run, lease)
     limits.check_run(context.run)
-    _save(context, driver.pick(context, lease), lease)
-    return True
-
-
-def _save(context: Context, calls: Sequence[Call], lease: Lease) -> None:
+    if not (calls := driver.pick(context, lease)):
+        return not _wait_for_owner(context.run, lease)
     with lease.writing():
-        Step.objects.bulk_create(
-            Step(
-                run=context.run,
-                number=number,
-                tool=call.tool,
-                args=call.args,
-                thought=call.thought,
-                key=call.key,
-                options=dict(call.options),
-                repeated=call.repeated,
-                prompt_tokens=call.replies[0].tokens_in if call.replies else 0,
-                tokens_in=sum(reply.tokens_in for reply in call.replies),
-                tokens_out=sum(reply.tokens_out for reply in call.replies),
-                tokens_cached=sum(reply.tokens_cached for reply in call.replies),
-                model_seconds=sum(reply.seconds for reply in call.replies),
-            )
-            for number, call in enumerate(calls, len(context.steps) + 1)
-        )
+        add_steps(context.run, calls)
+    return True
 
 
 def _wait_for_owner(run: Run, lease: Lease) -> bool:
     """Free the worker. False if the owner has decided in the meantime."""
     with lease.writing():
-        if not run.steps.filter(status=Step.Status.HELD).exists():
+        statuses = set(run.steps.order_by().values_list("status", flat=True).distinct())
+        if Step.Status.HELD not in statuses or Step.Status.PENDING in statuses:
             return False
         lease.release(status=Run.Status.WAITING, due_at=None, notice="Waiting for you.")
     return True

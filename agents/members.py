@@ -10,6 +10,7 @@ from agents.llm.wire import TOOL_LINES
 from agents.models import Agent, Run, Step
 from agents.models.runs import OPEN
 from agents.models.team import MAX_ROLE
+from agents.routines.forms import checked_settings
 from workspace import preferences
 from workspace.errors import Refused
 from workspace.members import add_member, rename_member
@@ -36,6 +37,7 @@ def checked_tools(tools: Iterable[str]) -> list[str]:
 def save_agent(*, agent: Agent, name: str) -> Agent:
     agent.tools = checked_tools(agent.tools)
     agent.role = checked_text(agent.role.strip(), "A role", MAX_ROLE)
+    agent.routine_settings = checked_settings(agent.routine, agent.routine_settings) if agent.routine else {}
     try:
         agent.clean_fields(exclude=["member"])
     except ValidationError as error:

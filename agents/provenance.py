@@ -16,7 +16,7 @@ from workspace.models import Change
 
 MAX_PER_PAGE = 5_000
 # People leave out the scheme: `shop.example/prices`.
-_BARE = re.compile(r"(?<![\w@/.:=-])(?=(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\w@-]))")
+BARE = re.compile(r"(?<![\w@/.:=-])(?=(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\w@-]))")
 
 
 def origin_of(url: str, run: Run) -> Origin:
@@ -27,6 +27,12 @@ def origin_of(url: str, run: Run) -> Origin:
     _read_history()
     origins = KnownAddress.objects.filter(digest=digest).values_list("origin", flat=True)
     return Origin(min(origins, default=Origin.COMPOSED.value))
+
+
+def is_owners(url: str) -> bool:
+    """Whether the owner has typed or imported this address into the workspace."""
+    _read_history()
+    return KnownAddress.objects.filter(digest=_digest(url), origin=Origin.OWNER.value).exists()
 
 
 def learn_from_page(url: str, addresses: Iterable[str]) -> None:
@@ -60,7 +66,7 @@ def _held(state: State) -> set[str]:
 
 
 def _written(text: str) -> set[str]:
-    return set(map(_digest, addresses_in(text) + addresses_in(_BARE.sub("https://", text))))
+    return set(map(_digest, addresses_in(text) + addresses_in(BARE.sub("https://", text))))
 
 
 def _digest(url: str) -> str:

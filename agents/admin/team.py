@@ -10,7 +10,8 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from agents import members, schedules
-from agents.admin.forms import AccessForm, AgentForm, ScheduleForm, ScopeFormSet
+from agents.admin.forms import AccessForm, ScheduleForm, ScopeFormSet
+from agents.admin.routines import FIELDSETS, RoutineAgentForm, prepare_routine
 from agents.models import Agent, Schedule, Team
 from policies.models import Access
 from workspace.models import Member
@@ -40,12 +41,13 @@ class ScopeInline(admin.TabularInline[Access, Any]):
 
 @admin.register(Agent)
 class AgentAdmin(admin.ModelAdmin[Agent]):
-    form = AgentForm
+    form = RoutineAgentForm
     inlines = [ScheduleInline, ScopeInline]
     list_display = ["name", "team", "server", "routine", "paused"]
     fieldsets = [
         (None, {"fields": ["name", "team", "role", "paused"]}),
         ("What it can do", {"fields": ["tools", "server", "max_steps"]}),
+        *FIELDSETS,
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Agent]:
@@ -56,6 +58,10 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
 
     def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
         members.save_agent(agent=obj, name=form.cleaned_data["name"])
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        prepare_routine(request, form.instance)
 
     def response_post_save_add(self, request: HttpRequest, obj: Agent) -> Any:
         return redirect("agent", obj.pk)

@@ -6,6 +6,7 @@ from django.db.models import Q
 
 from agents import board
 from agents.models import Agent, Team
+from agents.routines.setup import notes_used, settings_of
 from agents.teams.format import Spec
 from policies.models import ANY, Access, Rule
 from policies.scopes import scope_of
@@ -41,7 +42,9 @@ def export_team(team: Team) -> Spec:
     """Its agents and their rules, and the tables and notes that they work with, emptied, to share."""
     agents = list(Agent.live.filter(team=team))
     scopes = [scope_of(agent.member) for agent in agents]
-    roles = "\n".join(agent.role for agent in agents)
+    routines = [(agent.routine, settings_of(agent)) for agent in agents if agent.routine]
+    used = [name for kind, settings in routines for name in (settings["table"], *notes_used(kind, settings))]
+    roles = "\n".join([*(agent.role for agent in agents), *used])
     tables = [
         t
         for t in Table.live.all()
@@ -65,7 +68,7 @@ def _agent(agent: Agent) -> Spec:
         {line.kind: line.name, "access": "write" if line.write else "read"} | _given(columns=line.columns)
         for line in agent.member.accesses.all()
     ]
-    routine = agent.routine and {"kind": agent.routine, **agent.routine_settings}
+    routine = agent.routine and {"kind": agent.routine, **settings_of(agent)}
     spec = {"name": agent.name, "role": agent.role, "tools": agent.tools, "max_steps": agent.max_steps}
     return spec | _given(schedules=schedules, routine=routine, scope=scope)
 

@@ -9,8 +9,11 @@ from django.db import transaction
 from agents.llm.wire import DEFAULT_MAX_STEPS, TOOL_LINES
 from agents.members import save_agent
 from agents.models import Agent, ModelServer, Schedule, Team
+from agents.routines.forms import checked_settings
+from agents.routines.setup import problems, settings_of
 from agents.schedules import save_schedule
 from agents.teams.format import TEAM_FILE, Spec, check_shape
+from agents.tools import upkeep
 from policies.models import ANY, Access, Decision
 from policies.rules import add_rule
 from workspace import clock, preferences
@@ -32,6 +35,7 @@ class Loaded:
 
     added: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 @transaction.atomic
@@ -53,6 +57,12 @@ def load_team(*, spec: Spec, name: str) -> Loaded:
         for index, entry in enumerate(spec.get(section, [])):
             with naming(f"{section}[{index}]"):
                 (loaded.added if load(entry, by) else loaded.kept).append(label.format(**entry))
+    keys = [name_key(agent["name"]) for agent in spec["agents"] if "routine" in agent]
+    for agent in Agent.live.filter(member__key__in=keys).exclude(routine=""):
+        if found := " ".join(problems(agent, settings_of(agent))):
+            loaded.warnings.append(
+                f"{agent} can't run yet. {found} Saving it under Edit adds what is missing."
+            )
     return loaded
 
 
@@ -88,6 +98,9 @@ def _agent(spec: Spec, team_name: str, description: str) -> bool:
         name__iexact=team_name, defaults={"name": team_name, "description": description}
     )
     settings = dict(spec.get("routine", {}))
+    if kind := fold(settings.pop("kind", "")):
+        with naming("routine"):
+            settings = checked_settings(kind, settings)
     agent = Agent(
         team=team,
         role=spec["role"],
@@ -95,7 +108,7 @@ def _agent(spec: Spec, team_name: str, description: str) -> bool:
         max_steps=spec.get("max_steps", DEFAULT_MAX_STEPS),
         paused=spec.get("paused", False),
         server=_server(spec["model"]) if "model" in spec else None,
-        routine=settings.pop("kind", ""),
+        routine=kind,
         routine_settings=settings,
     )
     save_agent(agent=agent, name=spec["name"])
@@ -144,7 +157,7 @@ def _note(spec: Spec, by: Writer) -> bool:
 
 def _rule(spec: Spec, by: Writer) -> bool:
     tool, decision, agent = fold(spec["tool"]), fold(spec["decision"]), spec.get("agent", ANY)
-    if tool != ANY and tool not in TOOL_LINES:
+    if tool != ANY and tool not in TOOL_LINES and tool not in upkeep.TOOLS:
         raise Refused(f"Unknown tool: {spec['tool']}.")
     if decision not in Decision.values:
         raise Refused(f"A decision is allow, ask or deny, not {spec['decision']}.")

@@ -2,6 +2,7 @@
 
 from agents.llm import wire
 from agents.models import Step
+from agents.routines import trusted
 from agents.tools.context import Context, Target, Tool, split_part
 from agents.tools.reads import whole_note
 from agents.tools.results import Failure, Found, NoteConflict, NoteRead, Plain, Result
@@ -39,6 +40,8 @@ def _write_target(context: Context, step: Step) -> Target:
     note = find_note(title)
     if not (scope.has_note(note, write=True) if note else scope.may_create(Access.Kind.NOTE, title)):
         return Target.named(title, None, problem="You may not write this note")
+    if trusted.is_source_note(title):
+        return Target.named(title, note, problem=trusted.PROTECTED)
     return Target.named(title, note, overwrites=note if step.args["mode"] == "replace" else None)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from agents.tools.reads import Seen
 from agents.web.fetch import Document
+from agents.web.page import Page
 from workspace.models import Column, Note, Row, Table
 from workspace.search import Hit
 
@@ -81,6 +82,8 @@ class PageRead(_Result):
     entries: list[dict[str, Any]] = field(default_factory=list)
     addresses: Collection[str] = ()  # All that the page held.
     document: Document | None = None  # To be kept with the step.
+    page: Page | None = None  # For a routine. None if the site says that it hasn't changed.
+    validators: dict[str, str] = field(default_factory=dict)
     untrusted: bool = True
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from agents.llm import wire
 from agents.models import Step
+from agents.routines import trusted
 from agents.tools.context import Context, Target, Tool
 from agents.tools.reads import row_key, table_key
 from agents.tools.results import Failure, Plain, Result, RowConflict, RowsRead, RowWritten
@@ -39,6 +40,8 @@ def _target(context: Context, step: Step) -> Target:
 
 
 def _new_target(context: Context, step: Step) -> Target:
+    if trusted.is_watched_name(step.args["table"]):
+        return Target.named(step.args["table"], None, problem=trusted.PROTECTED)
     allowed = context.scope.may_create(Access.Kind.TABLE, step.args["table"])
     return Target.named(step.args["table"], None, problem="" if allowed else "You may not create this table")
 
@@ -62,7 +65,8 @@ def _read(context: Context, step: Step) -> Result:
     table, query = _table(context, step), step.args["query"] or ""
     columns = context.scope.columns(table)
     matches = matching_rows(table, query, columns=columns)
-    rows = list(matches.rows[: step.args["limit"] or DEFAULT_LIMIT])
+    wanted = matches.rows.filter(pk__in=step.options["rows"]) if "rows" in step.options else matches.rows
+    rows = list(wanted[: step.args["limit"] or DEFAULT_LIMIT])
     total = matches.rows.count() if query.strip() else table.row_count
     untrusted = _untrusted(table, rows, columns)
     return RowsRead(table, columns, query, total, rows, matches.ignored_columns, untrusted=untrusted)
@@ -90,7 +94,12 @@ def _update(context: Context, step: Step) -> Result:
     if row is None:
         raise Refused(wire.UNKNOWN_ROW)
     _check_columns(context, table, [step.args["values"]])
-    columns, version = context.scope.columns(table), context.reads.row_version(pk)
+    if trusted.changes_an_address(table, row, _given(step.args["values"])):
+        raise Refused(trusted.PROTECTED)
+    columns, version = (
+        context.scope.columns(table),
+        step.options.get("version") or context.reads.row_version(pk),
+    )
     try:
         row = update_row(
             row=row, values=_given(step.args["values"]), version=version, by=context.writer(step)

@@ -7,10 +7,10 @@ from agents import provenance
 from agents.models import Step
 from agents.tools.context import Context, Target, split_part
 from agents.tools.results import PageRead
+from agents.tools.skim import offer_fields, skim
 from agents.web.address import host_of, normalise
 from agents.web.errors import FetchError
 from agents.web.fetch import Fetcher
-from agents.web.offers.offer import Offer
 from agents.web.reading import read
 from workspace.text import shorten
 
@@ -27,15 +27,17 @@ def target(context: Context, step: Step) -> Target:
 
 
 def fetch(fetcher: Fetcher, step: Step, check_redirect: Callable[[str], None]) -> PageRead:
+    if "skim" in step.options:
+        return skim(fetcher, step, check_redirect)
     asked, part = split_part(step.args["url"])
     document = fetcher.fetch(asked, check=check_redirect)
     page = read(document)
     fields: dict[str, Any] = {}
     if page.offer:
-        fields["offer"] = _offer(page.offer)
+        fields["offer"] = offer_fields(page.offer)
     elif page.candidates:
         shown = page.candidates[:MAX_CANDIDATES]
-        fields["candidates"] = [{"label": shorten(one.label, 60), **_offer(one)} for one in shown]
+        fields["candidates"] = [{"label": shorten(one.label, 60), **offer_fields(one)} for one in shown]
     items = [
         {"title": item.title, "url": item.url, "published": item.published and item.published.isoformat()}
         for item in page.items
@@ -52,7 +54,3 @@ def fetch(fetcher: Fetcher, step: Step, check_redirect: Callable[[str], None]) -
         addresses=page.addresses,
         document=document,
     )
-
-
-def _offer(offer: Offer) -> dict[str, Any]:
-    return {"price": str(offer.price), "currency": offer.currency, "stock": offer.stock}

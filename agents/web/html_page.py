@@ -10,7 +10,7 @@ from agents.web import markup
 from agents.web.address import absolute, addresses_in
 from agents.web.markup import Element
 from agents.web.offers.offer import Pricing
-from agents.web.page import Kind, Link, Page
+from agents.web.page import MAX_TEXT_SEARCHED, Kind, Link, Page
 
 WHOLE_PAGE_LENGTH = 2400
 """A page with no more text than this may fit in one result, and is returned whole."""
@@ -52,12 +52,18 @@ class HtmlPage(Page):
     def text(self) -> str:
         if len(self.visible_text) <= WHOLE_PAGE_LENGTH:
             return self.visible_text
-        main = "" if self.kind is Kind.LINKS else _main_text(self.root)
+        is_long = len(self.visible_text) > MAX_TEXT_SEARCHED
+        main = "" if is_long or self.kind is Kind.LINKS else _main_text(self.root)
         return main or self.content_text or self.visible_text
 
     @cached_property
     def links(self) -> tuple[Link, ...]:
-        if self.kind is not Kind.LINKS:
+        return self.listed if self.kind is Kind.LINKS else ()
+
+    @cached_property
+    def listed(self) -> tuple[Link, ...]:
+        """Its entries if it lists any, even where their prices make it look like a product's page."""
+        if not self._lists_links:
             return ()
         headlines = [link for link, is_headline in self._content_links.items() if is_headline]
         # Where entries have headlines, the other links are their authors, tags and comments.
@@ -75,7 +81,7 @@ class HtmlPage(Page):
     @cached_property
     def addresses(self) -> frozenset[str]:
         linked = markup.linked_addresses(self.root, self._base)
-        return frozenset([*linked, *self.feeds, *addresses_in(self.visible_text)])
+        return frozenset([*linked, *self.feeds, *addresses_in(self.visible_text[:MAX_TEXT_SEARCHED])])
 
     @cached_property
     def pricing(self) -> Pricing:

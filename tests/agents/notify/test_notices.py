@@ -5,15 +5,15 @@ from email import message_from_bytes, policy
 import pytest
 from aiosmtpd.controller import Controller
 
-from agents import decisions, runs, schedules
+from agents import decisions, loop, runs, schedules
 from agents.models import Channel, Notice, Run
 from agents.notify import channels, outbox
-from tests.factories import AgentFactory, RunFactory, ScheduleFactory, TaskFactory
+from tests.factories import AgentFactory, RunFactory, ScheduleFactory, TableFactory, TaskFactory
 from tests.scripted import call, play
 from tholos_site.sign_in import owner_user
 from workspace.board import update_task
-from workspace.history import Writer, by_owner
-from workspace.models import Task
+from workspace.history import SCRIPT_LABEL, Writer, by_owner
+from workspace.models import Note, Task
 
 pytestmark = pytest.mark.django_db
 
@@ -40,7 +40,7 @@ def fail(run, error="It was stuck."):
 
 
 def brief(text, mode="replace"):
-    run = RunFactory(agent=AgentFactory(routine="digest"))
+    run = RunFactory(agent=AgentFactory(routine="digest", routine_settings={"table": "leads"}))
     play(run, call("note_write", title="Brief", text=text, mode=mode))
     Run.objects.filter(pk=run.pk).update(routine="digest")
 
@@ -90,7 +90,7 @@ def test_an_agents_update_of_my_task_is_news_but_my_own_edits_are_not(channel, r
     turn()
     update_task(task=task, version=2, by=by_owner("Edit"), details="Ask first.")
     TaskFactory()
-    TaskFactory(title="The door is open", by=by_owner("A script", untrusted=True))
+    TaskFactory(title="The door is open", by=by_owner(f"{SCRIPT_LABEL}Door"))
     turn()
     assert receiver.titles() == [
         f"Task from {run.agent}: Lamp at 40",
@@ -105,6 +105,22 @@ def test_a_brief_is_only_what_its_run_wrote(channel, receiver, turn):
     play(RunFactory(), call("note_write", title="Other", text="No brief.", mode="replace"))
     turn()
     assert [notice["message"] for notice in receiver.received] == ["Monday's.", "Tuesday's."]
+
+
+@pytest.mark.parametrize("chosen", [["brief", "task"], ["task"]])
+def test_a_digest_is_one_notice_in_plain_text(channel, receiver, turn, chosen):
+    channels.change_channel(channel=channel, chosen=chosen)
+    rows = [{"title": "C* [draft]", "url": "https://example.com/a_(b)", "why": "1 < 2"}]
+    TableFactory(name="papers", columns=list(rows[0]), rows=rows)
+    agent = AgentFactory(routine="digest", routine_settings={"table": "papers", "text_column": "why"})
+    loop.advance(runs.run_now(agent=agent).pk)
+    turn()
+    (notice,) = receiver.received
+    if "brief" in chosen:
+        assert notice["title"] == f"{Note.objects.get().title}, from {agent}"
+        assert notice["message"] == "- C* [draft] (https://example.com/a_%28b%29): 1 < 2"
+    else:
+        assert notice["title"].endswith("is ready")
 
 
 def test_a_schedule_that_keeps_failing_is_reported_daily(channel, receiver, turn, time_machine):
@@ -169,7 +185,7 @@ def test_quiet_hours_hold_notices_until_the_owners_morning(channel, receiver, tu
     decisions.deny(approval=decisions.pending()[0])
     time_machine.move_to("2030-01-02T07:00+09:00")
     turn()
-    assert [title.split()[0] for title in receiver.titles()] == ["Question", "Task", "Brief", "Agent"]
+    assert [title.split()[0] for title in receiver.titles()] == ["Question", "Task", "Brief,", "Agent"]
 
 
 def test_a_dead_channel_loses_nothing_and_says_so(channel, receiver, turn, owner, time_machine, log):

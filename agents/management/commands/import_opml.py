@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from agents.routines import opml, sources
+from agents.routines.setup import note_called
+from agents.teams.loading import naming
+from agents.web.address import host_of
+from agents.wording import counted
+from workspace.command import TholosCommand
+from workspace.errors import Refused
+from workspace.text import printable
+
+
+class Command(TholosCommand):
+    help = "Add the feeds in an OPML file to a note of sources."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--note", default="Sources", metavar="TITLE")
+        parser.add_argument("--allow", action="store_true", help="Also add a rule that allows each site.")
+
+    def handle(self, *, file: Path, note: str, allow: bool, **options: Any) -> None:
+        if not (found := note_called(note)):
+            raise Refused(f"There is no note called {note}. `tholos load_team research-desk` adds Sources.")
+        with naming(file):
+            try:
+                with file.open("rb") as opened:
+                    feeds = opml.feeds_in(opened.read(opml.MAX_FILE + 1))
+            except OSError as error:
+                raise Refused(f"It can't be read: {error.strerror}.") from error
+        added = sources.add_sources(note=found, feeds=feeds)
+        self.stdout.write(printable(f"Added {len(added):,} of {counted(len(feeds), 'feed')} to {found}."))
+        sites = sources.uncovered(map(host_of, feeds), sources.readers_of(found))
+        if allow:
+            sources.allow_sites(sites=sites)
+            self.stdout.write(f"Allowed {counted(len(sites), 'site')}.")
+        elif sites:
+            self.stdout.write(f"No rule covers {counted(len(sites), 'site')} yet. Add --allow to allow them.")

@@ -1,0 +1,28 @@
+"""Addresses as people type them into a list or a cell."""
+
+import re
+
+from agents.provenance import BARE
+from agents.web.address import addresses_in
+
+_BULLET = re.compile(r"^\s*(?:(?:[-*+•·–—>]|\d{1,4}[.)](?=\s)|\[[ xX]?\])\s*)*")
+_SEPARATOR = re.compile(r"\s+[-–—|#]\s+|[:,;]\s+|\t|\s*[()<>\[\]]\s*")
+
+
+def addresses_on(line: str) -> list[str]:
+    """Without a scheme, `Node.js news` is no address, but `example.com - news` and `www.example.com` are."""
+    if found := addresses_in(line):
+        return found
+    parts = (part.split() for part in _SEPARATOR.split(_BULLET.sub("", line)))
+    likely = (w for words in parts for w in words if len(words) == 1 or "/" in w or w.startswith("www."))
+    return addresses_in(BARE.sub("https://", " ".join(likely)))
+
+
+def address_in(cell: str) -> str:
+    return next(iter(addresses_on(cell)), "")
+
+
+def sources_in(text: str) -> list[str]:
+    """A line that starts with `#` is a heading, or a source that is switched off."""
+    lines = (line for line in text.splitlines() if not _BULLET.sub("", line).startswith("#"))
+    return list(dict.fromkeys(url for line in lines for url in addresses_on(line)))

@@ -1,0 +1,148 @@
+"""Digest: the rows since the last one, as a note. The model writes the prose, and never a link."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
+from urllib.parse import quote
+
+from django.db.models import F, OuterRef, QuerySet, Subquery
+
+from agents.asking import NoValidStep
+from agents.drivers import Call
+from agents.leases import Lease
+from agents.llm.errors import Overflow
+from agents.llm.schema import STRING, closed
+from agents.llm.servers import default_server
+from agents.llm.steps import Args, InvalidStep
+from agents.models import DigestedRow, Step
+from agents.routines import narrow
+from agents.routines.addresses import address_in
+from agents.routines.base import Calls, Routine, as_asked, call, settled, with_options
+from agents.routines.setup import digest_title
+from agents.tools.results import Result
+from agents.web.address import absolute
+from agents.wording import counted
+from workspace.members import OWNER_NAME
+from workspace.models import Cell, Row
+from workspace.notes import find_note
+from workspace.text import one_line, shorten
+
+ROWS_SHOWN = 8
+ROW_LENGTH = 400
+MAX_TEXT = 600
+ONLY_A_LIST = "It is only a list: no model wrote an introduction."
+
+_LINK = re.compile(r"!?\[([^\]\n]{0,500})\]\([^)\n]{0,2000}\)")
+_ADDRESS = re.compile(
+    r"(?:\b[a-z][a-z0-9+.-]{0,20}://|\bmailto:|\bwww\.|\b[\w-]{1,63}\.[a-z]{2,24}/)\S*", re.I
+)
+
+
+def plain_markdown(text: str) -> str:
+    """One line that renders as it reads, with no link or address left in it."""
+    text = one_line(_ADDRESS.sub("", _LINK.sub(r"\1", text)))
+    return re.sub(r"[\\`*\[\]<]|(?<!\w)_|_(?!\w)|^[#>+=~|-]|&(?=#?\w+;)", r"\\\g<0>", text)
+
+
+class Digest(Routine):
+    def next_calls(self, lease: Lease) -> Calls:
+        if self.carries_on or self.steps("written").exists() or self.is_busy("digest"):
+            return ()
+        if read := self.run.steps.filter(key="rows").first():
+            return self._write(read.options["rows"], read.options["others"], lease)
+        due, most = list(self._ranked().values_list("pk", flat=True)), self.settings["most"]
+        listed = due[:most]
+        return (
+            [self.read_rows(self.settings["query"], len(listed), rows=listed, others=due[most:])]
+            if due
+            else ()
+        )
+
+    def outcome(self) -> str:
+        if step := self.steps("written").filter(status=Step.Status.DONE).first():
+            return f"Wrote {step.args['title']}, from {counted(len(step.options['rows']), 'row')}."
+        return (
+            "Wrote nothing."
+            if self.steps("written").exists()
+            else f"Nothing new in {self.table} to write up."
+        )
+
+    def _ranked(self) -> QuerySet[Row]:
+        rows = self.matching().exclude(
+            pk__in=DigestedRow.objects.filter(agent=self.run.agent_id).values("row")
+        )
+        column = next((c for c in self.columns if c.name == self.settings["rank_column"]), None)
+        if column is None:
+            return rows.order_by("-pk")
+        rank = Subquery(Cell.objects.filter(row=OuterRef("pk"), column=column).values("number"))
+        return rows.alias(rank=rank).order_by(F("rank").desc(nulls_last=True), "-pk")
+
+    def _write(self, listed: list[int], others: list[int], lease: Lease) -> Calls:
+        rows = list(self._ranked().filter(pk__in=listed))
+        if not rows:
+            return ()
+        titles = (digest_title(self.settings) + (f" ({n})" if n > 1 else "") for n in count(1))
+        title = next(title for title in titles if not find_note(title))
+        asked = self._prose(title, rows[:ROWS_SHOWN], lease)
+        prose = [plain_markdown(line) for line in asked.args["text"].splitlines()] if asked else []
+        more = (
+            [f"And {counted(len(others), 'more row')} in {plain_markdown(self.table.name)}."]
+            if others
+            else []
+        )
+        text = "\n\n".join(filter(None, [*prose, "\n".join(map(self._entry, rows)), *more]))
+        args = {"title": title, "text": text, "mode": "append"}
+        made = call("note_write", args, key="digest", then="written", rows=[row.pk for row in rows] + others)
+        return [as_asked(made, asked) if asked else with_options(made, remark=ONLY_A_LIST)]
+
+    def _prose(self, title: str, rows: Sequence[Row], lease: Lease) -> Call | None:
+        """None with no model, or one that can't do it. A model that is only down or busy is waited for."""
+        if not (self.context.agent.server or default_server()):
+            return None
+        named = (self.settings[f"{name}_column"] for name in ("title", "rank", "text"))
+        columns = list(dict.fromkeys(filter(None, named)))
+        job = (
+            f"Read the new rows of {self.table}, then write the note {title}: one paragraph of three to five "
+            "sentences on what matters most in them. Write no list and no addresses: those are added for you."
+        )
+        args = closed({"title": {"const": title}, "text": STRING, "mode": {"enum": ["replace", "append"]}})
+        reads = [narrow.rows_read(self, rows, columns, length=ROW_LENGTH)]
+        with suppress(NoValidStep, Overflow):
+            return narrow.ask(
+                self,
+                lease,
+                job=job,
+                columns=columns,
+                reads=reads,
+                choices={"note_write": args},
+                check=_has_text,
+            )
+        return None
+
+    def _entry(self, row: Row) -> str:
+        typed = self.text_of(row, "url_column")
+        url = (absolute("", typed) if len(typed.split()) == 1 else None) or address_in(typed)
+        title = plain_markdown(shorten(self.text_of(row, "title_column"), MAX_TEXT)) or f"Row {row.pk}"
+        entry = f"- [{title}]({quote(url, safe='%/:?#@!$&*+,;=')})" if url else f"- {title}"
+        if rank := self.text_of(row, "rank_column"):
+            ranked = f"{self.settings['rank_column']} {shorten(rank, 40)}"
+            entry += f" ({plain_markdown(ranked)})"
+        text = plain_markdown(shorten(self.text_of(row, "text_column"), MAX_TEXT))
+        return f"{entry}: {text}" if text else entry
+
+    def after_written(self, step: Step, result: Result | None) -> Calls:
+        if not settled(step):
+            return
+        rows, title = step.options["rows"], step.args["title"]
+        digested = (DigestedRow(agent=self.run.agent, row_id=pk, run=self.run) for pk in rows)
+        DigestedRow.objects.bulk_create(digested, ignore_conflicts=True)
+        if step.status == Step.Status.DONE and self.settings["tell_owner"]:
+            details = f"The note {title} covers {counted(len(rows), 'new row')} of {self.table}."
+            args = {"to": OWNER_NAME, "title": f"{title} is ready", "details": details}
+            yield call("task_add", args, key="ready")
+
+
+def _has_text(args: Args) -> None:
+    if not plain_markdown(args["text"]):
+        raise InvalidStep("the text is empty")

@@ -1,0 +1,212 @@
+"""Fill: the model fills in named columns, one row and one step at a time."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from agents.asking import NoValidStep
+from agents.drivers import Call, RunFailed
+from agents.leases import Lease
+from agents.llm import wire
+from agents.llm.errors import Overflow
+from agents.llm.servers import default_server
+from agents.llm.steps import Args
+from agents.models import Step
+from agents.routines import narrow
+from agents.routines.addresses import address_in
+from agents.routines.base import (
+    FAILURES_TO_TELL,
+    Calls,
+    Routine,
+    as_asked,
+    call,
+    declined,
+    error_of,
+    settled,
+    spread,
+    with_options,
+)
+from agents.routines.fields import ListField, blanks_in, pairs_in
+from agents.routines.state import digest_of
+from agents.tools.context import Context
+from agents.tools.results import Result, RowsRead
+from agents.wording import counted
+from workspace.bulk import batches
+from workspace.models import Row
+from workspace.rows import as_text
+from workspace.text import name_key, one_line, shorten
+
+LITTLE_TEXT = 200
+MAX_LISTED = 30
+
+
+class Fill(Routine):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.blanks = blanks_in(self.settings["columns"])
+        self.shown = ListField().columns(self.settings["show"]) or [column.name for column in self.columns]
+
+    def next_calls(self, lease: Lease) -> Calls:
+        if self.steps("filled").filter(status=Step.Status.DENIED, approval=None).exists():
+            raise RunFailed(f"A rule doesn't let it change the rows of {self.table}.")
+        if self.run.steps.filter(status=Step.Status.CANCELLED, options__then="filled").exists():
+            return ()  # Too many approvals are waiting.
+        read = [
+            pk for options in self.steps("rows").values_list("options", flat=True) for pk in options["rows"]
+        ]
+        done = self.run.steps.filter(options__then__in=("filled", "skipped")).values_list("key", flat=True)
+        passed = {*done, *self.busy()}
+        waiting = [pk for pk in read if f"row:{pk}" not in passed]
+        if row := self.matching().filter(pk__in=waiting).first():
+            return [self._judge(row, lease)]
+        room = self.settings["per_run"] - len(read)
+        if due := list(islice(self._due(passed | {f"row:{pk}" for pk in read}), room)):
+            note = self.settings["note"]
+            opening = [self.read_note(note)] if note and not read else []
+            return [*opening, self.read_rows(self.settings["query"], len(due), then="rows", rows=due)]
+        return self._report()
+
+    def outcome(self) -> str:
+        filled = self.steps("filled").filter(status=Step.Status.DONE).count()
+        if not filled and not self.steps("rows").exists():
+            return f"No row of {self.table} needs filling."
+        full = (
+            " The rest wait for the next run."
+            if filled == self.settings["per_run"] and any(self._due(set()))
+            else ""
+        )
+        return f"Filled {counted(filled, 'row')} of {self.table}.{full}"
+
+    def _fingerprint(self, row: Row) -> str:
+        """Changes when the owner edits what the model sees or writes, or the settings."""
+        cells = row.values(self.columns)
+        named = [*self.shown, *(blank.column for blank in self.blanks), *dict(pairs_in(self.settings["set"]))]
+        return digest_of([cells[name] for name in (*named, self.settings["url_column"]) if name])
+
+    def _circumstances(self, row: Row) -> str:
+        """A row that was set aside is worth another try under another model or other settings."""
+        agent = self.context.agent
+        model = agent.server_id or default_server()
+        return digest_of(self._fingerprint(row), str(model), agent.role, agent.routine_settings)
+
+    def _due(self, passed: set[str]) -> Iterator[int]:
+        rows = self.matching()
+        if self.carries_on:
+            decided = self.run.steps.get(number=1)
+            rows = rows.filter(pk=decided.options["row"]) if decided.tool == "web_fetch" else rows.none()
+        filled, failing = self.state.under("filled:"), self.state.under("failing:")
+        for row in rows.iterator(chunk_size=500):
+            key = f"row:{row.pk}"
+            if key in passed or (key in filled and filled[key]["as"] == self._fingerprint(row)):
+                continue
+            if key not in failing or not self._is_set_aside(row, failing[key]):
+                yield row.pk
+
+    def _is_set_aside(self, row: Row, failures: dict[str, int | str]) -> bool:
+        return int(failures["count"]) >= FAILURES_TO_TELL and failures["under"] == self._circumstances(row)
+
+    def after_rows(self, step: Step, read: RowsRead | None) -> Calls:
+        if read is None or self.carries_on:
+            return ()
+        optional = self.settings["read_pages"] == "if_needed"
+        urls = ((row, address_in(self.text_of(row, "url_column"))) for row in read.rows)
+        return spread(
+            self.fetch(url, key=f"row:{row.pk}", then="paged", skim="text", row=row.pk, unasked=optional)
+            for row, url in urls
+            if url and not (optional and self._length(row) >= LITTLE_TEXT)
+        )
+
+    def _length(self, row: Row) -> int:
+        cells = self.cells(row)
+        return sum(len(as_text(cells[name])) for name in self.shown if name != self.settings["url_column"])
+
+    def after_paged(self, step: Step, result: Result | None) -> Calls:
+        """Without the page that it must read, the model would make the values up."""
+        if step.status == Step.Status.DONE or self.settings["read_pages"] == "if_needed":
+            return
+        if declined(step):
+            self.state.put(f"declined:{step.key}", {"url": step.args["url"]})
+        skip = self._skip(step.options["row"], f"Its page could not be read. {error_of(step)}")
+        yield with_options(skip, blameless=step.status == Step.Status.CANCELLED)
+
+    def _skip(self, pk: int, reason: str) -> Call:
+        args = {"table": self.table.name, "row": pk, "reason": reason}
+        return call("row_skip", args, key=f"row:{pk}", then="skipped", unasked=True)
+
+    def _judge(self, row: Row, lease: Lease) -> Call:
+        key, steps = f"row:{row.pk}", self.run.steps.filter(status=Step.Status.DONE)
+        reads = [narrow.note_read(step) for step in steps.filter(key="note")]
+        reads.append(narrow.rows_read(self, [row], self.shown, length=wire.MAX_RESULT))
+        reads += [narrow.page_read(s.result, s.args["url"]) for s in steps.filter(key=key, tool="web_fetch")]
+        wanted = "; ".join(f"{blank.column} ({blank.words})" for blank in self.blanks)
+        by = f", going by the note {self.settings['note']}" if self.settings["note"] else ""
+        schemas = {blank.column: blank.schema for blank in self.blanks}
+        try:
+            asked = narrow.ask(
+                self,
+                lease,
+                job=f"Read the next row of {self.table} and update it{by}. Fill in: {wanted}.",
+                columns=list(dict.fromkeys([*self.shown, *schemas])),
+                reads=reads,
+                choices={"table_update": narrow.update_schema(self, row, schemas)},
+                tools=["web_fetch"] if self.settings["url_column"] else [],
+                tidy=self._tidy,
+            )
+        except (NoValidStep, Overflow) as error:
+            return self._skip(row.pk, str(error))
+        made = self.update(row, asked.args["values"] | dict(pairs_in(self.settings["set"])), then="filled")
+        return as_asked(made, asked)
+
+    def _tidy(self, args: Args) -> Args:
+        args = narrow.without_nulls(args)
+        if not isinstance(args.get("values"), dict):
+            return args
+        blanks = {name_key(blank.column): blank for blank in self.blanks}
+        ours = {name_key(column) for column, _ in pairs_in(self.settings["set"])}
+        given = {name: value for name, value in args["values"].items() if name_key(name) not in ours}
+        return args | {
+            "values": {
+                n: blanks[k].respelt(v) if (k := name_key(n)) in blanks else v for n, v in given.items()
+            }
+        }
+
+    def after_filled(self, step: Step, result: Result | None) -> Calls:
+        if settled(step):
+            self.state.put(f"failing:{step.key}", None)
+            # It still matches if the model knew no value, or the owner refused it.
+            row = self.matching().filter(pk=step.args["row"]).first()
+            self.state.put(f"filled:{step.key}", {"as": self._fingerprint(row)} if row else None)
+        elif step.status == Step.Status.FAILED and error_of(step) != wire.CONFLICT:
+            self._count_failure(step, error_of(step))
+        return ()
+
+    def after_skipped(self, step: Step, result: Result | None) -> Calls:
+        if not step.options.get("blameless"):
+            self._count_failure(step, step.args["reason"])
+        return ()
+
+    def _count_failure(self, step: Step, reason: str) -> None:
+        if row := self.row(step.args["row"]):
+            earlier, under = self.state.get(f"failing:{step.key}"), self._circumstances(row)
+            count = earlier["count"] + 1 if earlier.get("under") == under else 1
+            self.state.put(f"failing:{step.key}", {"count": count, "under": under, "reason": reason})
+
+    def _report(self) -> Iterator[Call]:
+        """One task lists the rows that are set aside, for as long as there are any."""
+        if self.run.steps.filter(key="aside").exists() or self.is_busy("aside"):
+            return
+        failing = {int(pk): fact for pk, fact in self.state.under("failing:row:").items()}
+        rows = (row for batch in batches(failing) for row in self.matching().filter(pk__in=batch))
+        aside = [row for row in rows if self._is_set_aside(row, failing[row.pk])]
+        if not aside:
+            yield from self.close("aside", "No row is set aside any more.")
+        elif {row.pk for row in aside} - set(self.state.get("aside").get("rows", ())):
+            lines = [
+                f"Row {row.pk}, {self._label(row)}: {failing[row.pk]['reason']}"
+                for row in aside[-MAX_LISTED:]
+            ]
+            advice = f"Each failed {FAILURES_TO_TELL} times. Fill it in, or edit it to have it tried again."
+            title = f"{self.run.agent} set aside {counted(len(aside), 'row')} of {self.table}"
+            yield self.tell("aside", title, "\n".join([advice, *lines]), rows=[row.pk for row in aside])
+
+    def _label(self, row: Row) -> str:
+        return shorten(one_line(next(filter(None, map(as_text, self.cells(row).values())), "")), 80)

@@ -1,0 +1,202 @@
+"""Gather: from the sources listed in a note to new rows of a table."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from django.db.models import Q
+
+from agents import provenance
+from agents.drivers import Call
+from agents.leases import Lease
+from agents.models import SeenItem, Step
+from agents.models.runs import OPEN, Run
+from agents.routines.addresses import sources_in
+from agents.routines.base import Calls, Routine, call, settled, spread
+from agents.routines.fields import pairs_in
+from agents.routines.identity import Identity, identities
+from agents.routines.state import Fact, digest_of
+from agents.tools.results import NoteRead, PageRead, Result
+from agents.tools.skim import items_of
+from agents.web.address import host_of
+from agents.web.feeds import Item
+from agents.web.page import Kind
+from agents.wording import counted
+from workspace.bulk import batches
+from workspace.members import OWNER_NAME
+from workspace.models import Cell, Value
+from workspace.text import fold, one_line, shorten
+
+MAX_SOURCES = 2_000
+MAX_TITLE = 300
+MAX_EXCERPT = 600
+
+Found = tuple[Item, Identity]
+
+
+class Gather(Routine):
+    def next_calls(self, lease: Lease) -> Calls:
+        if not self.run.steps.exists():
+            return [self.read_note(self.settings["sources"], "sources")]
+        return self._hand_over()
+
+    def outcome(self) -> str:
+        added = self._rows(Step.Status.DONE)
+        read = self.steps("fetched").filter(status=Step.Status.DONE).values("key").distinct().count()
+        what = f"Added {counted(added, 'row')} to {self.table}" if added else "Nothing new"
+        return f"{what} from {counted(read, 'source')}." if read else f"{what}."
+
+    def _key(self, source: str) -> str:
+        return f"source:{digest_of(self.table.pk, source)}"
+
+    def after_sources(self, step: Step, read: NoteRead | None) -> Calls:
+        if read is None:
+            return
+        sources = {self._key(url): url for url in sources_in(read.note.body)}
+        if not sources:
+            self.remark(step, f"The note {read.note} lists no address yet.")
+        elif len(sources) > MAX_SOURCES:
+            self.remark(step, f"Only the first {MAX_SOURCES:,} sources in {read.note} are read.")
+        busy = self.busy()
+        due = [(key, url) for key, url in list(sources.items())[:MAX_SOURCES] if key not in busy]
+        yield from spread(self._open(key, url) for key, url in due)
+        for key in self.state.under("trouble:").keys() - sources.keys():
+            yield from self.recovered(key, "It is no longer one of the sources.")
+
+    def _open(self, key: str, source: str) -> Call:
+        known = self.state.get(key)
+        known = known if known.get("filters") == self._filters else {}
+        url = known.get("url", source)
+        return self.fetch(url, key=key, then="fetched", skim="items", known=known, source=source)
+
+    @property
+    def _filters(self) -> list[object]:
+        """Under other settings a source counts as new, since an unchanged page then holds other items."""
+        return [self.settings["containing"], self.settings["find_feeds"]]
+
+    def after_fetched(self, step: Step, read: PageRead | None) -> Calls:
+        source, known = step.options["source"], self.state.get(step.key)
+        if read is None:
+            if known and step.status == Step.Status.FAILED:
+                # The site may have moved its feed, so the next run starts from the owner's address.
+                self.state.put(step.key, {"filters": known["filters"]})
+            yield from self.fetch_failed(step, f"the source {source}")
+            return
+        page = read.page
+        if page and page.feeds and self.settings["find_feeds"] and not step.options.get("discovered"):
+            provenance.learn_from_page(page.url, page.feeds[:1])
+            yield self.fetch(
+                page.feeds[0], key=step.key, then="fetched", skim="items", source=source, discovered=True
+            )
+        elif page and not items_of(page) and page.kind is not Kind.FEED:
+            problem = "It is neither a feed nor a page of links."
+            self.remark(step, f"Nothing to gather at {source}: {problem}")
+            yield from self.failed(step.key, f"Can't read the source {source}", f"{problem}\n{page.url}")
+        else:
+            yield from self._take(step, read, first=known.get("filters") != self._filters)
+            yield from self.recovered(step.key)
+
+    def _take(self, step: Step, read: PageRead, *, first: bool) -> Iterator[Call]:
+        if read.page is None:
+            return
+        new = self._unseen(step, items_of(read.page))
+        if first:
+            cap = self.settings["per_source"]
+            self._remember([mark for _, identity in new[cap:] for mark in identity.leaves], step.key)
+            if new[cap:]:
+                self.remark(
+                    step, f"Left out {counted(len(new[cap:]), 'older item')} of {read.asked}, a new source."
+                )
+            new = new[:cap]
+        room = self.settings["per_run"] - self._rows(Step.Status.PENDING, Step.Status.DONE, Step.Status.HELD)
+        taken = new[: max(0, min(room, self.settings["per_source"]))]
+        known: Fact = {"url": read.asked, "filters": self._filters}
+        if waiting := len(new) - len(taken):
+            self.remark(step, f"Left for the next run: {counted(waiting, 'item')} of {read.asked}.")
+        else:
+            known |= read.validators
+        if not taken:
+            self.state.put(step.key, known)
+            return
+        provenance.learn_from_page(read.url, [item.url for item, _ in taken if item.url])
+        name = (read.page.kind is Kind.FEED and one_line(read.title)) or host_of(read.url)
+        rows = [self._row(item, name, step.options["source"]) for item, _ in taken]
+        marks = sorted({mark for _, identity in taken for mark in identity.leaves})
+        args = {"table": self.table.name, "rows": rows}
+        yield call("table_add", args, key=step.key, then="added", marks=marks, known=known)
+
+    def _unseen(self, step: Step, items: Sequence[Item]) -> list[Found]:
+        """Newest first, each once. Those that another source is about to add count as seen."""
+        words = [word for word in map(fold, self.settings["containing"].split(",")) if word]
+        found = [
+            (item, identity)
+            for item, identity in zip(items, identities(step.options["source"], items), strict=True)
+            if not words or any(word in fold(f"{item.title} {item.url}") for word in words)
+        ]
+        if all(item.published for item, _ in found):
+            found.sort(key=lambda one: str(one[0].published), reverse=True)
+        own = SeenItem.objects.filter(Q(source="") | Q(source=step.key), table=self.table)
+        seen = {mark for other in self.unfinished() for mark in other.options.get("marks", ())}
+        for batch in batches({mark for _, identity in found for mark in identity.known_by}):
+            seen.update(own.filter(digest__in=batch).values_list("digest", flat=True))
+        typed = self._already_there([item for item, identity in found if seen.isdisjoint(identity.known_by)])
+        new, present = [], set()
+        for item, identity in found:
+            if seen.isdisjoint(identity.known_by):
+                seen |= identity.leaves
+                if (
+                    fold(item.url),
+                    fold(shorten(item.title, MAX_TITLE)) if identity.general else "",
+                ) in typed:
+                    present |= identity.leaves
+                else:
+                    new.append((item, identity))
+        self._remember(present)
+        return new
+
+    def _already_there(self, items: Sequence[Item]) -> set[tuple[str, str]]:
+        """The address of each row that has one of theirs, alone and with its title. Such as imported rows."""
+        column = next(c for c in self.columns if c.name == self.settings["url_column"])
+        there: set[tuple[str, str]] = set()
+        for batch in batches({fold(item.url)[: Cell.HEAD] for item in items}):
+            cells = Cell.objects.filter(column=column, head__in=batch, row__deleted=False)
+            for cell in cells.select_related("row").prefetch_related("row__cells"):
+                there |= {(cell.folded, ""), (cell.folded, fold(self.text_of(cell.row, "title_column")))}
+        return there
+
+    def _row(self, item: Item, name: str, source: str) -> dict[str, Value]:
+        day = item.published and item.published.replace(microsecond=0).isoformat()
+        return self.by_column(
+            title=shorten(item.title, MAX_TITLE),
+            url=item.url or source,
+            source=shorten(name, 100),
+            published=day or "",
+            text=shorten(one_line(item.summary), MAX_EXCERPT),
+        ) | dict(pairs_in(self.settings["set"]))
+
+    def after_added(self, step: Step, result: Result | None) -> Calls:
+        if settled(step):
+            self._remember(step.options["marks"])
+            self.state.put(step.key, step.options["known"])
+        return ()
+
+    def _remember(self, marks: Iterable[str], source: str = "") -> None:
+        seen = (SeenItem(table=self.table, digest=mark, source=source) for mark in marks)
+        SeenItem.objects.bulk_create(seen, ignore_conflicts=True)
+
+    def _rows(self, *statuses: Step.Status) -> int:
+        adds = self.steps("added").filter(status__in=statuses)
+        return sum(len(args["rows"]) for args in adds.values_list("args", flat=True))
+
+    def _hand_over(self) -> Iterator[Call]:
+        added, to = self._rows(Step.Status.DONE), self.settings["hand_to"]
+        if not added or not to or self.is_busy("handoff"):
+            return
+        if self.run.steps.filter(key="handoff", tool="task_add").exists():
+            return
+        if to != OWNER_NAME and (earlier := self.open_task("handoff")):
+            statuses = set(earlier.runs.filter(status__in=OPEN).values_list("status", flat=True))
+            if statuses - {Run.Status.RUNNING}:
+                return  # Its run is still to come, and will find these rows too.
+            if not statuses and not self.run.steps.filter(key="handoff").exists():
+                yield from self.close("handoff", "A newer task took its place.")
+        details = f"{self.run.agent} added {counted(added, 'row')} to {self.table}."
+        yield self.tell("handoff", f"New rows in {self.table}", details, to=to)

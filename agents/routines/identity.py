@@ -1,0 +1,74 @@
+"""Knowing an item again, although its tracking parameters, title or GUID have changed. Pure."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+
+from agents.routines.state import digest_of
+from agents.web.feeds import Item
+from workspace.text import fold
+
+# This many titles on one address make it the feed's general link, as a podcast's or a status page's is.
+GENERAL_LINK = 3
+
+_TRACKING = re.compile(
+    r"(?:utm|mtm|pk|piwik|matomo|mc|wt|at|ns|hsa|itm|ga|oly|vero|spm)[_.].*|_(?:ga|gl|hsenc|hsmi|openstat)"
+    r"|[a-z]{1,4}clid|[gw]braid|gad_source|srsltid|igshid|mkt_tok|ref|ref_(?:src|url)|referr?er|source|src"
+    r"|xtor|[inso]cid|cmp|cmpid|campaign(?:_?id)?|smid|spm|trk|trackingid|refid|rss|ito|maca"
+    r"|phpsessid|jsessionid|session_?id|cfid|cftoken",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Identity:
+    known_by: frozenset[str]  # It was seen if any of these was.
+    leaves: frozenset[str]  # What is remembered once it has been seen.
+    general: bool = False  # Its address is one that other items have too.
+
+
+def canonical(url: str) -> str:
+    """Equal for the spellings of one page. It is only compared, never fetched."""
+    parts = urlsplit(url)
+    query = parse_qsl(parts.query, keep_blank_values=True, errors="backslashreplace")
+    kept = sorted(pair for pair in query if not _TRACKING.fullmatch(pair[0].removeprefix("amp;")))
+    path = unquote(parts.path, errors="backslashreplace").partition(";jsessionid=")[0].rstrip("/")
+    return parts.netloc.lower().removeprefix("www.") + path + (f"?{urlencode(kept)}" if kept else "")
+
+
+def identities(source: str, items: Sequence[Item]) -> list[Identity]:
+    """What else the feed holds decides how far an item's address and GUID can be trusted."""
+    places = [(canonical(item.url), _anchor(item.url)) for item in items]
+    anchors, titles = defaultdict(set), defaultdict(set)
+    for item, place in zip(items, places, strict=True):
+        anchors[place[0]].add(place[1])
+        titles[place].add(fold(item.title))
+    guids = Counter(item.guid for item in items)
+
+    def identity(item: Item, page: str, anchor: str) -> Identity:
+        title, published = fold(item.title), item.published and item.published.isoformat()
+        marks = {digest_of(page or source, title, published)}
+        # A short GUID may be only the item's position in the feed.
+        if item.guid and guids[item.guid] == 1 and (published or (len(items) > 1 and len(item.guid) > 3)):
+            marks.add(digest_of("guid", source, item.guid, published))
+        home = canonical(source)
+        is_own = not anchor and page in ("", home, home.partition("/")[0])
+        if is_own or len(titles[page, anchor]) >= GENERAL_LINK:
+            if item.guid:
+                marks.add(digest_of("titled", source, item.guid, title))
+            return Identity(frozenset(marks), frozenset(marks), general=True)
+        # A changelog's entries differ only in their anchors, and so do an application's routes.
+        by_anchor = len(anchors[page]) > 1 or anchor.startswith(("/", "!"))
+        own = digest_of(page, anchor) if by_anchor else digest_of(page)
+        return Identity(
+            frozenset({*marks, own}), frozenset({*marks, digest_of(page), digest_of(page, anchor)})
+        )
+
+    return [identity(item, *place) for item, place in zip(items, places, strict=True)]
+
+
+def _anchor(url: str) -> str:
+    anchor = url.partition("#")[2]
+    return "" if _TRACKING.fullmatch(anchor.partition("=")[0]) else anchor

@@ -1,0 +1,227 @@
+"""Gather adds each item once, ever."""
+
+import pytest
+
+from agents import decisions, loop, runs
+from agents.members import find_agent
+from agents.models import Agent, Run, Step
+from agents.routines.addresses import sources_in
+from agents.undoing import undo_run
+from policies.models import Approval, Decision
+from tests.agents.routines.world import add, column, feed, item, rows, run, starter, tasks, work, write
+from tests.factories import RuleFactory
+from workspace.history import by_owner
+from workspace.models import Cell, Row, Task
+from workspace.rows import delete_rows
+
+
+@pytest.fixture
+def gather(web):
+    """Serves the items, runs Scout, and gives the titles that it added."""
+    starter("research-desk", web.put("/feed", feed()))
+
+    def gather(*items):
+        before = len(rows("leads"))
+        web.put("/feed", feed(*items))
+        assert run("Scout").status == "done"
+        return column("leads", "title")[before:]
+
+    return gather
+
+
+def configure(**settings):
+    scout = find_agent("Scout")
+    Agent.objects.filter(pk=scout.pk).update(routine_settings=scout.routine_settings | settings)
+
+
+def test_an_item_becomes_a_marked_row_and_a_handoff(gather):
+    gather(item("one", day=2, text="<b>Short</b> text"))
+    assert rows("leads") == [
+        {"title": "one", "url": "https://news.test/one", "source": "The News"}
+        | {"published": "2026-06-02T08:00:00+00:00", "status": "new", "score": "", "summary": "Short text"}
+    ]
+    assert not Cell.objects.filter(untrusted=False).exists()
+    assert (Task.live.get().assignee.name, Task.live.get().untrusted) == ("Analyst", True)
+
+
+def test_an_unchanged_feed_is_neither_downloaded_nor_handed_over_again(gather, web):
+    assert (gather(item("one")), gather(item("one"))) == (["one"], [])
+    assert (web.answers[-1][1], Task.live.count()) == (304, 1)
+
+
+A = "https://news.test/a"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (item("a", f"{A}?id=1&utm_source=x", "g1"), item("b", f"{A}?fbclid=9&id=1&wt_mc=rss", "g2")),
+        (item("a", A, "g1"), item("b", "http://www.NEWS.test/a/#comments", "g2")),
+        (item("a", A, "post-1", day=1), item("b", f"{A}-renamed", "post-1", day=1)),
+        (item("a", "", "post-1"), item("a", "", "post-2")),
+    ],
+)
+def test_an_item_is_known_again(gather, first, second):
+    assert (gather(first), gather(second, item("new"))) == (["a"], ["new"])
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        [item(name, guid="same-guid") for name in "abc"],
+        [item(name, f"{A}?id={name}") for name in "abc"],
+        [item(name, f"{A}#version-{name}") for name in "abc"],
+        [item(name, A, f"episode-{name}") for name in "abc"],
+        [item(name, "") for name in "abc"],
+    ],
+)
+def test_items_that_share_a_guid_or_a_page_are_told_apart(gather, items):
+    assert (gather(items[0]), gather(*items), gather(*items[::-1])) == (["a"], ["b", "c"], [])
+
+
+def test_a_guid_that_is_only_a_position_hides_nothing(gather):
+    gather(item("a", guid="1"), item("b", guid="2"))
+    assert gather(item("c", guid="1"), item("a", guid="2")) == ["c"]
+
+
+def test_two_sources_with_one_article_add_it_once(gather, web):
+    write("Sources", f"{web.url}/feed\n{web.put('/other', feed(item('same', f'{A}?ref=other')))}")
+    assert gather(item("a", A)) == ["a"]
+
+
+def test_a_row_that_the_owner_imported_is_not_added_again(gather):
+    add("leads", title="Mine", url=A)
+    assert gather(item("a", A), item("b")) == ["b"]
+
+
+def test_seen_items_outlive_deleted_rows_undo_and_pruned_runs(gather):
+    gather(item("a"))
+    delete_rows(versions={Row.live.get().pk: 1}, by=by_owner("Deleted"))
+    gather(item("b"))
+    undo_run(run=Run.objects.filter(routine="gather").last())
+    Run.objects.all().delete()
+    assert gather(item("c"), item("b"), item("a")) == ["c"]
+
+
+def test_a_new_sources_archive_is_left_out_and_a_later_burst_is_not_lost(gather):
+    configure(per_source=2)
+    archive, burst = ([item(f"{name}{day}", day=day) for day in range(1, 4)] for name in ("old", "new"))
+    assert (gather(*archive), gather(*archive)) == (["old3", "old2"], [])
+    assert [gather(*burst, *archive) for _ in range(3)] == [["new3", "new2"], ["new1"], []]
+
+
+def test_the_cap_of_a_run_leaves_the_other_sources_for_the_next(gather, web):
+    configure(per_run=2)
+    write("Sources", f"{web.url}/feed\n{web.put('/other', feed(item('c'), item('d')))}")
+    assert [gather(item("a"), item("b")) for _ in range(3)] == [["a", "b"], ["c", "d"], []]
+
+
+JOBS = "".join(f'<h2><a href="/jobs/{n}">{n} developer</a></h2>' for n in ("Python", "Rust", "Go"))
+
+
+def test_a_sites_feed_is_found_once_and_a_page_of_links_is_read_as_it_is(gather, web):
+    site = web.put("/", f'<html><link rel="alternate" type="application/rss+xml" href="/feed">{JOBS}')
+    write("Sources", site)
+    assert (gather(item("a")), gather(item("b"))) == (["a"], ["b"])
+    assert [path for path, _ in web.answers] == ["/", "/feed", "/feed"]
+    configure(find_feeds=False, containing="python, RUST")
+    assert gather() == ["Python developer", "Rust developer"]
+
+
+@pytest.mark.parametrize("broken", [500, "<html><p>We have moved.</p></html>"])
+def test_three_failures_raise_one_task_which_closes_on_recovery(gather, web, broken):
+    write("Sources", f"{web.put('/bad', broken)}\n{web.url}/feed")
+    told = []
+    for number in range(5):
+        assert gather(item(f"n{number}")) == [f"n{number}"]
+        told.append(len(tasks()))
+    assert told == [0, 0, 1, 1, 1]
+    web.put("/bad", feed())
+    gather()
+    assert tasks() == [(f"Can't read the source {web.url}/bad", "done")]
+
+
+def test_the_task_of_a_source_that_was_removed_closes(gather, web):
+    write("Sources", f"{web.url}/gone")
+    for _ in range(3):
+        gather()
+    write("Sources", f"{web.url}/feed")
+    gather()
+    assert [status for _, status in tasks()] == ["done"]
+
+
+@pytest.fixture
+def unlisted(gather, web, settings):
+    """A second source, on a host that no rule covers."""
+    url = web.put("/other", feed(item("other"))).replace("127.0.0.1", "localhost")
+    settings.THOLOS_FETCH_ALLOW += [url.split("/")[2]]
+    write("Sources", f"{url}\n{web.url}/feed")
+    assert (gather(item("a")), gather(item("b"))) == (["a"], ["b"])
+    return Approval.objects.get()
+
+
+def test_a_source_that_waits_holds_up_no_other_and_is_asked_about_once(unlisted):
+    decisions.approve(approval=unlisted)
+    work()
+    assert column("leads", "title") == ["a", "b", "other"]
+
+
+def test_a_declined_source_is_not_asked_about_again_until_a_rule_allows_it(unlisted, gather):
+    decisions.deny(approval=unlisted)
+    work()
+    assert [gather() for _ in range(3)] == [[], [], []]
+    assert (Approval.objects.count(), tasks()) == (1, [])
+    RuleFactory(match="localhost")
+    assert gather() == ["other"]
+
+
+def test_rows_that_wait_for_approval_are_proposed_once(gather):
+    RuleFactory(tool="table_add", decision=Decision.ASK)
+    assert (gather(item("a")), gather(item("a"))) == ([], [])
+    loop.advance(decisions.approve(approval=Approval.objects.get()).pk)
+    assert (column("leads", "title"), gather(item("a")), Task.live.count()) == (["a"], [], 1)
+
+
+def test_a_run_waits_for_its_list_of_sources(web):
+    starter("research-desk", web.put("/feed", feed(item("a"))))
+    RuleFactory(tool="note_read", decision=Decision.ASK)
+    assert run("Scout").status == "waiting"
+    loop.advance(decisions.approve(approval=Approval.objects.get()).pk)
+    assert column("leads", "title") == ["a"]
+
+
+def test_a_run_that_is_stopped_after_its_fetch_loses_nothing(gather, web):
+    web.put("/feed", feed(item("a")))
+    queued = runs.run_now(agent=find_agent("Scout"))
+    loop.advance(
+        queued.pk, loop.Runtime(after_step=lambda s: s.tool == "web_fetch" and runs.stop_run(run=queued))
+    )
+    assert Step.objects.get(tool="table_add").status == "cancelled"
+    assert gather(item("a")) == ["a"]
+
+
+def test_handoffs_do_not_pile_up_while_the_analyst_cannot_work(gather):
+    for name in "abc":
+        gather(item(name))
+        work()
+    assert Task.live.filter(status="todo").count() == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("- https://a.test/feed\r\n* HTTP://B.test.", ["https://a.test/feed", "http://b.test/"]),
+        (
+            "• a.test/feed\n2) www.b.test\n- [ ] c.test",
+            ["https://a.test/feed", "https://www.b.test/", "https://c.test/"],
+        ),
+        ("1. [Node.js](https://a.test/f?x=1) is good", ["https://a.test/f?x=1"]),
+        (
+            "Blog: a.test\nb.test - the other\n<https://c.test/x>",
+            ["https://a.test/", "https://b.test/", "https://c.test/x"],
+        ),
+        ("# https://off.test\nAll about Node.js and more\n\nme@mail.test", []),
+    ],
+)
+def test_sources_are_read_as_people_type_them(text, expected):
+    assert sources_in(text) == expected
