@@ -12,6 +12,8 @@ from workspace.members import owner
 from workspace.models import Change, Changeset, Member, Versioned
 
 State = dict[str, Any] | None
+# Opens the label of a changeset that a script wrote in the owner's name.
+SCRIPT_LABEL = "The API token "
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from agents import decisions
@@ -17,6 +17,7 @@ from agents.models.notify import Event
 from agents.notify import texts
 from policies.models import Approval
 from workspace import preferences
+from workspace.history import SCRIPT_LABEL
 from workspace.models import Change, Task
 
 # An event is stamped before its transaction commits.
@@ -67,8 +68,14 @@ def _approvals(channel: Channel) -> Iterator[Notice]:
 
 def _tasks(channel: Channel, start: datetime) -> Iterator[Notice]:
     mine = Task.live.filter(assignee__is_owner=True, status=Task.Status.TODO, updated_at__gte=start)
-    # A script's task is written in the owner's name, as untrusted text.
-    news = mine.filter(Q(updated_by__is_owner=False) | Q(version=1, untrusted=True))
+    latest = Change.objects.filter(
+        kind=Change.Kind.TASK, subject_id=OuterRef("pk"), version=OuterRef("version")
+    )
+    by_script = Exists(latest.filter(changeset__label__startswith=SCRIPT_LABEL))
+    news = mine.filter(Q(updated_by__is_owner=False) | by_script)
+    if Event.BRIEF in channel.events:
+        # A digest's task only says that the brief is ready.
+        news = news.exclude(Exists(latest.filter(changeset__run__routine="digest")))
     for task in news.select_related("updated_by").order_by("updated_at"):
         yield _notice(channel, f"task:{task.pk}:{task.version}", texts.of_task(task))
 
@@ -78,7 +85,9 @@ def _briefs(channel: Channel, start: datetime) -> Iterator[Notice]:
         for change in run.changeset.changes.filter(kind=Change.Kind.NOTE):
             written = change.after or {}
             if text := written.get("body") or written.get("append"):
-                yield _notice(channel, f"brief:{change.pk}", texts.of_brief(run, text))
+                yield _notice(
+                    channel, f"brief:{change.pk}", texts.of_brief(run, written.get("title", "Brief"), text)
+                )
 
 
 def _failures(channel: Channel, start: datetime) -> Iterator[Notice]:

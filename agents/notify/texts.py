@@ -1,5 +1,6 @@
 """What notices say. All of it is plain text."""
 
+import re
 from dataclasses import dataclass
 
 from agents import wording
@@ -10,6 +11,8 @@ from workspace.text import one_line, shorten
 
 MAX_TITLE = 120
 CUT = "… [Cut. Tholos has the rest.]"
+_LINK = re.compile(r"(?<!\\)\[((?:\\.|[^\\\[\]])*)\]\((\S+?)\)")
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,10 @@ def of_task(task: Task) -> Text:
     return Text(_title(title), body)
 
 
-def of_brief(run: Run, text: str) -> Text:
-    return Text(_title(f"Brief from {run.agent}"), text.strip())
+def of_brief(run: Run, title: str, markdown: str) -> Text:
+    """A digest's only Markdown is its links and its escapes."""
+    linked = _LINK.sub(lambda found: f"{found[1]} ({found[2]})", markdown)
+    return Text(_title(f"{title}, from {run.agent}"), _ESCAPE.sub(r"\1", linked).strip())
 
 
 def of_ending(run: Run) -> Text:

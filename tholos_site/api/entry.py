@@ -16,7 +16,7 @@ from tholos_site import sign_in
 from tholos_site.api import tokens
 from tholos_site.middleware import POLICY
 from tholos_site.models import ApiToken
-from workspace.history import Writer, by_owner
+from workspace.history import SCRIPT_LABEL, Writer, by_owner
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class Request(HttpRequest):
 
 def writer(request: Request, *, has_text: bool = True) -> Writer:
     """A script writes in the owner's name, but its text isn't the owner's unless its token says so."""
-    return by_owner(f"The API token {request.token}", untrusted=has_text and not request.token.trusted)
+    return by_owner(SCRIPT_LABEL + request.token.name, untrusted=has_text and not request.token.trusted)
 
 
 def error(status: int, message: str, headers: dict[str, str] | None = None, **more: Any) -> HttpResponse:
