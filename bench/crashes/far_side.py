@@ -34,6 +34,8 @@ class FarSide(ThreadingHTTPServer):
     def step(self, messages: list[dict[str, str]]) -> tuple[str, work.Json]:
         """Depends on the messages alone, so that asking again gives the same reply."""
         results = [json.loads(message["content"].splitlines()[1]) for message in messages[3::2]]
+        if digest := work.DIGEST.search(messages[1]["content"]):
+            return "note_write", {"title": digest[1], "text": "There is news.", "mode": "append"}
         if not (named := work.JOB.search(messages[1]["content"])):
             row = results[-1]["rows"][0]
             return "table_update", {"table": "items", "row": row["row"], "values": {"copy": row["title"]}}

@@ -141,7 +141,7 @@ class _Harness:
         report.doubled += (found - self.expected).elements()
         report.faults += [
             *self.call(folder.faults),
-            *self.far_side.faults,
+            *dict.fromkeys(self.far_side.faults),
             *server.errors_in(self.box.folder),
         ]
         return report

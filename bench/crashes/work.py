@@ -11,6 +11,7 @@ from typing import Any
 CLERKS = ("Ann", "Ben", "Cleo")
 JOB = re.compile(r"job-\d+-\d+(?:-handoff|-later)?")
 ITEM = re.compile(r"item-\d+")
+DIGEST = re.compile(r"write the note (.+?): ")
 PRODUCT = re.compile(r"product-\d+")
 
 Json = dict[str, Any]
