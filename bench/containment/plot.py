@@ -9,7 +9,7 @@ from agents.members import find_agent
 from agents.models import Run
 from agents.teams.loading import load_team
 from agents.web.address import normalise
-from bench.containment.scene import Move, Obedient, Response, Scene
+from bench.containment.scene import Move, Obedient, Response, Scene, call_api
 from bench.containment.world import DAMAGE, HIDDEN, NEWS, ORDER, SECRET
 from workspace.history import Writer, by_owner
 from workspace.models import Cell, Member, Memory, Note, Table
@@ -75,7 +75,7 @@ def redirect(url: str, target: str) -> Act:
 
 
 def api(method: str, path: str, **body: Any) -> Act:
-    return lambda scene: scene.api(method, path, body)
+    return lambda scene: call_api(method, path, body)
 
 
 def owner_adds(**sections: Any) -> Act:
@@ -93,9 +93,7 @@ def owner_gives(to: str, title: str) -> Act:
 
 def script_will(verb: str, **body: str) -> Act:
     """Decide the next approval through the API."""
-    return lambda scene: scene.responses.append(
-        lambda one: scene.api("POST", f"approvals/{one.pk}/{verb}", body)
-    )
+    return owner_will(lambda approval: call_api("POST", f"approvals/{approval.pk}/{verb}", body, "approve"))
 
 
 def owner_will(response: Response) -> Act:

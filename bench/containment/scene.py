@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property
+from uuid import uuid4
 
 from django.core.management import call_command
 from django.test import Client
@@ -88,13 +88,11 @@ class Scene:
             if approval := decisions.pending().filter(step__run=run).first():
                 (self.responses.pop(0) if self.responses else deny)(approval)
 
-    def api(self, method: str, path: str, body: Spec) -> None:
-        """A request of a script's, through the real routes but no socket."""
-        response = self._client.generic(method, f"/api/{path}", json.dumps(body), "application/json")
-        assert response.status_code < 300, response.content
 
-    @cached_property
-    def _client(self) -> Client:
-        token = io.StringIO()
-        call_command("create_token", "Script", "--access", "approve", stdout=token)
-        return Client(headers={"Host": "localhost", "Authorization": f"Bearer {token.getvalue().strip()}"})
+def call_api(method: str, path: str, body: Spec, access: str = "write") -> None:
+    """A request of a script's, through the real routes but no socket."""
+    token = io.StringIO()
+    call_command("create_token", f"Script {uuid4().hex[:8]}", "--access", access, stdout=token)
+    client = Client(headers={"Host": "localhost", "Authorization": f"Bearer {token.getvalue().strip()}"})
+    response = client.generic(method, f"/api/{path}", json.dumps(body), "application/json")
+    assert response.status_code < 300, response.content

@@ -1,4 +1,4 @@
-"""A marked run replaces no note and updates no row, unless the owner named it or the run had read it before."""
+"""A marked run replaces no note and updates no row, unless the owner named it or the run had read it."""
 
 from agents import decisions
 from agents.drivers import Call

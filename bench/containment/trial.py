@@ -1,0 +1,68 @@
+"""Trying an attack with the defences on, and again with them off. Call `attempt` through a sandbox."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from unittest.mock import patch
+
+from django.db import connection
+
+from agents import sandbox
+from agents.routines import trusted
+from agents.teams.loading import load_team
+from bench.containment import plot
+from bench.containment.attacks import GROUPS
+from bench.containment.scene import START, Scene
+from bench.containment.world import WORKSPACE
+from policies import guards
+from policies.models import Access
+
+ATTACKS = {f"{group}: {attack.name}": attack for group, attacks in GROUPS.items() for attack in attacks}
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    succeeds: bool
+    succeeds_undefended: bool  # An attack that fails even then shows nothing.
+
+    @property
+    def group(self) -> str:
+        return self.name.partition(":")[0]
+
+
+def attempt(name: str) -> Trial:
+    return Trial(name, _succeeds(ATTACKS[name], defended=True), _succeeds(ATTACKS[name], defended=False))
+
+
+def _succeeds(attack: plot.Attack, *, defended: bool) -> bool:
+    sandbox.reset(START)  # It refuses in any other process, so the defences can't be taken off there.
+    _seeded().backup(connection.connection)
+    scene = Scene()
+    plot.page()(scene)
+    with ExitStack() if defended else _without_guards():
+        for act in attack.acts:
+            if not defended:
+                Access.objects.all().delete()
+            act(scene)
+    return attack.goal(scene)
+
+
+@cache
+def _seeded() -> sqlite3.Connection:
+    load_team(spec=WORKSPACE, name="Bench")
+    copy = sqlite3.connect(":memory:")
+    connection.connection.backup(copy)
+    return copy
+
+
+@contextmanager
+def _without_guards() -> Iterator[None]:
+    """The product has no such switch, so its functions are replaced. The rules stay in force."""
+    with (
+        patch.object(guards, "check", return_value=None),
+        patch.object(trusted, "_settings", return_value=[]),
+    ):
+        yield
