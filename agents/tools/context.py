@@ -73,10 +73,9 @@ class Context:
         return Writer(author, self.run.changeset, self.run.marked, step.pk, self._source(step))
 
     def _source(self, step: Step) -> str:
-        """The page behind a write: the one that a routine names, or the last that a model fetched."""
-        if self.run.routine:
-            return str(step.options.get("source", ""))
+        """The page behind a write: the last one fetched or, in a routine, the last for the same item."""
         fetches = (s for s in reversed(self.steps) if s.tool == "web_fetch" and s.status == Step.Status.DONE)
+        fetches = (fetch for fetch in fetches if fetch.key == step.key)
         return next((str(fetch.args["url"]) for fetch in fetches if fetch.number < step.number), "")
 
 
