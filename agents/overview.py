@@ -41,9 +41,8 @@ class Start:
 
     model: bool
     team: bool
-    to_fill: list[Table]
+    has_list: bool  # An agent has a list of addresses, to paste into.
     filled: bool
-    ran: bool
 
 
 @dataclass(frozen=True)
@@ -62,9 +61,8 @@ def first_steps() -> Start | None:
     return Start(
         model=ModelServer.objects.exists(),
         team=Agent.live.exists(),
-        to_fill=list(Table.live.order_by("pk")[:SHOWN]),
+        has_list=Agent.live.filter(routine__in=("gather", "watch")).exists(),
         filled=Table.live.filter(row_count__gt=0).exists(),
-        ran=bool(results),
     )
 
 
@@ -78,8 +76,12 @@ def news(since: datetime) -> News:
 
 
 def under_way() -> QuerySet[Run]:
-    """Open runs, but for follow-ups whose time hasn't come."""
-    return timeline.listed().filter(status__in=OPEN).exclude(_later())
+    """Open runs, but for those that wait for the owner and follow-ups whose time hasn't come."""
+    return (
+        timeline.listed()
+        .filter(status__in=OPEN)
+        .exclude(_later() | Q(status=Run.Status.WAITING, due_at=None))
+    )
 
 
 def _later() -> Q:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from agents import gate, wording
+from agents import gate
 from agents.models import Agent, Run, Step
 from agents.tools import web
 from agents.tools.context import Context
@@ -12,6 +12,7 @@ from policies.facts import Facts, Verdict
 from policies.models import Decision
 from policies.rules import rules_for
 from policies.scopes import scope_of
+from policies.wording import TOOLS, action_words
 from workspace.errors import Refused
 from workspace.text import names_in
 
@@ -26,7 +27,7 @@ class Outcome:
 
 def what_if(*, agent: Agent, tool: str, name: str) -> Outcome:
     """`name` is the call's address, table, note or assignee. It is resolved as the tool resolves it."""
-    if wording.TOOLS[tool][1] and not name:
+    if TOOLS[tool][1] and not name:
         raise Refused("Say which address, table, note or teammate you mean.")
     context = Context(Run(agent=agent), [], scope_of(agent.member), rules_for(agent.member), Reads([]))
     step = Step(tool=tool, args=dict.fromkeys(("url", "table", "title", "to"), name) | {"mode": "replace"})
@@ -35,7 +36,7 @@ def what_if(*, agent: Agent, tool: str, name: str) -> Outcome:
         raise Refused(target.problem)
     facts = Facts(agent.member_id, tool, target.key, target.former_keys, origin=target.origin)
     verdict = decide(context.rules, facts)
-    action = wording.action_words(tool, target.key)
+    action = action_words(tool, target.key)
     if verdict.decision == Decision.DENY:
         return Outcome(action, verdict)
     if tool not in agent.tools and not agent.routine:

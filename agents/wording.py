@@ -1,4 +1,4 @@
-"""Calls, runs and rules in the owner's words. Pure."""
+"""Calls and runs in the owner's words. Pure."""
 
 import json
 import re
@@ -9,24 +9,7 @@ from typing import Any
 from django.template.defaultfilters import pluralize
 
 from agents.models import Run
-from policies.models import ANY, Decision, Rule
 
-# What a tool does, and how it goes on when a rule names a target.
-TOOLS = {
-    "table_read": ("read tables", "read the table {}"),
-    "table_add": ("add rows", "add rows to {}"),
-    "table_update": ("change rows", "change rows in {}"),
-    "table_create": ("create tables", "create the table {}"),
-    "note_read": ("read notes", "read the note {}"),
-    "note_write": ("write notes", "write the note {}"),
-    "search": ("search the workspace", ""),
-    "web_fetch": ("fetch web pages", "fetch pages from {}"),
-    "task_add": ("hand out tasks", "give tasks to {}"),
-    "ask": ("ask you questions", ""),
-    "remember": ("remember facts", ""),
-    "follow_up": ("come back later", ""),
-}
-TOOL_CHOICES = [(tool, words.capitalize()) for tool, (words, _) in TOOLS.items()]
 _CALLS = {
     "table_read": "read the table {table}",
     "table_add": "add {count} to {table}",
@@ -46,7 +29,6 @@ _CALLS = {
     "finish": "finish",
 }
 MAX_SHOWN_JSON = 8_000
-_MODALS = {Decision.ALLOW: "may", Decision.ASK: "must ask to", Decision.DENY: "may never"}
 _UNUSUAL = re.compile(r"[^\n -~]")
 # Python calls these printable, but they draw nothing: fillers, joiners and variation selectors.
 _BLANK = re.compile(
@@ -69,22 +51,6 @@ def call_words(tool: str, args: Mapping[str, Any]) -> str:
     with suppress(KeyError):
         return _CALLS[tool].format_map({**args, **derived})
     return f"use {tool}"
-
-
-def action_words(tool: str, target: str = "") -> str:
-    """What follows “may”."""
-    if tool == ANY:
-        return f"do anything with {target}" if target else "do anything"
-    general, particular = TOOLS.get(tool, (f"use {tool}", ""))
-    if not target:
-        return general
-    return particular.format(target) if particular else f"{general} on {target}"
-
-
-def rule_words(rule: Rule) -> str:
-    who = rule.member.name if rule.member else "Agents"
-    action = action_words(rule.tool, "" if rule.match == ANY else rule.match)
-    return f"{who} {_MODALS[Decision(rule.decision)]} {action}"
 
 
 def run_title(run: Run) -> str:

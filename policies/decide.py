@@ -7,6 +7,7 @@ from policies import guards
 from policies.facts import Facts, Verdict
 from policies.models import ANY, Decision, Rule
 from policies.patterns import Pattern, host_pattern, name_pattern
+from policies.wording import rule_words
 
 FETCH = "web_fetch"
 _STRICTNESS = {Decision.ALLOW: 0, Decision.ASK: 1, Decision.DENY: 2}
@@ -76,7 +77,7 @@ def _by_rules(rules: Sequence[Rule], tool: str, target: str) -> Verdict:
     if winner := max(
         (rule for rule in rules if pattern_of(rule, tool).matches(target)), key=rank, default=None
     ):
-        return Verdict(Decision(winner.decision), f"A rule says: {winner}.", winner)
+        return Verdict(Decision(winner.decision), f"A rule says: {rule_words(winner)}.", winner)
     if tool == FETCH:
         return Verdict(Decision.ASK, f"No rule allows fetching from {target} yet.")
     return Verdict(Decision.ALLOW, "No rule restricts this.")

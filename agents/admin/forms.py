@@ -6,11 +6,12 @@ from typing import Any
 
 from django import forms
 
-from agents import schedules, timing, wording
+from agents import schedules, timing
 from agents.models import Agent, Schedule
 from policies.decide import FETCH, pattern_of
 from policies.models import ANY, Access, Decision, Rule
 from policies.rules import checked_match
+from policies.wording import TOOL_CHOICES, TOOLS
 from workspace import clock
 from workspace.errors import Refused
 from workspace.members import MAX_MEMBER_NAME, free_member_name
@@ -31,7 +32,7 @@ def refusals(field: str | None = None) -> Iterator[None]:
 class AgentForm(forms.ModelForm[Agent]):
     name = forms.CharField(max_length=MAX_MEMBER_NAME, widget=forms.TextInput({"class": "vTextField"}))
     tools = forms.MultipleChoiceField(
-        choices=wording.TOOL_CHOICES,
+        choices=TOOL_CHOICES,
         widget=forms.CheckboxSelectMultiple,
         required=False,
         initial=FIRST_TOOLS,
@@ -123,7 +124,7 @@ class RuleForm(forms.ModelForm[Rule]):
     member = forms.ModelChoiceField(
         Member.live.filter(is_owner=False), label="Agent", required=False, empty_label="Every agent"
     )
-    tool = forms.ChoiceField(choices=[(ANY, "Any tool"), *wording.TOOL_CHOICES], initial=FETCH)
+    tool = forms.ChoiceField(choices=[(ANY, "Any tool"), *TOOL_CHOICES], initial=FETCH)
 
     def clean(self) -> None:
         data = self.cleaned_data
@@ -131,7 +132,7 @@ class RuleForm(forms.ModelForm[Rule]):
             return
         with refusals("match"):
             data["match"] = checked_match(data["tool"], data.get("match", ""))
-        if data["match"] != ANY and data["tool"] != ANY and not wording.TOOLS[data["tool"]][1]:
+        if data["match"] != ANY and data["tool"] != ANY and not TOOLS[data["tool"]][1]:
             raise forms.ValidationError({"match": "This tool has no target, so only * can match."})
         one_site = data["tool"] in (FETCH, ANY) and pattern_of(Rule(match=data["match"]), FETCH).exact
         if data["any_address"] and not (one_site and data["decision"] == Decision.ALLOW):

@@ -4,9 +4,9 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.shortcuts import redirect
 
-from agents import wording
 from agents.admin.forms import RuleForm
 from policies.models import Rule
+from policies.wording import rule_words
 
 
 @admin.register(Rule)
@@ -18,7 +18,7 @@ class RuleAdmin(admin.ModelAdmin[Rule]):
 
     @admin.display(description="rule")
     def in_words(self, rule: Rule) -> str:
-        return wording.rule_words(rule)
+        return rule_words(rule)
 
     def save_model(self, request: HttpRequest, obj: Rule, form: Any, change: bool) -> None:
         # Winning ties is for the very rule that ended a question, not for what it is edited into.

@@ -9,6 +9,7 @@ from django.utils.text import capfirst
 from agents import wording
 from agents.models import Step
 from policies.models import Approval
+from policies.wording import action_words, rule_words
 from workspace import clock
 
 register = template.Library()
@@ -17,9 +18,9 @@ register.filter("as_json", wording.as_json)
 register.filter("json_start", wording.json_start)
 register.filter("words_for", wording.call_words)
 register.filter("counted", wording.counted)
-register.filter("rule_words", wording.rule_words)
+register.filter("rule_words", rule_words)
 register.filter("run_title", wording.run_title)
-register.filter("action_words", wording.action_words)
+register.filter("action_words", action_words)
 
 _NEAR_DAYS = {-1: "yesterday", 0: "today", 1: "tomorrow"}
 _TONES = {"held": "waiting", "denied": "failed", "pending": "running", "cancelled": "stopped"}

@@ -14,6 +14,7 @@ from agents.previews import previews
 from agents.views.common import back, cleaned
 from agents.views.forms import ArgumentsForm, SeveralForm
 from policies.models import Approval
+from policies.wording import action_words
 from workspace import clock
 from workspace.errors import Refused
 
@@ -51,7 +52,7 @@ def decide(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _decide(approval: Approval, decision: str, text: str) -> str:
-    action = wording.action_words(approval.tool, approval.target)
+    action = action_words(approval.tool, approval.target)
     match decision:
         case "approve":
             decisions.approve(approval=approval)

@@ -11,7 +11,7 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST, require_safe
 
-from agents import members, overview, runs, timeline, wording
+from agents import members, overview, runs, timeline
 from agents.llm.servers import default_server
 from agents.models import Agent, Run, Team
 from agents.teams.exporting import export_team
@@ -19,6 +19,7 @@ from agents.teams.format import MAX_FILE, parse_json
 from agents.teams.loading import load_team, naming
 from agents.views.common import back
 from policies.rules import rules_for
+from policies.wording import TOOLS
 from workspace.errors import Refused
 from workspace.models import Memory
 from workspace.text import shorten
@@ -58,7 +59,7 @@ def agent_page(request: HttpRequest, pk: int) -> HttpResponse:
         "talk": timeline.entries(talk[::-1]),
         "days": timeline.by_day(timeline.entries(list(own[:RECENT_RUNS])), fold=True),
         "page": Paginator(memories, MEMORIES_A_PAGE).get_page(request.GET.get("page")),
-        "tools": [tool for tool in wording.TOOLS if tool in agent.tools],
+        "tools": [tool for tool in TOOLS if tool in agent.tools],
         "scope": agent.member.accesses.all(),
         "rules": rules_for(agent.member),
     }

@@ -5,11 +5,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
 
-from agents import wording
 from agents.views.common import back
 from agents.views.forms import WhatIfForm
 from agents.what_if import what_if
 from policies.models import Rule
+from policies.wording import rule_words
 from workspace import clock
 from workspace.errors import Refused
 
@@ -36,4 +36,4 @@ def rules_page(request: HttpRequest) -> HttpResponse:
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     rule = get_object_or_404(Rule, pk=pk)
     rule.delete()
-    return back(request, f"Removed the rule: {wording.rule_words(rule)}.", fallback="rules")
+    return back(request, f"Removed the rule: {rule_words(rule)}.", fallback="rules")

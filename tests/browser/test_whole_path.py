@@ -54,7 +54,7 @@ def test_a_schedule_fires_then_the_approved_fetch_lands_on_the_timeline(start_se
         expect(timeline.get_by_text("1 new row in finds")).to_be_visible()
         timeline.get_by_role("link", name="Scout Look for news.").click()
         step = timeline.locator(".steps > li").first
-        step.get_by_text("Arguments and result").click()
+        step.locator("summary").click()
         for shown in ("I need the page first.", "Approved by you", "holds two litres", "tokens in"):
             expect(step.get_by_text(shown)).to_be_visible()
         page.context.close()
