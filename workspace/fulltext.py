@@ -72,6 +72,11 @@ def terms(query: str) -> list[str]:
     return list(dict.fromkeys(filter(None, words)))[:MAX_TERMS]
 
 
+def holds(text: str, word: str) -> bool:
+    """Whether a word of `text` starts with `word`, so that the index would find it by this text alone."""
+    return re.search(rf"(?<![^\W_]){re.escape(_spaced(word).strip())}", _spaced(fold(text))) is not None
+
+
 def find(
     words: Sequence[str], *, every: bool, places: Places | None, batch: int, kind: Change.Kind | None = None
 ) -> Iterator[list[tuple[Change.Kind, int]]]:

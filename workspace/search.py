@@ -9,7 +9,7 @@ from django.db.models import Model, QuerySet
 from workspace import fulltext
 from workspace.models import Change, Column, Note, Row, Task
 from workspace.rows import as_text
-from workspace.text import fold, one_line, shorten
+from workspace.text import one_line, shorten
 
 SNIPPET = 240
 
@@ -80,8 +80,8 @@ def _row_hit(row: Row, words: Sequence[str], every: bool, view: View | None) -> 
     values = {name: as_text(value) for name, value in row.values(columns).items() if value != ""}
     if len(columns) < len(row.table.all_columns.all()):
         # The index holds the whole row, so a match in a hidden or dropped column must not count.
-        visible = fold(" ".join(values.values()))
-        if not (all if every else any)(word in visible for word in words):
+        visible = " ".join(values.values())
+        if not (all if every else any)(fulltext.holds(visible, word) for word in words):
             return
     shown = {column.pk for column in columns}
     untrusted = row.table.untrusted or any(c.untrusted for c in row.cells.all() if c.column_id in shown)

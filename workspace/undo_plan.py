@@ -208,6 +208,12 @@ def _respect_contents(plan: Plan, changeset: Changeset, lost: Counter[int]) -> N
         column__in=[c for r in tables for c in _dropped(r)]
     )
     filled = set(cells.values_list("column", flat=True).distinct())
+    if changeset.undoes_id:
+        # A table that an undo brought back came with rows. Only those written to since then hold it.
+        last = changeset.changes.order_by("-pk").values("pk")[:1]
+        since = Change.objects.filter(kind=Row.KIND, subject_id=OuterRef("pk"), pk__gt=last)
+        written = Row.live.filter(Exists(since), table__in=[r.subject_id for r in tables if r.remove])
+        counts, lost = Counter(dict(written.values_list("table").annotate(Count("pk")))), Counter()
     for reversal in tables:
         if reversal.remove and counts[reversal.subject_id] > lost[reversal.subject_id]:
             plan.leave(reversal, "it holds rows that stay")

@@ -3,9 +3,9 @@ from workspace.members import add_member, find_member
 from workspace.models import Changeset, Row, Table
 
 
-def by_agent(*, untrusted=False, step_id=None):
+def by_agent(*, untrusted=False, step_id=None, source=""):
     author = find_member("Scout") or add_member(name="Scout")
-    return Writer(author, Changeset.objects.create(author=author, label="A run"), untrusted, step_id)
+    return Writer(author, Changeset.objects.create(author=author, label="A run"), untrusted, step_id, source)
 
 
 def contents(table):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from workspace.errors import Refused
 from workspace.models import Value
@@ -40,30 +40,30 @@ _FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r])")
 _NEGATIVE = re.compile(r"-\d+(\.\d+)?", re.ASCII)
 
 
-def encoding_of(path: Path) -> str:
+def encoding_of(path: Path) -> tuple[str, str]:
+    """Its name, and a line as it reads then. Guessing among code pages fails on cells as short as these."""
     with path.open("rb") as file:
         sample = file.read(_SAMPLE)
         if b"\0" not in sample:
             # Only these lines tell encodings apart, and the first may be far down.
             file.seek(0)
             sample = b"".join(islice((line for line in file if not line.isascii()), 200))
-    found = charset_normalizer.from_bytes(sample, cp_isolation=list(ENCODINGS), threshold=1).best()
-    return found.encoding if found else "utf_8"
+    found = UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"])
+    return found.original_encoding or "utf-8", (found.unicode_markup or "").partition("\n")[0].strip()
 
 
 def _physical_lines(path: Path, encoding: str) -> Iterator[str]:
     try:
-        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        with path.open(encoding=codec, newline="") as file:
+        with path.open(encoding=encoding, newline="") as file:
             while line := file.readline(_MAX_LINE):
                 if "\0" in line or len(line) == _MAX_LINE:
                     raise Refused("This is not a CSV or XLSX file, or one of its lines is far too long.")
-                yield line
+                yield line.removeprefix("\ufeff")
     except LookupError:
         raise Refused(f"Unknown encoding: {encoding}. Use a name such as utf-8 or cp1252.") from None
     except UnicodeError:
         raise Refused(
-            f"This file is not {encoding} text. Choose its encoding, or save it as CSV UTF-8."
+            f"This is not a CSV or XLSX file, or not {encoding} text. Choose its encoding (--encoding)."
         ) from None
 
 

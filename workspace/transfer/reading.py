@@ -95,10 +95,12 @@ def _read_workbook(sheet: Sheet, path: Path, options: Options, known: Collection
 
 
 def _read_text(sheet: Sheet, path: Path, options: Options, known: Collection[str]) -> None:
-    encoding = options.encoding or csv_files.encoding_of(path)
-    if not options.encoding and not encoding.startswith(("utf", "ascii")):
-        name = csv_files.ENCODINGS.get(encoding, encoding)
-        sheet.notes.append(f"Read as {name} text. If letters look wrong, choose the encoding.")
+    encoding, example = (options.encoding, "") if options.encoding else csv_files.encoding_of(path)
+    if example and not encoding.startswith("utf"):
+        sheet.doubts.append(
+            f"It isn't Unicode, so it is read as {csv_files.ENCODINGS.get(encoding, encoding)}: "
+            f"“{shorten(example, 60)}”. If those letters are wrong, choose the encoding (--encoding)."
+        )
     separator = csv_files.separator_of(path, encoding)
     header, lines = _split(csv_files.read(path, encoding, separator), options, known, sheet)
     if len(header.cells) == 1 and separator in "|;,":
