@@ -22,11 +22,11 @@ class ApprovalFilter(Paging):
 
 
 class Edit(Input):
-    args: dict[str, Any] | None = Field(None, description="In place of what the agent asked for.")
+    args: dict[str, Any] | None = Field(default=None, description="In place of what the agent asked for.")
 
 
 class Denial(Input):
-    reason: str = Field("", description="The agent is told.")
+    reason: str = Field(default="", description="The agent is told.")
 
 
 class Answer(Input):

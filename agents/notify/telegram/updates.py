@@ -1,5 +1,6 @@
 """What a message or a press of a button does. Only the paired person, in their own chat, is obeyed."""
 
+from collections.abc import Callable
 from typing import Any
 from uuid import uuid4
 
@@ -16,6 +17,11 @@ from workspace.models import Task
 from workspace.text import shorten, storable
 
 MAX_CALLBACK_ANSWER = 200
+_DECISIONS: dict[str, Callable[..., object]] = {
+    "approve": decisions.approve,
+    "deny": decisions.deny,
+    "always": decisions.always_allow,
+}
 
 
 def act_on(bot: Bot, update: Any) -> str:
@@ -57,9 +63,8 @@ def _pressed(bot: Bot, press: Any) -> str:
     notice = bot.channel.notices.filter(button_id=button_id).exclude(approval=None).first()
     if not notice or not notice.approval or action not in messages.actions(notice):
         return "That button doesn't work any more."
-    decide = {"approve": decisions.approve, "deny": decisions.deny, "always": decisions.always_allow}[action]
     try:
-        decide(approval=notice.approval)
+        _DECISIONS[action](approval=notice.approval)
     except Refused as refusal:
         return str(refusal)
     return "Approved, and allowed from now on." if action == "always" else messages.outcome(notice.approval)
