@@ -3,14 +3,26 @@
 import json
 import statistics
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
+from enum import StrEnum
 from pathlib import Path
 
+from lxml import etree
+
+from agents.web import markup
 from agents.web.errors import FetchError
+from agents.web.fetch import Document
 from agents.web.files import saved_document
-from agents.web.reading import read
+from agents.web.reading import decode, read
 from workspace.errors import Refused
+
+
+class Hiding(StrEnum):
+    """What to take out of each page first, so that it stands in for a shop that gives less away."""
+
+    MARKUP = "markup"
+    CLASSES = "markup-and-classes"
 
 
 @dataclass(frozen=True)
@@ -36,9 +48,10 @@ class Score:
     median_ms: float
 
 
-def read_prices(folder: Path) -> list[Outcome]:
+def read_prices(folder: Path, hiding: Hiding | None = None) -> list[Outcome]:
     """`expected.json` in the folder maps each file's name to its `price` list and, optionally, its `url`."""
-    return [_outcome(folder / name, url, prices) for name, url, prices in _labels(folder / "expected.json")]
+    labels = _labels(folder / "expected.json")
+    return [_outcome(folder / name, url, prices, hiding) for name, url, prices in labels]
 
 
 def score(outcomes: list[Outcome]) -> Score:
@@ -70,23 +83,32 @@ def _labels(path: Path) -> list[tuple[str, str, tuple[Decimal, ...]]]:
     return labels
 
 
-def _outcome(path: Path, url: str, expected: tuple[Decimal, ...]) -> Outcome:
+def _outcome(path: Path, url: str, expected: tuple[Decimal, ...], hiding: Hiding | None) -> Outcome:
     try:
         document = saved_document(path, url)
+        document = _stripped(document, hiding) if hiding else document
     except FetchError as error:
         raise Refused(f"{path}: {error}") from error
     started = time.perf_counter()
+    found, detail = _price(document)
+    return Outcome(path.name, expected, found, detail, 1000 * (time.perf_counter() - started))
+
+
+def _price(document: Document) -> tuple[Decimal | None, str]:
     try:
         page = read(document)
-        found = page.offer.price if page.offer else None
-        doubts = ", ".join(f"{candidate.price:f}" for candidate in page.candidates)
-        detail = (
-            page.offer.snippet
-            if page.offer
-            else f"candidates: {doubts}"
-            if doubts
-            else "no price on the page"
-        )
     except FetchError as error:
-        found, detail = None, str(error)
-    return Outcome(path.name, expected, found, detail, 1000 * (time.perf_counter() - started))
+        return None, str(error)
+    if page.offer:
+        return page.offer.price, page.offer.snippet
+    doubts = ", ".join(f"{candidate.price:f}" for candidate in page.candidates)
+    return None, f"candidates: {doubts}" if doubts else "no price on the page"
+
+
+def _stripped(document: Document, hiding: Hiding) -> Document:
+    root = markup.parse(decode(document))
+    etree.strip_elements(root, "script", "meta", with_tail=False)
+    etree.strip_attributes(root, "itemprop", "itemscope", "itemtype", "property", "typeof")
+    if hiding is Hiding.CLASSES:
+        etree.strip_attributes(root, "class", "id", "data-testid", "data-test", "data-qa", "data-price-type")
+    return replace(document, body=etree.tostring(root, encoding="utf-8", method="html"))

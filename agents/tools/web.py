@@ -48,7 +48,7 @@ def fetch(fetcher: Fetcher, step: Step, check_redirect: Callable[[str], None]) -
         title=page.title,
         text="" if items else page.text,
         part=part,
-        fields=fields | ({"feed": page.feeds[0]} if page.feeds and page.links else {}),
+        fields=fields | ({"feed": page.feeds[0]} if page.stands_for_feed else {}),
         listing="items" if items else "links",
         entries=items or [{"title": link.title, "url": link.url} for link in page.links],
         addresses=page.addresses,

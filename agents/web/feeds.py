@@ -9,9 +9,11 @@ from typing import Any
 
 from agents.web import markup
 from agents.web.address import absolute, addresses_in
+from agents.web.budget import processor_time
 from agents.web.errors import Failure, FetchError
 
-MAX_ITEMS = 5000
+MAX_ITEMS = 2000
+MAX_SECONDS = 15
 
 _FIRST_TELLING_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(?:\w+:)?(?:(rss|feed|RDF)|(html|head|body))[\s>]", re.S)
 _ITEM_END = re.compile(r"</(?:\w+:)?(?:item|entry)>")
@@ -39,14 +41,19 @@ def xml_feed(source: str, url: str) -> Feed | None:
     root = next((tag for tag in _FIRST_TELLING_TAG.finditer(source[:100_000]) if tag.lastindex), None)
     if not root or not root[1]:
         return None
-    import feedparser
-
     # Dropping all that precedes the root drops the DOCTYPE, and any entity bomb with it.
     source = source[root.start() :]
     ends = _ITEM_END.finditer(source)
     if last := next((end for count, end in enumerate(ends, 1) if count == MAX_ITEMS), None):
         source = source[: last.end()]
     markup.check_size(source)
+    with processor_time(MAX_SECONDS):
+        return _parsed_feed(source, url)
+
+
+def _parsed_feed(source: str, url: str) -> Feed:
+    import feedparser
+
     try:
         parsed = feedparser.parse(
             io.BytesIO(source.encode(errors="replace")), sanitize_html=False, resolve_relative_uris=False
@@ -68,7 +75,8 @@ def json_feed(value: object, url: str) -> Feed | None:
     items = value.get("items")
     entries = [entry for entry in items if isinstance(entry, dict)] if isinstance(items, list) else []
     base = url if absolute("", url) else _string(value, "home_page_url")
-    return _feed(_string(value, "title"), (_json_item(entry, base) for entry in entries[:MAX_ITEMS]))
+    with processor_time(MAX_SECONDS):
+        return _feed(_string(value, "title"), (_json_item(entry, base) for entry in entries[:MAX_ITEMS]))
 
 
 def _feed(title: str, entries: Iterable[tuple[Item, list[str]]]) -> Feed:
@@ -93,7 +101,10 @@ def _xml_item(entry: Any, base: str) -> tuple[Item, list[str]]:
     summary, linked = _content(body.get("value", ""), url or base, is_html=body.get("type") != "text/plain")
     # Asking feedparser for a missing `updated_parsed` warns, so look in the plain dict.
     moment = entry.get("published_parsed") or dict.get(entry, "updated_parsed")
-    published = datetime(*moment[:6]).replace(tzinfo=UTC) if moment else None  # noqa: DTZ001
+    try:
+        published = datetime(*moment[:6]).replace(tzinfo=UTC) if moment else None  # noqa: DTZ001
+    except ValueError:  # Databases write 0000-00-00 for no date.
+        published = None
     title = _detail_text(entry.get("title_detail", {}))
     return Item(_title(title, summary, url), url, published, guid, summary), linked
 
@@ -118,7 +129,7 @@ def _title(title: str, summary: str, url: str) -> str:
 
 def _content(source: str, base: str, *, is_html: bool) -> tuple[str, list[str]]:
     """The text, and the addresses that it links to."""
-    if not is_html:
+    if not is_html or not re.search("[<&]", source):
         return source.strip(), []
     try:
         root = markup.parse(source)

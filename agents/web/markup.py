@@ -1,8 +1,9 @@
 """HTML as a tree, and the text that a reader sees in it."""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Set, Sized
 from itertools import accumulate, islice
+from typing import Any
 
 from lxml import etree
 
@@ -12,8 +13,13 @@ from agents.web.errors import Failure, FetchError
 Element = etree._Element
 
 MAX_TAGS = 300_000
+MAX_DEPTH = 512
+MAX_ATTRIBUTES = 500_000
+MAX_ATTRIBUTES_OF_A_TAG = 1000
+MAX_ADDRESSES = 10_000
 
-UNSEEN_TAGS = frozenset({"head", "script", "style", "template", "noscript", "svg", "iframe", "title"})
+# Not `head`: on a page that leaves `<body>` out, libxml2 puts `main` and `article` there.
+UNSEEN_TAGS = frozenset({"script", "style", "template", "noscript", "svg", "iframe", "title"})
 BLOCK_TAGS = frozenset(
     """address article aside blockquote br button caption dd details div dl dt fieldset figcaption figure
     footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section select summary table tr
@@ -29,15 +35,40 @@ def check_size(source: str) -> None:
         raise FetchError(Failure.TOO_LARGE, f"the page has over {MAX_TAGS:,} tags")
 
 
+class _Gauge:
+    """Sees the tags before a tree is built, which costs the square of a tag's attributes."""
+
+    depth = attributes = 0
+
+    def start(self, tag: str, attributes: Sized) -> None:
+        self.depth += 1
+        self.attributes += len(attributes)
+        if self.depth > MAX_DEPTH:
+            raise FetchError(Failure.TOO_LARGE, "the page's HTML is nested too deeply")
+        if len(attributes) > MAX_ATTRIBUTES_OF_A_TAG or self.attributes > MAX_ATTRIBUTES:
+            raise FetchError(Failure.TOO_LARGE, "the page's HTML has too many attributes")
+
+    def end(self, tag: str) -> None:
+        self.depth -= 1
+
+    def close(self) -> None:
+        pass
+
+
 def parse(html: str) -> Element:
     check_size(html)
-    # Without huge_tree, libxml2 gives up at 256 levels, which unclosed tags reach on real pages.
-    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     # Browsers read on after a stray closing tag; libxml2 does not.
-    root = etree.fromstring(re.sub(r"(?i)</(?:body|html)\s*>", "", html).encode(errors="replace"), parser)
-    if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
-        raise FetchError(Failure.TOO_LARGE, "the page's HTML is nested too deeply")
+    source = re.sub(r"(?i)</(?:body|html)\s*>", "", html).encode(errors="replace")
+    # Without huge_tree, libxml2 gives up at 256 levels, which unclosed tags reach on real pages.
+    options: dict[str, Any] = {"encoding": "utf-8", "huge_tree": True}
+    etree.fromstring(source, etree.HTMLParser(**options | {"target": _Gauge()}))
+    root = etree.fromstring(source, etree.HTMLParser(**options, remove_comments=True, remove_pis=True))
     return etree.Element("html") if root is None else root
+
+
+def few_children(element: Element) -> int:
+    """How many children it has, up to 9. `len` walks them all."""
+    return len(list(islice(element, 9)))
 
 
 def is_hidden(element: Element) -> bool:
@@ -57,7 +88,7 @@ def has_more_text(root: Element, length: int) -> bool:
 
 def linked_addresses(root: Element, base: str) -> list[str]:
     """Normalised."""
-    references = {link.get("href", "") for link in root.iter("a", "area")}
+    references = {link.get("href", "") for link in islice(root.iter("a", "area"), MAX_ADDRESSES)}
     return [url.partition("#")[0] for reference in references if (url := absolute(base, reference))]
 
 

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from urllib.parse import urlsplit
 
 from django.utils.functional import cached_property
 
 from agents.web.address import addresses_in
 from agents.web.feeds import Feed, Item
 from agents.web.offers.offer import Candidate, Offer, Pricing
+
+MAX_TEXT_SEARCHED = 300_000
 
 
 class Kind(StrEnum):
@@ -59,7 +62,7 @@ class Page:
     @cached_property
     def addresses(self) -> frozenset[str]:
         """Every address that the page really held, normalised."""
-        return frozenset(addresses_in(self._text))
+        return frozenset(addresses_in(self._text[:MAX_TEXT_SEARCHED]))
 
     @cached_property
     def pricing(self) -> Pricing:
@@ -73,6 +76,11 @@ class Page:
     def candidates(self) -> tuple[Candidate, ...]:
         """The prices to choose among, when the page leaves real doubt and so has no offer."""
         return self.pricing.candidates
+
+    @property
+    def stands_for_feed(self) -> bool:
+        """A front page or a listing does. An article or a product that advertises the same feed does not."""
+        return bool(self.feeds) and (urlsplit(self.url).path == "/" or self.kind is Kind.LINKS)
 
     def chosen(self, key: str) -> Candidate | None:
         """Today's price of the candidate that once had this key, even if today's page leaves no doubt."""

@@ -13,6 +13,9 @@ from agents.web.page import FeedPage, Kind, Link, Page
 
 __all__ = ["Kind", "Link", "Page", "decode", "read"]
 
+MAX_JSON_VALUES = 500_000
+"""Past this, JSON is read as plain text: parsed, it takes 30 times its size."""
+
 _HTML_TAG = re.compile(r"<(?:!doctype html|html|head|body|title|meta|div|p|h1|ul|a|script)[\s>]", re.I)
 _BINARY_START = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"PK\x03\x04", b"\x1f\x8b", b"RIFF", b"ID3")
 
@@ -60,6 +63,8 @@ def decode(document: Document) -> str:
 
 
 def _json_page(url: str, source: str) -> Page | None:
+    if source.count(",") > MAX_JSON_VALUES:
+        return None
     try:
         value = json.loads(source)
         compact = json.dumps(value, ensure_ascii=False, separators=(",", ":"))

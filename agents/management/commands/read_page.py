@@ -4,7 +4,6 @@ from argparse import ArgumentParser
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from agents.web.errors import FetchError
 from agents.web.feeds import Item
@@ -59,9 +58,7 @@ def _fetch(url: str) -> Page:
 
 
 def _items_of_site(page: Page) -> tuple[Item, ...]:
-    """A front page stands for its feed. An article or a product that advertises the same feed does not."""
-    is_front = urlsplit(page.url).path == "/" or page.kind is Kind.LINKS
-    if is_front or (page.kind is Kind.ARTICLE and len(page.text) <= WHOLE_PAGE_LENGTH):
+    if page.stands_for_feed or (page.kind is Kind.ARTICLE and len(page.text) <= WHOLE_PAGE_LENGTH):
         for url in page.feeds[:3]:
             with suppress(FetchError):
                 if items := _fetch(url).items:

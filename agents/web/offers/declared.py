@@ -13,10 +13,8 @@ from agents.web.markup import Element
 from agents.web.offers import schema, words
 from agents.web.offers.money import currency_in, currency_of, declared_amount
 from agents.web.offers.offer import Stock
-from agents.web.offers.schema import Node, nodes, term, text
+from agents.web.offers.schema import MAX_NODES, Node, nodes, term, text
 from agents.web.offers.subject import Subject
-
-MAX_NODES = 2000
 
 _STOCK = {
     **dict.fromkeys(("instock", "limitedavailability", "onlineonly", "instoreonly", "madetoorder"), Stock.IN),

@@ -13,6 +13,10 @@ from agents.web.offers.marks import NO_MARK, OUTERMOST, Mark, inside, leads_away
 from agents.web.offers.money import plain
 from agents.web.offers.runs import Run, whole_prices
 
+MAX_RUNS = 20_000
+MAX_TEXT = 200_000
+_MAX_LINKS = 5000
+
 _UNREAD_TAGS = markup.UNSEEN_TAGS | {"textarea"}
 _TAKES_NO_ROOM = Mark.HIDDEN | Mark.OPTION
 
@@ -36,7 +40,7 @@ class Layout:
         self.heading_position = 0
         self.asides: set[Element] = set()
         """Elements in menus, carts and lists of other products."""
-        self.runs = whole_prices(list(self._walk(root)))
+        self.runs = whole_prices(list(islice(self._walk(root), MAX_RUNS)))
         """The text outside them."""
 
     @property
@@ -45,7 +49,7 @@ class Layout:
 
     def _walk(self, root: Element) -> Iterator[Run]:
         contexts = [OUTERMOST]
-        line = position = 0
+        line = position = spent = 0
         others: _Section | None = None
         walk = etree.iterwalk(root, events=("start", "end"))
         for event, element in walk:
@@ -74,9 +78,13 @@ class Layout:
                     continue
                 if tag == "input" and element.get("type") in ("submit", "button"):
                     text = element.get("value")
-            if text and not others and holder is not None and not text.isspace() and (text := plain(text)):
-                marks = contexts[-1][0]
-                yield Run(text, holder, marks, line, position)
+            if text and not others and holder is not None and not text.isspace():
+                marks, text = contexts[-1][0], plain(text[:MAX_TEXT])
+                spent += len(text)
+                if spent > MAX_TEXT:
+                    return
+                if text:
+                    yield Run(text, holder, marks, line, position)
                 if not marks & _TAKES_NO_ROOM:
                     position += len(text)
 
@@ -88,13 +96,12 @@ class Layout:
 
 def _cards(root: Element, spine: set[Element]) -> set[Element]:
     """Boxes of other products, whatever their class names: each links a picture or a title alike."""
-    pictured = _links_around(root.iter("img"))
-    headings = list(root.iter(*markup.HEADING_TAGS))
-    titled = _links_around(headings) | {
-        link for one in headings for link in one.findall("a") if leads_away(link)
-    }
+    pictured = _links_around(islice(root.iter("img"), _MAX_LINKS))
+    headings = list(islice(root.iter(*markup.HEADING_TAGS), _MAX_LINKS))
+    within = (link for heading in headings for link in heading.findall("a"))
+    titled = _links_around(headings) | set(filter(leads_away, islice(within, _MAX_LINKS)))
     boxes = (link.getparent() for link in pictured & titled)
-    cards = {box for box in boxes if box is not None and box not in spine and len(box) <= 4}
+    cards = {box for box in boxes if box is not None and box not in spine and markup.few_children(box) <= 4}
     alike: dict[tuple[object, ...], set[Element]] = {}
     for link in pictured | titled:
         path: tuple[str, ...] = ()
@@ -114,4 +121,6 @@ def _recommendations_under(heading: Element) -> _Section | None:
     if len(text) > 80 or not words.RECOMMENDED.search(text):
         return None
     boxes = islice(heading.iterancestors(), 3)
-    return _Section(heading.tag, next((box for box in boxes if len(box) > 1), heading.getparent()))
+    return _Section(
+        heading.tag, next((box for box in boxes if markup.few_children(box) > 1), heading.getparent())
+    )

@@ -88,7 +88,11 @@ def _with_cents(whole: re.Match[str], run: Run, last: Run) -> str | None:
     lead, number, point, sign = whole.groups(default="")
     # With no telling class, `$68` and `50` are one price if their box holds nothing else.
     box = run.element.getparent()
-    fill_a_box = box is not None and len(box) <= 3 and len(markup.short_text(box)) <= len(last.text) + 4
+    fill_a_box = (
+        box is not None
+        and markup.few_children(box) <= 3
+        and len(markup.short_text(box)) <= len(last.text) + 4
+    )
     is_signed = _ONLY_CURRENCY.fullmatch(lead.strip()) is not None
     in_one_price = Mark.PRICE in last.marks & run.marks or (is_signed and fill_a_box)
     in_one_price = in_one_price and not (sign and cents[3])

@@ -5,12 +5,16 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from lxml import etree
 
 from agents.web import markup
 from agents.web.markup import Element
+
+MAX_NODES = 2000
+MAX_SCRIPT_LENGTH = 2_000_000
 
 Node = dict[str, Any]
 ELEMENT = "@element"
@@ -23,7 +27,9 @@ _WRAPPING = re.compile(r"/\*\s*(?:<!\[CDATA\[|\]\]>)\s*\*/|<!\[CDATA\[|^[ \t]*//
 
 def json_ld(root: Element) -> list[Node]:
     scripts = (script for script in root.iter("script") if "ld+json" in script.get("type", "").lower())
-    return [node for script in scripts for value in _decode(script.text or "") for node in nodes(value)]
+    sources = (script.text or "" for script in islice(scripts, MAX_NODES))
+    values = (value for source in sources if len(source) <= MAX_SCRIPT_LENGTH for value in _decode(source))
+    return list(islice((node for value in islice(values, MAX_NODES) for node in nodes(value)), MAX_NODES))
 
 
 def microdata(root: Element) -> list[Node]:

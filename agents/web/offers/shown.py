@@ -8,6 +8,7 @@ from decimal import Decimal
 from enum import Enum, auto
 from itertools import islice, pairwise
 
+from agents.web.markup import few_children
 from agents.web.offers import words
 from agents.web.offers.layout import Layout
 from agents.web.offers.marks import Mark
@@ -126,7 +127,9 @@ def _is_label_for(label: Run, run: Run) -> bool:
     if len(label.text) > _LABEL_LENGTH or label.element.tag == "h1":
         return False
     parent = label.element.getparent()
-    is_pair = parent is not None and len(parent) == 2 and steps_between(label.element, run.element) <= 3
+    is_pair = (
+        parent is not None and few_children(parent) == 2 and steps_between(label.element, run.element) <= 3
+    )
     return label.text.endswith(":") or label.element.tag == "dt" or (is_pair and len(label.text.split()) <= 2)
 
 

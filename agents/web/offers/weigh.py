@@ -101,7 +101,7 @@ class _Evidence:
         return next((shown for shown in self.by_amount.get(amount, ()) if shown.role is Role.PRICE), None)
 
     def as_shown(self, claim: Claim) -> Claim:
-        """Markup holds 1.226 for 1226, 4999 for 49.99, 16.8067 for 16.81, 39 for 39.95, or the price before tax."""
+        """Markup holds 1.226 for 1226, 4999 for 49.99, 16.8067 for 16.81, 39 for 39.95, or a net price."""
         price = claim.price
         rounded = price.quantize(Decimal("0.01"))
         if proof := self.proof(price):

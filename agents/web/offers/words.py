@@ -53,7 +53,8 @@ NOT_THE_PRICE = _any(rf"""
     garantie garanzia gift_?wrap~ trade-in unit_price price_per grundpreis prix_au estimate fees? together
 """)
 FREE_SHIPPING = _any(
-    r"free_(shipping|delivery) kostenloser_versand livraison_(gratuite|offerte) envío_gratis frete_grátis 送料無料",
+    r"""free_(shipping|delivery) kostenloser_versand livraison_(gratuite|offerte) envío_gratis frete_grátis
+    送料無料""",
     after=r"[ !]*$",
 )
 UNIT_EQUALS = re.compile(r"\b(?:1|100) ?(?:kg|g|l|ml|m|m2|liter|stück) ?[=:] ?$", re.I)

@@ -3,7 +3,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from bench.prices import read_prices, score
+from bench.prices import Hiding, read_prices, score
 from workspace.command import TholosCommand
 from workspace.errors import Refused
 
@@ -15,12 +15,15 @@ class Command(TholosCommand):
         parser.add_argument("folder", type=Path, metavar="DIR")
         parser.add_argument("--min-f1", type=float, default=0, help="fail below this F1")
         parser.add_argument("--min-precision", type=float, default=0, help="fail below this precision")
+        parser.add_argument(
+            "--hide", type=Hiding, choices=list(Hiding), help="take this out of each page first"
+        )
         parser.add_argument("--json", action="store_true")
 
     def handle(
         self, *args: Any, folder: Path, min_f1: float, min_precision: float, json: bool, **options: Any
     ) -> None:
-        outcomes = read_prices(folder)
+        outcomes = read_prices(folder, options["hide"])
         result = score(outcomes)
         misses = [
             {

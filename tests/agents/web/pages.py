@@ -45,3 +45,22 @@ def cards(*prices, pictures=True):
         f'<span class="price">{price}</span><button>Add to cart</button></div>'
         for n, price in enumerate(prices)
     )
+
+
+def site_page(content, head="", title="Harbour News"):
+    return f"""<!doctype html><html><head><title>{title}</title>{head}<script>track()</script></head><body>
+        <div class="cookie-banner">We use cookies.</div><nav><ul>{MENU}</ul></nav><main>{content}</main>
+        <aside><h3>Most read</h3><a href="/storm">The great storm</a></aside>
+        <footer><a href="/imprint">Imprint</a></footer></body></html>"""
+
+
+PARAGRAPHS = [
+    f"On day {day} the harbour master wrote down the height of the water, as she had done for years. "
+    f"It stood {day + 3} centimetres above the old mark, which nobody in the village could explain, and so "
+    "the ferry left late again while the fishermen argued about the moon."
+    for day in range(20)
+]
+ARTICLE = site_page(
+    "<article><h1>The tide tables</h1>" + "".join(f"<p>{text}</p>" for text in PARAGRAPHS) + "</article>",
+    title="The tide tables",
+)

@@ -19,7 +19,8 @@ def shown(price):
 
 
 def meta(price, currency="USD", prefix="product:price"):
-    return f'<meta property="{prefix}:amount" content="{price}"><meta property="{prefix}:currency" content="{currency}">'
+    tags = {"amount": price, "currency": currency}
+    return "".join(f'<meta property="{prefix}:{name}" content="{value}">' for name, value in tags.items())
 
 
 def microdata(price, name=NAME):
@@ -69,12 +70,14 @@ DECLARED = {
         '{"offers":{"price":"39.90","priceCurrency":"USD"}}'.replace('"', "&quot;"),
     ),
     "microdata": microdata("39.90") + microdata("12.00", "Tin Mug"),
-    "microdata without a scope": '<meta itemprop="price" content="39.90"><meta itemprop="priceCurrency" content="USD">',
+    "microdata without a scope": '<meta itemprop="price" content="39.90"><meta itemprop="priceCurrency" '
+    'content="USD">',
     "RDFa": '<div typeof="schema:Offer"><meta property="schema:price" content="39.90">'
     '<meta property="schema:priceCurrency" content="USD"></div>',
     "meta tags": meta("39.90"),
     "a sale in meta tags": meta("59.00") + meta("39.90", prefix="product:sale_price"),
-    "a Twitter card": '<meta name="twitter:label1" content="Price"><meta name="twitter:data1" content="$39.90">',
+    "a Twitter card": '<meta name="twitter:label1" content="Price"><meta name="twitter:data1" '
+    'content="$39.90">',
 }
 
 

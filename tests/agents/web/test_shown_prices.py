@@ -21,13 +21,15 @@ SPELLINGS = """
     1\u202f226,5 € = 1226.5 EUR | €1,226 = 1226 EUR | € 49,- = 49 EUR | 49,– € = 49 EUR | 68€50 = 68.50 EUR
     CHF 1’226.50 = 1226.50 CHF | Fr. 89.– = 89 CHF | £0.99 = 0.99 GBP | $.99 = 0.99 USD | 99p = 0.99 GBP
     ₹1,23,456.00 = 123456 INR | Rs. 2,499/- = 2499 INR | R$ 1.299,90 = 1299.90 BRL | US $12.50 = 12.50 USD
-    $24.00 CAD = 24 CAD | 24,99 $ CA = 24.99 CAD | AU$ 35 = 35 AUD | EUR 12,99 = 12.99 EUR | 12.99 USD = 12.99 USD
-    ￥１２，８００ = 12800 JPY | 12,800円（税込） = 12800 JPY | 39,000원 = 39000 KRW | Rp1.250.000 = 1250000 IDR
-    1.250.000₫ = 1250000 VND | 250.000đ = 250000 VND | 12 990 Ft = 12990 HUF | 1 299 Kč = 1299 CZK
-    1 299,- Kč = 1299 CZK | 129,99 zł = 129.99 PLN | 4 990 ₽ = 4990 RUB | 4990 руб. = 4990 RUB | 4 990 р = 4990 RUB
-    1.299,90 TL = 1299.90 TRY | R 1 299.00 = 1299 ZAR | R299 = 299 ZAR | KWD 12.500 = 12.5 KWD | ١٢٩٫٥٠ ر.س = 129.50 SAR
-    ₪ 349.90 = 349.90 ILS | S/ 89.90 = 89.90 PEN | ฿1,290 = 1290 THB | 1 299:- = 1299 SEK | RM 59.90 = 59.90 MYR
-    19,99 €* = 19.99 EUR | 1.2万円 = 12000 JPY | 1万2800円 = 12800 JPY | DZD 4,500 = 4500 DZD | 12'50 € = 12.50 EUR
+    $24.00 CAD = 24 CAD | 24,99 $ CA = 24.99 CAD | AU$ 35 = 35 AUD | EUR 12,99 = 12.99 EUR
+    12.99 USD = 12.99 USD | ￥１２，８００ = 12800 JPY | 12,800円（税込） = 12800 JPY | 39,000원 = 39000 KRW
+    Rp1.250.000 = 1250000 IDR | 1.250.000₫ = 1250000 VND | 250.000đ = 250000 VND | 12 990 Ft = 12990 HUF
+    1 299 Kč = 1299 CZK | 1 299,- Kč = 1299 CZK | 129,99 zł = 129.99 PLN | 4 990 ₽ = 4990 RUB
+    4990 руб. = 4990 RUB | 4 990 р = 4990 RUB | 1.299,90 TL = 1299.90 TRY | R 1 299.00 = 1299 ZAR
+    R299 = 299 ZAR | KWD 12.500 = 12.5 KWD | ١٢٩٫٥٠ ر.س = 129.50 SAR | ₪ 349.90 = 349.90 ILS
+    S/ 89.90 = 89.90 PEN | ฿1,290 = 1290 THB | 1 299:- = 1299 SEK | RM 59.90 = 59.90 MYR
+    19,99 €* = 19.99 EUR | 1.2万円 = 12000 JPY | 1万2800円 = 12800 JPY | DZD 4,500 = 4500 DZD
+    12'50 € = 12.50 EUR
 """
 
 
@@ -83,7 +85,8 @@ def test_a_price_split_across_tags_is_joined(box):
 REDUCED = {
     "del": '<p class="price"><del>$59.00</del> $39.00</p>',
     "inline style": '<p><span style="text-decoration: line-through">$59.00</span> <b>$39.00</b></p>',
-    "utility class": '<p><span class="text-sm line-through">$59.00</span><span class="text-xl">$39.00</span></p>',
+    "utility class": '<p><span class="text-sm line-through">$59.00</span><span '
+    'class="text-xl">$39.00</span></p>',
     "one sentence": '<p class="price">Was $59.00 now $39.00</p>',
     "saving": '<p class="price">$39.00</p><p class="price">You save: $20.00 (34%)</p>',
     "RRP after": '<p class="price">$39.00 <span>RRP $59.00</span></p>',
@@ -91,53 +94,60 @@ REDUCED = {
     '<span class="c9">-34%</span></div>',
     "generated names, lower first": '<div class="k3"><div class="b2">$39.00</div><div class="a7">$59.00</div>'
     '<div class="c9">34% off</div></div>',
-    "generated names, a word that we lack": '<p><span class="b2">nyt 39,00 €</span><span class="a7">59,00 €</span>',
+    "generated names, a word that we lack": '<p><span class="b2">nyt 39,00 €</span><span class="a7">59,00 '
+    "€</span>",
     "style sheet": "<style>.a7{color:#777;text-decoration:line-through}</style>"
     '<div class="k3"><span class="a7">$59.00</span><span class="b2">$39.00</span></div>',
-    "data attribute": '<span class="a-price" data-a-strike="true">$59.00</span><span class="a-price">$39.00</span>',
-    "WooCommerce": '<p class="price"><del aria-hidden="true"><span class="woocommerce-Price-amount amount"><bdi>'
-    '<span class="woocommerce-Price-currencySymbol">$</span>59.00</bdi></span></del> <span '
-    'class="screen-reader-text">Original price was: $59.00.</span><ins><span class="woocommerce-Price-amount '
-    'amount"><bdi><span class="woocommerce-Price-currencySymbol">$</span>39.00</bdi></span></ins><span '
+    "data attribute": '<span class="a-price" data-a-strike="true">$59.00</span><span '
+    'class="a-price">$39.00</span>',
+    "WooCommerce": '<p class="price"><del aria-hidden="true"><span class="woocommerce-Price-amount amount">'
+    '<bdi><span class="woocommerce-Price-currencySymbol">$</span>59.00</bdi></span></del> <span '
+    'class="screen-reader-text">Original price was: $59.00.</span><ins><span '
+    'class="woocommerce-Price-amount amount"><bdi><span '
+    'class="woocommerce-Price-currencySymbol">$</span>39.00</bdi></span></ins><span '
     'class="screen-reader-text">Current price is: $39.00.</span></p>',
-    "Shopify": '<div class="price price--on-sale"><div class="price__regular"><span class="visually-hidden">'
-    'Regular price</span><span class="price-item price-item--regular">$39.00 USD</span></div><div '
-    'class="price__sale"><span class="visually-hidden">Regular price</span><s class="price-item '
-    'price-item--regular">$59.00 USD</s><span class="visually-hidden">Sale price</span><span class="price-item '
-    'price-item--sale">$39.00 USD</span></div></div><div>Shipping calculated at checkout.</div>',
-    "Magento": '<div class="price-box"><span class="special-price"><span class="price-label">Special Price</span>'
-    '<span data-price-type="finalPrice"><span class="price">$39.00</span></span></span><span class="old-price">'
-    '<span class="price-label">Regular Price</span><span data-price-type="oldPrice"><span class="price">$59.00'
-    "</span></span></span></div>",
-    "PrestaShop": '<div class="product-prices"><div class="product-discount"><span class="regular-price">59,00 €'
-    '</span></div><div class="product-price has-discount"><div class="current-price"><span>39,00 €</span><span '
-    'class="discount discount-amount">Économisez 20,00 €</span></div></div><p class="price-ecotax">Dont 0,50 € '
-    "d'éco-participation</p></div>",
-    "OpenCart": '<ul class="list-unstyled"><li><span style="text-decoration: line-through;">$59.00</span></li>'
-    "<li><h2>$39.00</h2></li><li>Ex Tax: $32.50</li><li>Price in reward points: 400</li>"
-    "<li>10 or more $35.00</li><li>20 or more $33.00</li></ul>",
-    "BigCommerce": '<div class="productView-price"><div class="price-section rrp-price--withoutTax">MSRP: <span '
-    'class="price price--rrp">$65.00</span></div><div class="price-section non-sale-price--withoutTax">Was: <span '
-    'class="price price--non-sale">$59.00</span></div><div class="price-section"><span class="price-now-label">'
-    'Now:</span><span class="price price--withoutTax">$39.00</span></div><div class="price-section--saving">(You '
-    'save <span class="price price--saving">$26.00</span>)</div></div>',
+    "Shopify": '<div class="price price--on-sale"><div class="price__regular"><span '
+    'class="visually-hidden">Regular price</span><span class="price-item price-item--regular">$39.00 '
+    'USD</span></div><div class="price__sale"><span class="visually-hidden">Regular price</span><s '
+    'class="price-item price-item--regular">$59.00 USD</s><span class="visually-hidden">Sale price</span>'
+    '<span class="price-item price-item--sale">$39.00 USD</span></div></div><div>Shipping calculated at '
+    "checkout.</div>",
+    "Magento": '<div class="price-box"><span class="special-price"><span class="price-label">Special '
+    'Price</span><span data-price-type="finalPrice"><span class="price">$39.00</span></span></span><span '
+    'class="old-price"><span class="price-label">Regular Price</span><span data-price-type="oldPrice">'
+    '<span class="price">$59.00</span></span></span></div>',
+    "PrestaShop": '<div class="product-prices"><div class="product-discount"><span '
+    'class="regular-price">59,00 €</span></div><div class="product-price has-discount"><div '
+    'class="current-price"><span>39,00 €</span><span class="discount discount-amount">Économisez 20,00 '
+    '€</span></div></div><p class="price-ecotax">Dont 0,50 € d\'éco-participation</p></div>',
+    "OpenCart": '<ul class="list-unstyled"><li><span style="text-decoration: line-through;">$59.00</span>'
+    "</li><li><h2>$39.00</h2></li><li>Ex Tax: $32.50</li><li>Price in reward points: 400</li><li>10 or "
+    "more $35.00</li><li>20 or more $33.00</li></ul>",
+    "BigCommerce": '<div class="productView-price"><div class="price-section rrp-price--withoutTax">MSRP: '
+    '<span class="price price--rrp">$65.00</span></div><div class="price-section '
+    'non-sale-price--withoutTax">Was: <span class="price price--non-sale">$59.00</span></div><div '
+    'class="price-section"><span class="price-now-label">Now:</span><span class="price '
+    'price--withoutTax">$39.00</span></div><div class="price-section--saving">(You save <span class="price '
+    'price--saving">$26.00</span>)</div></div>',
     "Salesforce": '<div class="price"><del><span class="strike-through list"><span class="value"><span '
-    'class="sr-only">Price reduced from</span> $59.00 <span class="sr-only">to</span></span></span></del><span '
-    'class="sales"><span class="value">$39.00</span></span></div>',
-    "Shopware": '<div class="product--price price--discount"><span class="price--content">39,00 € *</span><span '
-    'class="content--discount"><span class="price--line-through">59,00 € *</span><span>(33,9% gespart)</span>'
-    '</span></div><div class="price--unit">Inhalt: 0.5 Liter (78,00 € * / 1 Liter)</div><p>inkl. MwSt. '
-    '<a href="/v">zzgl. Versandkosten</a></p>',
-    "VTEX": '<p class="descricao-preco"><em class="valor-de">De: <strong class="skuListPrice">R$ 59,00</strong>'
-    '</em><em class="valor-por">Por: <strong class="skuBestPrice">R$ 39,00</strong></em><em class="valor-dividido">'
-    'ou <label>3x</label> de <label class="skuBestInstallmentValue">R$ 13,00</label></em></p>',
+    'class="sr-only">Price reduced from</span> $59.00 <span class="sr-only">to</span></span></span></del>'
+    '<span class="sales"><span class="value">$39.00</span></span></div>',
+    "Shopware": '<div class="product--price price--discount"><span class="price--content">39,00 € *</span>'
+    '<span class="content--discount"><span class="price--line-through">59,00 € *</span><span>(33,9% '
+    'gespart)</span></span></div><div class="price--unit">Inhalt: 0.5 Liter (78,00 € * / 1 Liter)</div>'
+    '<p>inkl. MwSt. <a href="/v">zzgl. Versandkosten</a></p>',
+    "VTEX": '<p class="descricao-preco"><em class="valor-de">De: <strong class="skuListPrice">R$ '
+    '59,00</strong></em><em class="valor-por">Por: <strong class="skuBestPrice">R$ 39,00</strong></em><em '
+    'class="valor-dividido">ou <label>3x</label> de <label class="skuBestInstallmentValue">R$ 13,00</label>'
+    "</em></p>",
     "table": "<table><tr><td>List Price:</td><td>$59.00</td></tr><tr><td>Our Price:</td><td>$39.00</td></tr>"
     "<tr><td>You Save:</td><td>$20.00</td></tr></table>",
     "lowest of 30 days": '<p class="price">39,00 zł</p><p class="price-note">Najniższa cena z 30 dni przed '
     "obniżką: 35,00 zł</p>",
     "lowest of 30 days, German": '<p class="price">39,00 €</p><p class="price-note">Niedrigster Preis der '
     "letzten 30 Tage: 35,00 €</p>",
-    "Turkish": '<div class="fiyat"><span class="eski">59,00 TL</span><span class="yeni">39,00 TL</span></div>',
+    "Turkish": '<div class="fiyat"><span class="eski">59,00 TL</span><span class="yeni">39,00 TL</span>'
+    "</div>",
 }
 BESIDE = {
     "instalments": '<p class="price">$39.00</p><p>or 4 interest-free payments of <b>$9.75</b> with Later</p>',

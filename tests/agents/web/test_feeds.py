@@ -1,0 +1,131 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from agents.web import feeds
+from agents.web.errors import FetchError
+from agents.web.reading import Kind
+from tests.agents.web.pages import page_of
+
+NINE = datetime(2026, 6, 1, 9, tzinfo=UTC)
+
+
+def rss(items, opening=""):
+    return f'{opening}<rss version="2.0"><channel><title>News</title>{items}</channel></rss>'
+
+
+def json_feed(*items):
+    return json.dumps({"version": "https://jsonfeed.org/version/1.1", "title": "News", "items": items})
+
+
+FORMATS = {
+    "RSS": rss(
+        "<item><title>Tea &amp; cake</title><link>/one</link><pubDate>Mon, 01 Jun 2026 11:00:00 +0200"
+        "</pubDate><description><![CDATA[<p>Hot <b>tea</b></p>]]></description></item>"
+    ),
+    "RDF": '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" '
+    'xmlns="http://purl.org/rss/1.0/" xmlns:dc="http://purl.org/dc/elements/1.1/"><channel>'
+    "<title>News</title></channel><item><title>Tea &amp; cake</title><link>https://site.test/one</link>"
+    "<dc:date>2026-06-01T04:00:00-05:00</dc:date><description>Hot tea</description></item></rdf:RDF>",
+    "Atom": '<?xml version="1.0"?><!-- <html> --><feed xmlns="http://www.w3.org/2005/Atom">'
+    '<title>News</title><entry><title type="html">Tea &amp;amp; &lt;i&gt;cake&lt;/i&gt;</title><link '
+    'rel="replies" href="/talk"/><link href="one"/><updated>2026-06-01T09:00:00Z</updated><content>Hot '
+    "tea</content></entry></feed>",
+    "JSON Feed": json_feed(
+        {
+            "id": 1,
+            "title": "Tea & cake",
+            "url": "/one",
+            "date_published": "2026-06-01T18:00:00+09:00",
+            "content_html": "<p>Hot tea",
+        }
+    ),
+    "not well-formed": rss(
+        "<item><title>Tea & cake</title><guid>https://site.test/one</guid><pubDate>1 Jun 2026 05:00 EDT"
+        "</pubDate><description>Hot&nbsp;tea</description></item>",
+        "\n\n<?xml version='1.0'?>",
+    ),
+}
+
+
+@pytest.mark.parametrize("content_type", ["", "text/html", "text/plain", "application/octet-stream"])
+@pytest.mark.parametrize("source", FORMATS.values(), ids=FORMATS)
+def test_every_format_gives_the_same_item_whatever_the_content_type(source, content_type):
+    page = page_of(source, content_type=content_type)
+    assert (page.kind, page.title) == (Kind.FEED, "News")
+    assert [(item.title, item.url, item.published, item.summary) for item in page.items] == [
+        ("Tea & cake", "https://site.test/one", NINE, "Hot tea")
+    ]
+    assert "https://site.test/one" in page.addresses
+
+
+@pytest.mark.parametrize(
+    ("title", "encoding", "declared", "served_as"),
+    [
+        ("Цитата дня", "cp1251", "windows-1251", "utf-8"),
+        ("Цитата дня", "cp1251", "windows-1251", "iso-8859-1"),
+        ("Цитата дня", "koi8-r", "", "koi8-r"),
+        ("Größe für 5 €", "utf-8", "iso-8859-1", "iso-8859-1"),
+        ("Größe für 5 €", "cp1252", "ISO-8859-1", ""),
+        ("Größe für 5 €", "utf-16", "utf-16", ""),
+        ("Größe für 5 €", "utf-8-sig", "", ""),
+        ("今日のニュース", "shift_jis", "Shift_JIS", ""),
+        ("今日のニュース", "iso-2022-jp", "ISO-2022-JP", ""),
+        ("今日新闻", "gb2312", "gb2312", ""),
+        ("Größe", "utf-8", "no-such-encoding", "zlib"),
+    ],
+)
+def test_any_encoding_is_read(title, encoding, declared, served_as):
+    opening = f'<?xml version="1.0" encoding="{declared}"?>' if declared else ""
+    body = rss(f"<item><title>{title}</title></item>", opening).encode(encoding)
+    assert page_of(body, content_type=f"text/xml; charset={served_as}").items[0].title == title
+
+
+def test_odd_items_lose_no_others():
+    items = page_of(
+        rss(
+            "<item><description>Only words</description><guid>123</guid><pubDate>some day</pubDate></item>"
+            "<item><title>Script</title><link>javascript:go()</link><pubDate>0000-00-00</pubDate></item>"
+            '<item><title>Episode</title><enclosure url="/1.mp3"/></item>'
+            f"<item><title>Deep</title><description><![CDATA[{'<div>' * 600}]]></description></item>"
+        )
+    ).items
+    assert [(item.title, item.url, item.published) for item in items] == [
+        ("Only words", "", None),
+        ("Script", "", None),
+        ("Episode", "https://site.test/1.mp3", None),
+        ("Deep", "", None),
+    ]
+    odd = json_feed(
+        None, {"title": ["x"], "url": 5.5, "date_published": "0001-01-01T00:00+09:00"}, {"title": "B"}
+    )
+    assert [item.title for item in page_of(odd).items] == ["", "B"]
+
+
+def test_an_empty_feed_is_a_feed_and_a_broken_one_says_so():
+    assert page_of(rss("")).kind is Kind.FEED
+    with pytest.raises(FetchError, match="damaged"):
+        page_of("<rss><channel><title>Ne")
+
+
+def test_entities_are_never_expanded(tmp_path):
+    (tmp_path / "secret").write_text("swordfish")
+    laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
+    doctype = (
+        f'<!DOCTYPE rss [<!ENTITY e0 "ha">{laughs}<!ENTITY f SYSTEM "{(tmp_path / "secret").as_uri()}">]>'
+    )
+    [item] = page_of(rss("<item><title>&e10; &f;</title></item>", doctype)).items
+    assert item.title == "&e10; &f;"
+
+
+def test_a_long_feed_gives_its_first_items(monkeypatch):
+    monkeypatch.setattr(feeds, "MAX_ITEMS", 3)
+    page = page_of(rss("".join(f"<item><title>{n}</title></item>" for n in range(9))))
+    assert [item.title for item in page.items] == ["0", "1", "2"]
+
+
+def test_a_feed_that_would_take_minutes_is_given_up(monkeypatch):
+    monkeypatch.setattr(feeds, "MAX_SECONDS", 0.05)
+    with pytest.raises(FetchError, match="too long to read"):
+        page_of(rss(f"<item>{''.join(f'<category>{n}</category>' for n in range(100_000))}</item>"))
