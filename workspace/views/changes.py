@@ -31,7 +31,8 @@ def _why_not(changeset: Changeset) -> str:
 
 @require_safe
 def changes_page(request: HttpRequest) -> HttpResponse:
-    own = Changeset.objects.filter(Exists(Change.objects.filter(changeset=OuterRef("pk"))), author=owner())
+    changes = Change.objects.filter(changeset=OuterRef("pk")).exclude(kind=Task.KIND)
+    own = Changeset.objects.filter(Exists(changes), author=owner())
     if before := request.GET.get("before"):
         own = own.filter(pk__lt=number(before))
     found = list(own.filter(unfinished=False).order_by("-pk")[: A_PAGE + 1])

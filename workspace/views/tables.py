@@ -69,7 +69,10 @@ def table_page(request: HttpRequest, pk: int) -> HttpResponse:
         numeric = bool(filled) and all(cell.numeric for cell in filled)
         state = ("descending" if descending else "ascending") if column == sort else ""
         then = {"": str(column.pk), "ascending": f"-{column.pk}"}.get(state)
-        headings.append({"column": column, "numeric": numeric, "state": state, "next": then})
+        addresses = all(cell.text.startswith("http") for cell in filled)
+        headings.append(
+            {"column": column, "numeric": numeric, "addresses": addresses, "state": state, "next": then}
+        )
     context = {
         "table": table,
         "query": query,
