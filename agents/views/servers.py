@@ -12,6 +12,7 @@ from agents.llm import detection, downloads, offer, servers
 from agents.llm.errors import ModelError
 from agents.llm.trial import try_server
 from agents.models.servers import ModelServer
+from agents.views.common import back
 
 
 @require_safe
@@ -58,8 +59,7 @@ def add_found(request: HttpRequest) -> HttpResponse:
     server = detection.add_found(
         base_url=request.POST.get("base_url", ""), model=request.POST.get("model", "")
     )
-    messages.success(request, f"Added {server.name}.")
-    return redirect("settings")
+    return back(request, f"Added {server.name}.", fallback="settings")
 
 
 @require_POST

@@ -48,7 +48,7 @@ def test_the_preview_changes_nothing_and_the_undo_reverts_every_kind(teas, get, 
         call("task_add", to="you", title="Taste it", details=""),
         call("remember", fact="Matcha is green."),
     )
-    assert run.changed == "1 new row in teas, the note Log, 1 new memory, 1 new task"
+    assert run.changed == "the note Log, 1 new row in teas, 1 new task, 1 new memory"
 
     preview = get("run_undo", run.pk)
     assert all(text in preview for text in ("Matcha", "Tuesday", "Taste it", "Matcha is green."))

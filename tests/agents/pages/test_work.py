@@ -6,14 +6,22 @@ from datetime import timedelta
 import pytest
 import time_machine
 
-from agents import timeline
+from agents import loop, runs, timeline
 from agents.drivers import Call
+from agents.members import find_agent
 from agents.models import Run, Step
-from tests.factories import AgentFactory, RunFactory, ScheduleFactory, TableFactory, TaskFactory
+from agents.teams.loading import load_team
+from agents.teams.starters import starter_specs
+from agents.web.fetch import FixtureFetcher
+from tests.factories import AgentFactory, RuleFactory, RunFactory, ScheduleFactory, TableFactory, TaskFactory
+from tests.month import shop_page
 from tests.scripted import call, play
 from workspace import clock
+from workspace.history import by_owner
 from workspace.members import owner
 from workspace.models import Task
+from workspace.rows import add_rows
+from workspace.tables import find_table
 
 pytestmark = pytest.mark.django_db
 
@@ -41,10 +49,11 @@ def test_home_shows_what_needs_me_what_is_under_way_and_what_is_next(get):
     agent = ScheduleFactory(prompt="Count the tins.").agent
     TaskFactory(title="Buy tea")
     play(RunFactory(agent=agent, text="Choose one"), call("ask", question="Which tin?"))
+    RunFactory(text="Choose two")
     page = get("home")
     assert "<title>(2) Home" in page
     assert "Buy tea" in part(page, "needs") and "Which tin?" in part(page, "needs")
-    assert "Choose one" in part(page, "under-way") and "Count the tins." in part(page, "coming")
+    assert "Choose two" in part(page, "under-way") and "Count the tins." in part(page, "coming")
 
 
 def test_news_survives_a_reload_and_polling_but_not_the_next_look(get, admin_client):
@@ -78,8 +87,8 @@ def test_reassigning_moves_the_run_and_reopening_starts_another(post):
     post("task_change", task.pk, version=1, assignee=second.member_id)
     post("task_change", task.pk, version=2, status="done", result="Twelve")
     post("task_change", task.pk, version=3, status="todo")
-    runs = [(run.agent, run.status) for run in task.runs.order_by("pk")]
-    assert runs == [(first, "stopped"), (second, "stopped"), (second, "queued")]
+    tries = [(run.agent, run.status) for run in task.runs.order_by("pk")]
+    assert tries == [(first, "stopped"), (second, "stopped"), (second, "queued")]
 
 
 def test_a_stale_change_conflicts_and_keeps_what_was_typed(post):
@@ -147,6 +156,20 @@ def test_only_quiet_runs_fold_away(get):
     for calls in ([], [], [ADD], [call("note_read", title="Missing")]):
         play(RunFactory(**scheduled), *calls)
     assert re.findall(r"\d+ quiet runs?", get("timeline")) == ["2 quiet runs"]
+
+
+def test_a_watch_that_only_notes_the_time_is_quiet():
+    load_team(spec=starter_specs()["price-watch"], name="Price watch")
+    url = "https://shop.example/kettle"
+    add_rows(table=find_table("prices"), rows=[{"url": url}], by=by_owner("Typed"))
+    RuleFactory(match="shop.example")
+    for days, price in enumerate([39, 39, 35]):
+        with time_machine.travel(clock.now() + timedelta(days=days)):
+            run = runs.run_now(agent=find_agent("Watcher"))
+            loop.advance(run.pk, loop.Runtime(fetcher=FixtureFetcher({url: shop_page("Kettle", price)})))
+    entries = timeline.entries(list(Run.objects.order_by("pk")))
+    assert [entry.quiet for entry in entries] == [False, True, False]
+    assert entries[1].run.changeset.changes.exists()
 
 
 def test_a_run_shows_what_it_really_changed_beside_its_summary(get):
