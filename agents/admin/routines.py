@@ -93,5 +93,5 @@ def prepare_routine(request: HttpRequest, agent: Agent) -> None:
         return
     if made := create_missing(agent=agent):
         messages.info(request, f"Made {', '.join(made)} for its routine.")
-    if found := " ".join(problems(agent, settings_of(agent))):
+    if found := problems(agent):
         messages.warning(request, f"{agent} can't run its routine yet. {found}")

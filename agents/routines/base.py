@@ -13,7 +13,7 @@ from itertools import chain, zip_longest
 from typing import Any
 from urllib.parse import urlsplit
 
-from django.db.models import Q, QuerySet
+from django.db.models import Prefetch, Q, QuerySet
 
 from agents import runs, wording
 from agents.drivers import Call, RunFailed
@@ -22,7 +22,7 @@ from agents.llm import wire
 from agents.llm.steps import Args
 from agents.models import Run, Step
 from agents.models.runs import OPEN
-from agents.routines.setup import problems, settings_of
+from agents.routines.setup import problems_with, settings_for, table_called
 from agents.routines.state import Fact, State
 from agents.tools.context import Context
 from agents.tools.results import Result
@@ -31,9 +31,8 @@ from workspace import clock, preferences
 from workspace.board import MAX_DETAILS, MAX_TITLE
 from workspace.lookup import matching_rows
 from workspace.members import OWNER_NAME
-from workspace.models import Row, Task, Value
+from workspace.models import Cell, Row, Task, Value
 from workspace.rows import as_text
-from workspace.tables import find_table
 from workspace.text import one_line, shorten
 
 FAILURES_TO_TELL = 3
@@ -86,10 +85,10 @@ class Routine(ABC):
 
     def __init__(self, context: Context) -> None:
         self.context, self.run, self.state = context, context.run, State(context.run)
-        self.settings = settings_of(context.agent)
-        if found := list(problems(context.agent, self.settings)):
+        table = table_called(context.agent.routine_settings["table"])
+        self.settings = settings_for(context.agent, table)
+        if found := list(problems_with(context.agent.routine, self.settings, table, context.scope)):
             raise RunFailed(f"{' '.join(found[:3])} Edit {context.agent} to put its routine right.")
-        table = find_table(self.settings["table"])
         assert table, "a missing table is a problem"
         self.table, self.columns = table, context.scope.columns(table)
         self.carries_on = self.run.trigger == Run.Trigger.DECISION
@@ -104,8 +103,7 @@ class Routine(ABC):
 
     def after(self, step: Step, result: Result | None) -> list[Call]:
         """`result` is None unless the step was carried out."""
-        then = step.options["then"]
-        return list(getattr(self, f"after_{then}")(step, result)) if then else []
+        return list(getattr(self, f"after_{step.options['then']}")(step, result))
 
     def summary(self) -> str:
         lines = [self.outcome()]
@@ -113,10 +111,10 @@ class Routine(ABC):
             lines.append(f"Waiting for you: {wording.counted(waiting, 'decision')}.")
         failed = Q(status__in=(Step.Status.FAILED, Step.Status.DENIED))
         notable = self.run.steps.filter(failed | Q(options__has_key="remark"))
-        for step in notable[:MAX_REMARKS]:
+        for step in (shown := notable[:MAX_REMARKS]):
             trouble = f"Could not {shorten(wording.call_words(step.tool, step.args), 200)}: {error_of(step)}"
             lines.append(step.options.get("remark") or trouble)
-        if (more := notable.count() - MAX_REMARKS) > 0:
+        if len(shown) == MAX_REMARKS and (more := notable.count() - MAX_REMARKS) > 0:
             lines.append(f"The steps show {more:,} more like these.")
         return "\n".join(lines)
 
@@ -168,7 +166,8 @@ class Routine(ABC):
 
     def row(self, pk: int) -> Row | None:
         """As it is now, which may be days after the step that read it."""
-        return Row.live.filter(table=self.table, pk=pk).prefetch_related("cells").first()
+        cells = Prefetch("cells", Cell.objects.select_related("change__author", "change__changeset"))
+        return Row.live.filter(table=self.table, pk=pk).prefetch_related(cells).first()
 
     def cells(self, row: Row) -> dict[str, Value]:
         """The cells in scope. Whoever looks at marked ones is marked."""
@@ -251,9 +250,11 @@ class Routine(ABC):
 
     def recovered(self, key: str, reason: str = "It works again.") -> Iterator[Call]:
         if self.state.get(f"failures:{key}"):
-            self.state.put(f"failures:{key}", None)
-        self.withdraw(f"trouble:{key}")
-        yield from self.close(f"trouble:{key}", reason)
+            self.withdraw(f"trouble:{key}")
+            yield from self.close(f"trouble:{key}", reason)
+            # The count is kept, at 0, until the task has really been closed.
+            closing = self.state.get(f"trouble:{key}")
+            self.state.put(f"failures:{key}", {"count": 0} if closing else None, undoable=not closing)
 
     def withdraw(self, key: str) -> None:
         """Take back a task that still waits for approval, now that it would be untrue."""

@@ -27,17 +27,17 @@ class RoutineDriver(Driver):
         self._turn: Routine | None = None
 
     def pick(self, context: Context, lease: Lease) -> Sequence[Call]:
-        routine = self._routine(context)
         # Nothing can be done without the list of sources or rows, so only those reads hold the whole run.
         unread = Q(tool__in=READS) & ~Q(status=Step.Status.DONE)
         if step := context.run.steps.filter(unread | Q(status=Step.Status.PENDING)).first():
             if step.status in (Step.Status.HELD, Step.Status.PENDING):
                 return []
             raise RunFailed(f"It could not {call_words(step.tool, step.args)}: {error_of(step)}.")
+        routine = self._routine(context)
         return list(routine.next_calls(lease)) or [Call("finish", {"summary": routine.summary()})]
 
     def recorded(self, context: Context, step: Step, result: Result | None) -> None:
-        if step.tool != "finish" and step.status != Step.Status.HELD:
+        if step.options.get("then") and step.status != Step.Status.HELD:
             add_steps(context.run, self._routine(context).after(step, result))
 
     def _routine(self, context: Context) -> Routine:

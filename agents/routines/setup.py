@@ -13,9 +13,9 @@ from agents.routines.fields import (
     named,
     respelt_query,
 )
-from agents.routines.forms import FORMS, Settings, checked_settings
+from agents.routines.forms import FORMS, Settings
 from policies.models import Access
-from policies.scopes import scope_of
+from policies.scopes import Scope, scope_of
 from workspace import clock, preferences
 from workspace.history import by_owner
 from workspace.models import Member, Note, Table
@@ -35,11 +35,15 @@ def note_called(title: str) -> Note | None:
 
 def settings_of(agent: Agent) -> Settings:
     """With each table, column, note and teammate under the name that it has now."""
-    settings = checked_settings(agent.routine, agent.routine_settings)
-    table = table_called(settings["table"])
+    return settings_for(agent, table_called(agent.routine_settings["table"]))
+
+
+def settings_for(agent: Agent, table: Table | None) -> Settings:
+    fields = FORMS[agent.routine].base_fields
+    settings = {name: agent.routine_settings.get(name, field.initial or "") for name, field in fields.items()}
     columns = table.columns if table else []
     renames = {key: c.name for c in columns for key in c.former_keys if named(columns, key) == c}
-    for name, field in FORMS[agent.routine].base_fields.items():
+    for name, field in fields.items():
         value = settings[name]
         if isinstance(field, ColumnsField):
             value = field.respelt(value, lambda typed: str(named(columns, typed) or typed))
@@ -71,20 +75,24 @@ def digest_title(settings: Settings) -> str:
     return f"{settings['title']} {clock.now().astimezone(preferences.zone()).date()}"
 
 
-def problems(agent: Agent, settings: Settings) -> Iterator[str]:
-    """Why the routine can't run as it is."""
-    scope = scope_of(agent.member)
-    for title in notes_used(agent.routine, settings):
+def problems(agent: Agent) -> str:
+    """Why its routine can't run as it is. Empty if it can."""
+    table = table_called(agent.routine_settings["table"])
+    return " ".join(problems_with(agent.routine, settings_for(agent, table), table, scope_of(agent.member)))
+
+
+def problems_with(kind: str, settings: Settings, table: Table | None, scope: Scope) -> Iterator[str]:
+    for title in notes_used(kind, settings):
         if not (note := find_note(title)):
             yield f"There is no note called {title}."
         elif not scope.has_note(note):
             yield f"Its scope doesn't let it read the note {title}."
-    if agent.routine == "digest" and not scope.may_create(Access.Kind.NOTE, digest_title(settings)):
+    if kind == "digest" and not scope.may_create(Access.Kind.NOTE, digest_title(settings)):
         yield f"Its scope doesn't let it write the notes “{settings['title']} *”."
-    if not (table := find_table(settings["table"])):
+    if table is None:
         yield f"There is no table called {settings['table']}."
         return
-    for name, written in columns_used(agent.routine, settings).items():
+    for name, written in columns_used(kind, settings).items():
         if not (column := named(table.columns, name)):
             yield f"{table} has no column {name}."
         elif column not in scope.columns(table, write=written):

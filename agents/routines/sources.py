@@ -122,7 +122,7 @@ def add_addresses(*, agent: Agent, text: str, target: str = "", allow: bool) -> 
     if agent.routine not in ("gather", "watch"):
         raise Refused(f"{agent} has no list of addresses.")
     settings = settings_of(agent)
-    for problem in problems(agent, settings):
+    if problem := problems(agent):
         raise Refused(f"{problem} Edit {agent} to put its routine right.")
     subject = find_note(settings["sources"]) if agent.routine == "gather" else find_table(settings["table"])
     if isinstance(subject, Note):

@@ -15,13 +15,18 @@ def digest_of(*parts: object) -> str:
 
 
 class State:
+    """Good for one turn of a run: it reads each fact once."""
+
     def __init__(self, run: Run) -> None:
         self.run = run
         self._own = RoutineState.objects.filter(agent=run.agent_id)
+        self._read: dict[str, Fact] = {}
 
     def get(self, key: str) -> Fact:
         """Empty if there is none."""
-        return self._own.filter(key=key).values_list("value", flat=True).first() or {}
+        if key not in self._read:
+            self._read[key] = self._own.filter(key=key).values_list("value", flat=True).first() or {}
+        return self._read[key]
 
     def under(self, prefix: str) -> dict[str, Fact]:
         """The facts whose keys start so, by the rest of the key."""
@@ -30,12 +35,19 @@ class State:
 
     def put(self, key: str, value: Fact | None, *, undoable: bool = False) -> None:
         """None forgets it."""
-        if undoable and (before := self.get(key) or None) != value:
+        before = self.get(key) or None
+        if before == value:
+            return
+        self._read[key] = value or {}
+        if undoable:
             StateChange.objects.create(run=self.run, key=key, before=before, after=value)
         if not value:
             self._own.filter(key=key).delete()
-        elif not self._own.filter(key=key).update(value=value):
-            RoutineState.objects.create(agent_id=self.run.agent_id, key=key, value=value)
+        else:
+            fact = RoutineState(agent_id=self.run.agent_id, key=key, value=value)
+            RoutineState.objects.bulk_create(
+                [fact], update_conflicts=True, unique_fields=["agent", "key"], update_fields=["value"]
+            )
 
 
 @transaction.atomic

@@ -44,9 +44,10 @@ class PriceWatch(Watch):
 
     def _typed(self, row: Row, setting: str) -> str:
         """The cell, if the owner was the last to write it."""
-        cells = row.cells.filter(column__name=self.settings[setting], column__deleted=False)
-        own = cells.filter(change__author__is_owner=True, change__changeset__undoes=None)
-        return self.text_of(row, setting) if own.exists() else ""
+        columns = [column.pk for column in self.columns if column.name == self.settings[setting]]
+        changes = (cell.change for cell in row.cells.all() if cell.column_id in columns)
+        own = any(change.author.is_owner and not change.changeset.undoes_id for change in changes)
+        return self.text_of(row, setting) if own else ""
 
     def _corrected(self, row: Row, known: Fact) -> Amount | None:
         """A price that the owner has typed in place of the last one found."""
@@ -69,9 +70,14 @@ class PriceWatch(Watch):
         if read.page is None:
             return self._record(step, row, known["offer"], "") if known.get("offer") else ()
         offer, candidates = doubts.weigh(read.page, known.get("choice"), self._corrected(row, known))
-        self._learn(row, url, offer=offer, **read.validators)
+        self._learn(
+            row,
+            url,
+            offer=offer,
+            choice=offer.get("key") if offer else known.get("choice"),
+            **read.validators,
+        )
         if offer:
-            self._learn(row, url, choice=offer.get("key"))
             return self._record(step, row, offer, read.title)
         if known.get("declined") == sorted(one["key"] for one in candidates):
             self.remark(step, f"{self.name_of(row, read.title)} has several prices, and you chose none.")
@@ -97,8 +103,7 @@ class PriceWatch(Watch):
         shown = self.text_of(row, "currency_column") if pinned.get("url", url) == url else ""
         kept = pinned["currency"] if pinned.get("target") == target else shown
         now = {"url": url, "target": target, "currency": self._typed(row, "currency_column") or kept or shops}
-        if now != pinned:
-            self.state.put(f"target:{row.pk}", now)
+        self.state.put(f"target:{row.pk}", now)
 
     def _alert(self, step: Step, row: Row, offer: Fact, name: str) -> Iterator[Call]:
         key, url, typed = f"alert:{row.pk}", step.options["url"], self.text_of(row, "target_column")

@@ -10,7 +10,7 @@ from agents.llm.wire import DEFAULT_MAX_STEPS, TOOL_LINES
 from agents.members import save_agent
 from agents.models import Agent, ModelServer, Schedule, Team
 from agents.routines.forms import checked_settings
-from agents.routines.setup import problems, settings_of
+from agents.routines.setup import problems
 from agents.schedules import save_schedule
 from agents.teams.format import TEAM_FILE, Spec, check_shape
 from agents.tools import upkeep
@@ -59,7 +59,7 @@ def load_team(*, spec: Spec, name: str) -> Loaded:
                 (loaded.added if load(entry, by) else loaded.kept).append(label.format(**entry))
     keys = [name_key(agent["name"]) for agent in spec["agents"] if "routine" in agent]
     for agent in Agent.live.filter(member__key__in=keys).exclude(routine=""):
-        if found := " ".join(problems(agent, settings_of(agent))):
+        if found := problems(agent):
             loaded.warnings.append(
                 f"{agent} can't run yet. {found} Saving it under Edit adds what is missing."
             )

@@ -65,7 +65,7 @@ def product(price, currency="EUR", stock="InStock", **variants):
         for name, amount in (variants or {"Kettle": price}).items()
     ]
     data = json.dumps({"@type": "Product", "name": "Kettle", "offers": offers})
-    return f'<html><title>Kettle</title><script type="application/ld+json">{data}</script><h1>Kettle</h1><p>Boils.'
+    return f'<title>Kettle</title><script type="application/ld+json">{data}</script><h1>Kettle</h1><p>Boils.'
 
 
 def starter(name, *sources, allow=True):

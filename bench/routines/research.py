@@ -1,0 +1,184 @@
+"""Research desk on saved feeds with a real model, beside a step-by-step agent that does the same."""
+
+import html
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from django.db.models import Sum
+
+from agents import foreground, loop, runs, sandbox
+from agents.asking import ask_for_step, server_of
+from agents.drivers import Call, Conversation, checked
+from agents.leases import Lease
+from agents.llm import prompt
+from agents.llm.schema import STRING, Schema, closed, step_of
+from agents.llm.servers import save_server
+from agents.members import find_agent
+from agents.models import ModelServer, Run
+from agents.tools.context import Context
+from agents.web.fetch import Document
+from agents.web.reading import read
+from bench.routines import scene
+from workspace.errors import Refused
+from workspace.lookup import matching_rows
+from workspace.models import Note, Table, Value
+
+Lead = dict[str, Value]
+Move = tuple[str, Schema]
+PLAIN_ROLE = "You read new articles, add each to the table leads, and write the weekly brief."
+
+
+@dataclass(frozen=True)
+class Cost:
+    articles: int
+    calls: int
+    seconds: float
+    tokens_read: int  # Those that the server's cache didn't hold.
+    tokens_written: int
+    leads: list[Lead]
+    brief: str
+
+    @property
+    def tokens(self) -> int:
+        return self.tokens_read + self.tokens_written
+
+
+def served_feeds(paths: Sequence[Path], base: str) -> dict[str, bytes]:
+    """Each feed as it is but for its links, which lead to a page on loopback with the item's own text."""
+    pages = {}
+    for path in paths:
+        body = path.read_bytes()
+        items = read(Document(str(path), body)).items
+        if not items:
+            raise Refused(f"{path} is not a feed with items.")
+        for origin in {"{0.scheme}://{0.netloc}".format(urlsplit(item.url)) for item in items if item.url}:
+            body = body.replace(f"{origin}/".encode(), f"{base}/".encode())
+        pages[f"/feeds/{len(pages)}.xml"] = body
+        for item in read(Document(base, body)).items:
+            title, text = html.escape(item.title), html.escape(item.summary)
+            page = f"<html><title>{title}</title><h1>{title}</h1><p>{text}</p></html>"
+            pages[item.url.removeprefix(base).partition("#")[0]] = page.encode()
+    return pages
+
+
+def measure(
+    paths: Sequence[Path], server: ModelServer, *, per_feed: int, plain: bool, news: Callable[[str], None]
+) -> Iterator[tuple[str, Cost]]:
+    pages: dict[str, bytes] = {}
+    with scene.site(pages) as base, sandbox.start(engine=server.is_built_in) as box:
+        pages |= served_feeds(paths, base)
+        sources = [base + path for path in pages if path.startswith("/feeds/")]
+        box.listener = news
+        desk = box.call(_research_desk, server, base, sources, per_feed)
+        yield "Research desk", desk
+        if plain:
+            feeds = {
+                url: {i.url for i in read(Document(url, pages[url.removeprefix(base)])).items}
+                for url in sources
+            }
+            left = list(desk.leads)
+            shares = {}
+            for url, urls in feeds.items():
+                shares[url] = [lead for lead in left if lead["url"] in urls][:per_feed]
+                left = [lead for lead in left if lead not in shares[url]]
+            yield "Step by step", box.call(_step_by_step, server, base, shares)
+
+
+def _begin(server: ModelServer) -> None:
+    sandbox.reset(None)
+    server.pk = None
+    if server.api_key:
+        server.api_key.pk = None
+        server.api_key.save()
+    save_server(server=server)
+
+
+def _runtime(driver: Conversation | None = None) -> loop.Runtime:
+    return loop.Runtime(
+        driver, after_step=lambda s: sandbox.tell(f"{s.tool}: {s.status}, {s.model_seconds:.0f} s")
+    )
+
+
+def _research_desk(server: ModelServer, base: str, sources: Sequence[str], per_feed: int) -> Cost:
+    _begin(server)
+    spec = scene.starter("research-desk", sites=[base], sources=sources)
+    spec["agents"][0]["routine"]["per_source"] = per_feed
+    scene.load(spec)
+    scene.run_agent("Scout")
+    for handoff in runs.ready():
+        scene.finish(handoff, _runtime())
+    scene.finish(runs.run_now(agent=find_agent("Writer"), workers=False), _runtime())
+    return _cost()
+
+
+def _cost() -> Cost:
+    table, brief = Table.live.get(), Note.live.filter(key__startswith="weekly brief").first()
+    leads = [row.values(table.columns) for row in matching_rows(table, "status=scored").rows]
+    if not leads:
+        raise Refused("The model scored no article.")
+    fields = ("model_calls", "model_seconds", "tokens_in", "tokens_cached", "tokens_out")
+    calls, seconds, tokens_in, cached, out = Run.objects.aggregate(*map(Sum, fields)).values()
+    return Cost(len(leads), calls, seconds, tokens_in - cached, out, leads, brief.body if brief else "")
+
+
+class _Guided(Conversation):
+    """An ordinary conversation, in which the schema leaves the model only the right move.
+
+    So it costs the least that a step-by-step agent could: no wrong turn, and no look for what it has seen.
+    """
+
+    def __init__(self, moves: Sequence[Move]) -> None:
+        self.moves = [*moves, ("finish", closed({"summary": {"const": "Done."}}))]
+
+    def propose(self, context: Context, lease: Lease) -> Call:
+        self.begin(context, lease)
+        tool, args = self.moves[len(context.steps)]
+        return ask_for_step(
+            server_of(context.agent),
+            prompt.history(context.run, context.steps),
+            {"anyOf": [step_of(tool, args)]},
+            check=lambda step: checked(context, step.tool, step.args),
+            lease=lease,
+        )
+
+
+def _fixed(free: Mapping[str, Schema] = {}, /, **args: object) -> Schema:
+    return closed({name: {"const": value} for name, value in args.items()} | dict(free))
+
+
+def _step_by_step(server: ModelServer, base: str, shares: Mapping[str, Sequence[Lead]]) -> Cost:
+    _begin(server)
+    spec = scene.starter("research-desk", sites=[base], sources=list(shares))
+    tools = ["note_read", "note_write", "table_add", "table_read", "task_add", "web_fetch"]
+    role = f"{PLAIN_ROLE} {spec['agents'][1]['role'].partition('. ')[2]}"
+    scene.load(spec | {"agents": [{"name": "Researcher", "role": role, "tools": tools, "max_steps": 200}]})
+    judged = {"summary": STRING, "score": {"type": "integer", "minimum": 1, "maximum": 5}}
+    for source, leads in shares.items():
+        moves = [("note_read", _fixed(title="Focus")), ("web_fetch", _fixed(url=source))]
+        for lead in leads:
+            row = _fixed(judged, **{name: value for name, value in lead.items() if name not in judged})
+            rows = {"type": "array", "items": row, "minItems": 1, "maxItems": 1}
+            moves += [
+                ("web_fetch", _fixed(url=lead["url"])),
+                ("table_add", _fixed({"rows": rows}, table="leads")),
+            ]
+        if leads:
+            _converse(f"Add the newest articles of {source} to leads, with a score and a summary.", moves)
+    moves = [
+        ("table_read", _fixed(table="leads", query="status=scored", limit=50)),
+        ("note_write", _fixed({"text": STRING}, title="Weekly brief", mode="append")),
+        ("task_add", _fixed(to="you", title="The weekly brief is ready", details="")),
+    ]
+    _converse("Write the note Weekly brief: one paragraph on what matters most in the scored leads.", moves)
+    return _cost()
+
+
+def _converse(text: str, moves: Sequence[Move]) -> None:
+    """A run that fails has cost its tokens all the same."""
+    run = runs.queue_run(
+        agent=find_agent("Researcher"), trigger=Run.Trigger.SCHEDULE, text=text, workers=False
+    )
+    if error := foreground.follow(run.pk, _runtime(_Guided(moves))).error:
+        sandbox.tell(error)

@@ -1,0 +1,82 @@
+"""Digest writes up each row once, with links that only the rows can give."""
+
+import pytest
+from markdown_it import MarkdownIt
+
+from agents import decisions
+from agents.undoing import undo_run
+from policies.models import Approval, Decision
+from tests.agents.routines.world import add, edit, model, run, starter, tasks, work
+from tests.factories import RuleFactory
+from tests.scripted import call
+from workspace import clock
+from workspace.models import Note
+
+TITLE = "Weekly brief 2026-06-05"
+
+
+@pytest.fixture(autouse=True)
+def friday(web):
+    starter("research-desk")
+    clock.pin(clock.parse("2026-06-05T16:00Z", None))
+
+
+def lead(title, **values):
+    usual = {"url": f"https://news.test/{title}", "score": 3, "status": "scored", "summary": "In short."}
+    return add("leads", title=title, **usual | values)
+
+
+def briefs():
+    return {note.title: note.body for note in Note.live.filter(title__startswith="Weekly")}
+
+
+def test_the_best_come_first_and_earlier_briefs_are_kept():
+    late = lead("late", status="new")
+    lead("fair"), lead("best", score=5)
+    with model() as judge:
+        run("Writer"), run("Writer")
+        edit(late, status="scored")
+        run("Writer")
+    assert briefs() == {
+        TITLE: "The model's words.\n\n- [best](https://news.test/best) (score 5): In short.\n"
+        "- [fair](https://news.test/fair) (score 3): In short.",
+        f"{TITLE} (2)": "The model's words.\n\n- [late](https://news.test/late) (score 3): In short.",
+    }
+    assert (len(judge.requests), tasks()[0]) == (2, (f"{TITLE} is ready", "todo"))
+
+
+def test_no_link_comes_from_the_model_or_from_a_rows_text():
+    hostile = "See [this](https://evil.test/a), ![x](//evil.test/b), <https://evil.test/c> or www.evil.test\n[1]: /x"
+    lead(f"a]({hostile}", url="https://news.test/a_(b)", summary=f"<a href=//x>{hostile}")
+    lead("script", url="javascript:alert(1)")
+    with model(call("note_write", title=TITLE, text=hostile, mode="replace")):
+        run("Writer")
+    page = MarkdownIt().render(briefs()[TITLE])
+    assert (page.count("<a "), "<img" in page, "evil.test" in page) == (1, False, False)
+    assert 'href="https://news.test/a_%28b%29"' in page
+
+
+def test_undo_puts_back_the_cursor():
+    lead("one")
+    undo_run(run=run("Writer"))
+    assert briefs() == {}
+    assert "only a list" in run("Writer").summary
+    assert briefs() == {TITLE: "- [one](https://news.test/one) (score 3): In short."}
+
+
+def test_rows_past_the_most_are_counted_and_not_repeated():
+    for number in range(27):
+        lead(str(number))
+    run("Writer"), run("Writer")
+    [text] = briefs().values()
+    assert (text.count("- ["), text.endswith("And 2 more rows in leads.")) == (25, True)
+
+
+def test_a_brief_that_waits_for_approval_is_written_once():
+    lead("one")
+    RuleFactory(tool="note_write", decision=Decision.ASK)
+    run("Writer"), run("Writer")
+    decisions.approve(approval=Approval.objects.get())
+    work()
+    run("Writer")
+    assert (list(briefs()), len(tasks()), Approval.objects.count()) == ([TITLE], 1, 1)
