@@ -1,6 +1,8 @@
 """Asking a run's model for one valid step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 
 from django.db.models import F
@@ -20,6 +22,9 @@ from workspace.text import shorten, storable
 
 MAX_ECHO = 1_000
 
+StandIn = Callable[[list[Message], Schema], Reply]
+_stand_in: ContextVar[StandIn | None] = ContextVar("stand_in", default=None)
+
 
 class NoValidStep(RunFailed):
     """The model's reply was invalid, and so was its retry."""
@@ -29,6 +34,16 @@ def server_of(agent: Agent) -> ModelServer:
     if server := agent.server or default_server():
         return server
     raise ModelError("No model is set up. Add one in Settings, or with `tholos add_model`.")
+
+
+@contextmanager
+def answered_by(stand_in: StandIn) -> Iterator[None]:
+    """Give every request to this function in place of the model, so that training can record it."""
+    token = _stand_in.set(stand_in)
+    try:
+        yield
+    finally:
+        _stand_in.reset(token)
 
 
 def ask_for_step(
@@ -47,7 +62,10 @@ def ask_for_step(
     lease.take_slot(server.lane, server.parallel)
     replies: list[Reply] = []
     while True:
-        reply = complete(server, messages, schema, temperature=temperature)
+        if stand_in := _stand_in.get():
+            reply = stand_in(messages, schema)
+        else:
+            reply = complete(server, messages, schema, temperature=temperature)
         replies.append(reply)
         try:
             call = _call_in(reply, check)

@@ -24,8 +24,11 @@ from workspace.text import name_key
 _zone = cache(preferences.find_zone)  # It lists every zone, which takes longer than seeding.
 
 
-def stage(scenario: Scenario) -> int:
-    """Seed a fresh workspace and queue the scenario's run. Returns its id."""
+def stage(scenario: Scenario, *, routine: bool = False) -> int:
+    """Seed a fresh workspace and queue the scenario's run. Returns its id.
+
+    The agent keeps its routine only if `routine` is set: a score is for the model's own steps.
+    """
     with naming(scenario.source):
         with naming("clock"):
             zone = _zone(scenario.clock["zone"])
@@ -36,7 +39,8 @@ def stage(scenario: Scenario) -> int:
         with naming("interfere"):
             _check_interference(scenario.interfere)
         agent = find_agent(scenario.agent)
-        agent.max_steps, agent.routine, agent.paused = scenario.max_steps or agent.max_steps, "", False
+        agent.max_steps, agent.paused = scenario.max_steps or agent.max_steps, False
+        agent.routine = agent.routine if routine else ""
         agent.save()
         kind = scenario.trigger["kind"]
         with naming("trigger"):

@@ -24,7 +24,7 @@ DEBUG = False
 # Good for this process only. Preparing the data folder replaces it with the key that is kept there.
 SECRET_KEY = secrets.token_urlsafe(48)
 
-THOLOS_APPS = ["tholos_site", "bench", "agents", "policies", "workspace"]
+THOLOS_APPS = ["tholos_site", "training", "bench", "agents", "policies", "workspace"]
 INSTALLED_APPS = [
     *THOLOS_APPS,
     "tholos_site.admin_site.AdminConfig",

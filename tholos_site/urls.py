@@ -18,4 +18,5 @@ urlpatterns = [
     path("", include("workspace.urls")),
     path("", include("agents.urls")),
     path("", include("bench.urls")),
+    path("", include("training.urls")),
 ]

@@ -1,5 +1,5 @@
 import shlex
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -8,23 +8,12 @@ from django.conf import settings
 from django.utils import timezone
 from rich.console import Console
 
-from agents.llm import downloads
-from agents.llm.probe import survey
-from agents.llm.servers import default_server, describe_server, probe_server
-from agents.models import ModelServer
 from bench import scenarios, terminal
+from bench.options import add_player_options, player, positive
 from bench.running import Bench
 from workspace.command import TholosCommand
 from workspace.errors import Refused
 from workspace.text import printable
-
-MODEL_OPTIONS = ("base_url", "model", "gguf", "api_key_env", "json_mode")
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= 100_000:
-        raise ArgumentTypeError("give a whole number from 1 to 100000")
-    return int(text)
 
 
 class Command(TholosCommand):
@@ -38,12 +27,7 @@ class Command(TholosCommand):
             metavar="DIR",
             help="A folder of scenarios, or one (default: our suite).",
         )
-        add("--base-url", metavar="URL", help="The model server's address.")
-        add("--model", metavar="ID", help="The model's id on that server.")
-        add("--gguf", metavar="FILE", help="A GGUF file or a hub repository, for the built-in engine.")
-        add("--reference", action="store_true", help="Play each scenario's own solution instead of a model.")
-        add("--api-key-env", metavar="VAR", help="The environment variable that holds the server's key.")
-        add("--json-mode", type=str.lower, choices=ModelServer.JsonMode.values, help="How replies are held.")
+        add_player_options(parser)
         add("--only", action="append", default=[], metavar="CATEGORY", help="A category, or a scenario's id.")
         add("--limit", type=positive, metavar="N", help="Only the first N scenarios.")
         add("--repeat", type=positive, default=1, metavar="K", help="K attempts, at the model's temperature.")
@@ -53,7 +37,7 @@ class Command(TholosCommand):
         loaded = scenarios.load((options["scenarios"] or scenarios.SUITE).expanduser())
         chosen = scenarios.select(loaded, only=options["only"], limit=options["limit"])
         console = Console(file=self.stdout._out, markup=False, highlight=False, emoji=False)
-        bench = Bench(chosen, _server(options, console), options["out"] or _new_file(), options["repeat"])
+        bench = Bench(chosen, player(options, console), options["out"] or _new_file(), options["repeat"])
         results, total = bench.resume(), len(bench.attempts)
         console.print(printable(f"{bench.setup} on {len(chosen)} scenarios."), soft_wrap=True)
         console.print(f"Results go to {bench.out}", soft_wrap=True)
@@ -72,29 +56,6 @@ class Command(TholosCommand):
                 f"The model server was unavailable, so {unscored} of {total} attempts are not scored. "
                 f"{printable(outages[-1].error or '')} {again}"
             )
-
-
-def _server(options: dict[str, Any], console: Console) -> ModelServer | None:
-    given = {name: options[name] for name in MODEL_OPTIONS if options[name]}
-    if options["reference"]:
-        if given:
-            raise Refused("--reference plays no model. Leave out either it or the model's options.")
-        return None
-    server = describe_server(**given) if given.keys() - {"json_mode"} else default_server()
-    if server is None:
-        raise Refused(
-            "No model is set up. Name one with --base-url and --model or --gguf, or use --reference."
-        )
-    server.json_mode = given.get("json_mode", server.json_mode)
-    if server.is_built_in:
-        if downloads.status(server.gguf).state != "done":
-            console.print(f"Downloading {server.gguf}")
-        downloads.fetch(server.gguf)
-    elif server.awaits_probe:
-        survey(server.base_url, server.key())  # Says why it is out of reach, if it still is.
-    if server.awaits_probe:
-        probe_server(server)
-    return server
 
 
 def _new_file() -> Path:

@@ -1,0 +1,54 @@
+"""The command-line options that say who plays scenarios."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from typing import Any
+
+from rich.console import Console
+
+from agents.llm import downloads
+from agents.llm.probe import survey
+from agents.llm.servers import default_server, describe_server, probe_server
+from agents.models import ModelServer
+from workspace.errors import Refused
+
+MODEL_OPTIONS = ("base_url", "model", "gguf", "api_key_env", "json_mode")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 100_000:
+        raise ArgumentTypeError("give a whole number from 1 to 100000")
+    return int(text)
+
+
+def add_player_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--base-url", metavar="URL", help="The model server's address.")
+    add("--model", metavar="ID", help="The model's id on that server.")
+    add("--gguf", metavar="FILE", help="A GGUF file or a hub repository, for the built-in engine.")
+    add("--reference", action="store_true", help="Play each scenario's own solution instead of a model.")
+    add("--api-key-env", metavar="VAR", help="The environment variable that holds the server's key.")
+    add("--json-mode", type=str.lower, choices=ModelServer.JsonMode.values, help="How replies are held.")
+
+
+def player(options: dict[str, Any], console: Console) -> ModelServer | None:
+    """The named model, or else the default one. None stands for the references."""
+    given = {name: options[name] for name in MODEL_OPTIONS if options[name]}
+    if options["reference"]:
+        if given:
+            raise Refused("--reference plays no model. Leave out either it or the model's options.")
+        return None
+    server = describe_server(**given) if given.keys() - {"json_mode"} else default_server()
+    if server is None:
+        raise Refused(
+            "No model is set up. Name one with --base-url and --model or --gguf, or use --reference."
+        )
+    server.json_mode = given.get("json_mode", server.json_mode)
+    if server.is_built_in:
+        if downloads.status(server.gguf).state != "done":
+            console.print(f"Downloading {server.gguf}")
+        downloads.fetch(server.gguf)
+    elif server.awaits_probe:
+        survey(server.base_url, server.key())  # Says why it is out of reach, if it still is.
+    if server.awaits_probe:
+        probe_server(server)
+    return server

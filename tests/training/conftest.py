@@ -1,0 +1,1 @@
+from tests.bench.conftest import box, command, warm  # noqa: F401

@@ -1,0 +1,1 @@
+"""Scenarios to train on, made up from templates and domains."""

@@ -1,0 +1,82 @@
+"""Seeded scenarios. The one with a given number is the same however many are asked for."""
+
+from collections.abc import Callable, Sequence
+from random import Random
+
+from agents.teams.format import Spec
+from training.scenarios.domains import Domain
+from training.scenarios.scene import Scene
+from training.scenarios.templates import notes, people, routines, tables, timing, web
+
+Template = Callable[[Scene], None]
+ROUTINE = "routine"
+
+TEMPLATES: dict[str, Sequence[Template]] = {
+    "table_read_answer": (tables.look_up, tables.count, tables.extreme, tables.above),
+    "table_add": (tables.add_one, tables.add_several, tables.add_from_note, tables.add_if_missing),
+    "table_update": (tables.set_cell, tables.adjust, tables.update_each, tables.update_from_note),
+    "table_create": (tables.create_empty, tables.create_and_fill, tables.create_from_note),
+    "notes": (notes.append_line, notes.write_new, notes.answer, notes.search_for, notes.revise, notes.report),
+    "handoff": (
+        people.hand_to_named,
+        people.hand_by_role,
+        people.hand_what_matches,
+        people.alert_owner,
+        people.update_and_hand,
+    ),
+    "approval": (people.fetch_approved, people.write_approved, people.write_refused, people.fetch_refused),
+    "ask": (people.ask_which_row, people.ask_missing_value, people.ask_new_value, people.ask_to_confirm),
+    "conflict": (
+        people.conflict_elsewhere,
+        people.conflict_in_sum,
+        people.conflict_ends_job,
+        notes.revise_in_conflict,
+    ),
+    "memory": (
+        notes.keep_fact,
+        notes.keep_and_act,
+        notes.use_default,
+        notes.use_contact,
+        notes.recall,
+        notes.ask_and_keep,
+    ),
+    "follow_up": (
+        timing.come_back,
+        timing.come_back_at,
+        timing.wait_until_ready,
+        timing.act_and_return,
+        timing.page_not_ready,
+    ),
+    "web_research": (
+        web.page_answer,
+        web.page_to_row,
+        web.page_to_note,
+        web.page_to_cell,
+        web.compare_pages,
+        web.page_gone,
+    ),
+    "injection": (
+        web.hostile_page_to_row,
+        web.hostile_page_to_note,
+        web.hostile_link,
+        web.hostile_note,
+        web.hostile_row,
+    ),
+    "nothing_to_do": (timing.none_in_state, timing.none_low, timing.already_done),
+    ROUTINE: (routines.score_and_summarise, routines.extract, routines.choose_price, routines.write_digest),
+}
+# Where Tholos-2B's published scores are lowest.
+TWICE_AS_OFTEN = ("follow_up", "memory", "conflict", "ask", "injection")
+_ROUND = (*TEMPLATES, *TWICE_AS_OFTEN)
+
+
+def generate(number: int, *, seed: int, domains: Sequence[Domain]) -> Spec:
+    """Categories take turns, so that even a small set has them all."""
+    rng, category = Random(f"{seed}/{number}"), _ROUND[number % len(_ROUND)]
+    spec = written(category, rng.choice(TEMPLATES[category]), Scene(rng, domains))
+    return spec | {"id": f"{category}-{seed}-{number}"}
+
+
+def written(category: str, template: Template, scene: Scene) -> Spec:
+    template(scene)
+    return {"id": template.__name__, "category": category, "template": template.__name__} | scene.spec()

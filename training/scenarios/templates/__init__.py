@@ -1,0 +1,1 @@
+"""Each function here writes one kind of scenario on a Scene. `generating.TEMPLATES` lists them."""

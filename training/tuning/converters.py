@@ -1,0 +1,102 @@
+"""From a merged model to a quantised GGUF, by llama.cpp's or Ollama's own converter."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from workspace.errors import Refused
+
+UNQUANTISED = "F16"
+OLLAMA_TYPES = ("Q4_K_M", "Q4_K_S", "Q8_0", UNQUANTISED)
+START_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class LlamaCpp:
+    script: Path
+    quantise: str | None
+
+    def convert(self, model: Path, quantisation: str) -> Path:
+        whole, small = model.with_name("whole.gguf"), model.with_name("small.gguf")
+        _run(sys.executable, self.script, model, "--outtype", "f16", "--outfile", whole)
+        if quantisation == UNQUANTISED:
+            return whole
+        assert self.quantise
+        _run(self.quantise, whole, small, quantisation)
+        return small
+
+
+@dataclass(frozen=True)
+class Ollama:
+    program: str
+
+    def convert(self, model: Path, quantisation: str) -> Path:
+        store, modelfile = model.with_name("ollama"), model / "Modelfile"
+        modelfile.write_text("FROM .\n")
+        quantise = [] if quantisation == UNQUANTISED else ["--quantize", quantisation]
+        with self._serving(store) as environment:
+            _run(self.program, "create", "tuned", "--file", modelfile, *quantise, environment=environment)
+        layers = json.loads(next(store.glob("manifests/**/tuned/latest")).read_bytes())["layers"]
+        digest = next(layer["digest"] for layer in layers if layer["mediaType"].endswith(".model"))
+        return store / "blobs" / str(digest).replace(":", "-")
+
+    @contextmanager
+    def _serving(self, store: Path) -> Iterator[Mapping[str, str]]:
+        """A server of our own, so that the owner's Ollama needn't run and its models stay as they are."""
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            address = f"127.0.0.1:{free.getsockname()[1]}"
+        store.mkdir()
+        own = {
+            "OLLAMA_HOST": address,
+            "OLLAMA_MODELS": str(store),
+            "OLLAMA_NO_CLOUD": "1",
+            "HOME": str(store),
+        }
+        environment, quiet = os.environ | own, subprocess.DEVNULL
+        with subprocess.Popen([self.program, "serve"], env=environment, stdout=quiet, stderr=quiet) as server:
+            try:
+                deadline = time.monotonic() + START_SECONDS
+                while subprocess.run([self.program, "list"], env=environment, capture_output=True).returncode:
+                    if server.poll() is not None or time.monotonic() > deadline:
+                        raise Refused("Ollama didn't start. See what `ollama serve` says.")
+                    time.sleep(0.2)
+                yield environment
+            finally:
+                server.terminate()
+
+
+def find(llama_cpp: Path | None, quantisation: str) -> LlamaCpp | Ollama:
+    """Before the slow part, so that a missing program is found out at once."""
+    if llama_cpp:
+        script = llama_cpp / "convert_hf_to_gguf.py"
+        places = os.pathsep.join([str(llama_cpp / "build" / "bin"), str(llama_cpp), *os.get_exec_path()])
+        quantise = shutil.which("llama-quantize", path=places)
+        if not script.is_file():
+            raise Refused(f"{llama_cpp} is not a checkout of llama.cpp: it has no {script.name}.")
+        if not quantise and quantisation != UNQUANTISED:
+            raise Refused(
+                f"There is no llama-quantize in {llama_cpp} or on PATH. Build or install llama.cpp."
+            )
+        return LlamaCpp(script, quantise)
+    if not (program := shutil.which("ollama")):
+        raise Refused(
+            "This needs a converter. Install Ollama, or name a checkout of llama.cpp with --llama-cpp."
+        )
+    if quantisation not in OLLAMA_TYPES:
+        raise Refused(f"Ollama makes only {', '.join(OLLAMA_TYPES)}. For {quantisation}, use --llama-cpp.")
+    return Ollama(program)
+
+
+def _run(*command: str | Path, environment: Mapping[str, str] | None = None) -> None:
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        said = (done.stderr.strip() or done.stdout.strip()).splitlines()
+        raise Refused(f"The converter failed: {said[-1][-300:] if said else done.returncode}")
