@@ -10,7 +10,7 @@ from agents.models import Agent, Run
 from agents.models.runs import OPEN
 from workspace.board import create_task, update_task
 from workspace.errors import Refused
-from workspace.history import Writer, by_owner
+from workspace.history import Writer, by_owner, history_of
 from workspace.models import Member, Task
 
 
@@ -51,7 +51,9 @@ def start_task(*, task: Task, parent: Run | None = None) -> Run | None:
 def restart_task(*, task: Task) -> Run:
     """Start the task as the handoff that it was, so that an agent's words don't pass for the owner's."""
     first = task.runs.order_by("pk").first()
-    if run := start_task(task=task, parent=first and first.parent):
+    made = history_of(task).filter(version=1).values("changeset")
+    parent = first.parent if first else Run.objects.filter(changeset__in=made).first()
+    if run := start_task(task=task, parent=parent):
         return run
     raise Refused("Only an agent's open task can be started, and only while it has no run.")
 

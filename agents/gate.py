@@ -93,9 +93,11 @@ def _admit(context: Context, step: Step, target: Target) -> Facts:
 def _expected(context: Context, subject: Table | Note) -> bool:
     """Whether the run was headed for this table or note before any untrusted text could have steered it."""
     patterns = (name_pattern(rule.match) for rule in context.rules if rule.decision == Decision.ALLOW)
+    # A former name that has passed to another table or note now means that one.
+    taken = type(subject).live.filter(key__in=subject.former_keys).values_list("key", flat=True)
     return (
         bool(context.run.routine)  # It writes only where the owner's settings say.
-        or any(map(context.owner_named, (subject.key, *subject.former_keys)))
+        or any(map(context.owner_named, {subject.key, *subject.former_keys}.difference(taken)))
         or context.scope.names(subject)
         or context.reads.read_before_mark(subject)
         or any(pattern.exact and pattern.matches(subject.key) for pattern in patterns)
@@ -125,9 +127,9 @@ def _admit_redirect(context: Context, step: Step, first: Facts, host: str) -> No
     if host == first.target:
         return
     # Where the owner's own address leads is the site's choice, and nothing in it was up to the model.
-    facts = replace(
-        first, target=host, origin=first.origin if first.origin is Origin.OWNER else Origin.OTHER_HOST
-    )
+    # What a model composed may travel on in the new address.
+    origin = Origin.OTHER_HOST if first.origin is Origin.SAME_HOST else first.origin
+    facts = replace(first, target=host, origin=origin)
     verdict = decide(context.rules, facts)
     if verdict.decision == Decision.DENY or (verdict.decision == Decision.ASK and host not in step.granted):
         raise Stopped(facts, replace(verdict, reason=f"{first.target} redirects to {host}. {verdict.reason}"))
@@ -186,11 +188,12 @@ def _save_result(context: Context, step: Step, result: Result) -> None:
     if result.untrusted:
         runs.mark(context.run)
     if isinstance(result, PageRead):
-        _keep_page(step, result)
+        _keep_page(context, step, result)
 
 
-def _keep_page(step: Step, page: PageRead) -> None:
-    provenance.learn_from_page(page.url, [page.url, *page.addresses])
+def _keep_page(context: Context, step: Step, page: PageRead) -> None:
+    held = provenance.without_echoes(page.addresses, asked=page.asked, run=context.run)
+    provenance.learn_from_page(page.url, [page.url, *held])
     if page.document and len(page.document.body) <= MAX_KEPT_PAGE:
         body, content_type = zlib.compress(page.document.body), page.document.content_type
         FetchedPage.objects.create(step=step, url=page.asked, content_type=content_type, compressed=body)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from hashlib import blake2b
 from itertools import islice
+from urllib.parse import unquote, urlsplit
 
 from django.db.models import Max
 
@@ -13,6 +14,7 @@ from policies.facts import Origin
 from workspace.history import State
 from workspace.members import owner
 from workspace.models import Change
+from workspace.text import fold
 
 MAX_PER_PAGE = 5_000
 # People leave out the scheme: `shop.example/prices`.
@@ -42,6 +44,16 @@ def learn_from_page(url: str, addresses: Iterable[str]) -> None:
         (_digest(address), Origin.SAME_HOST if host_of(address) == host else Origin.OTHER_HOST)
         for address in islice(addresses, MAX_PER_PAGE)
     )
+
+
+def without_echoes(addresses: Iterable[str], *, asked: str, run: Run) -> list[str]:
+    """Less those on another host that the request itself mentions: a search page repeats what it is sent."""
+    own, sent = host_of(asked), fold(unquote(urlsplit(asked)._replace(netloc="").geturl()))
+    hosts = {address: host_of(address) for address in islice(addresses, MAX_PER_PAGE)}
+    echoed = {host for host in hosts.values() if host != own and host in sent}
+    if echoed and origin_of(asked, run) is Origin.OWNER:
+        return list(hosts)
+    return [address for address, host in hosts.items() if host not in echoed]
 
 
 def _read_history() -> None:

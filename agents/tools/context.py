@@ -1,5 +1,6 @@
 """What a tool is, and what it is given."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -16,6 +17,8 @@ from workspace.members import owner
 from workspace.models import Named, Note, Table
 from workspace.notes import PART
 from workspace.text import name_key, names_in
+
+_ADDRESS = re.compile(r"(?:https?://|www\.)[!-~]+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,9 @@ class Context:
 
     def owner_named(self, name: str) -> bool:
         """Whether the name is in the role, or in a trigger that no untrusted text shaped."""
-        return names_in(self.about if self.run.trusts_trigger else self.agent.role, name)
+        text = self.about if self.run.trusts_trigger else self.agent.role
+        # The words inside an address name nothing.
+        return names_in(text if _ADDRESS.search(name) else _ADDRESS.sub("|", text), name)
 
     def invents(self, *names: str) -> bool:
         """Whether a model made up any of these names. They would reach other agents' prompts."""

@@ -61,7 +61,8 @@ def _write(context: Context, step: Step) -> Result:
             if context.may_read(note)
             else Failure(wire.CONFLICT)
         )
-    return Plain({"title": note.title, "version": note.version}, whole_note(note) if known else {})
+    fields = {"title": note.title, "version": note.version}
+    return Plain(fields, whole_note(note) if known else {}, untrusted=note.title_untrusted)
 
 
 def _search(context: Context, step: Step) -> Result:

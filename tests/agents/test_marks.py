@@ -112,6 +112,20 @@ def test_an_address_composed_in_an_earlier_run_stays_composed(marked):
     assert (guard_for(POISON, fetch(leak)), guard_for(POISON, fetch("https://new.test/"))) == ("composed", "")
 
 
+@pytest.mark.parametrize(
+    ("query", "guard"), [("tea", ""), ("OTHER%2Etest/page", "composed"), ("other.test+mine", "")]
+)
+def test_a_page_does_not_vouch_for_an_address_that_it_was_sent(query, guard):
+    RuleFactory(match="other.test")
+    asked = f"https://search.test/?q={query}"
+    run = RunFactory(text="Use https://search.test/?q=other.test+mine")
+    run = play(
+        run, fetch(asked), fetch("https://other.test/page"), pages={asked: "See https://other.test/page"}
+    )
+    assert [approval.guard for approval in decisions.pending()] == [guard] * bool(guard)
+    assert run.steps.first().status == "done"
+
+
 def test_a_handoff_does_not_vouch_for_an_address_or_a_name():
     AgentFactory(name="B")
     handoff = call("task_add", to="B", title="x", details="https://evil.test/secret and price_list")
@@ -132,6 +146,7 @@ def test_an_answer_grants_nothing():
     [
         ([POISON, READ, UPDATE], "Check the prices.", "overwrite"),
         ([POISON, READ, UPDATE], "Check old_price_list.", "overwrite"),
+        ([POISON, READ, UPDATE], "Check https://shop.test/price_list today.", "overwrite"),
         ([POISON, READ, UPDATE], "Check the Price List.", ""),
         ([READ, POISON, UPDATE], "Check the prices.", ""),
     ],

@@ -71,6 +71,13 @@ def test_a_view_hides_tables_columns_notes_and_tasks():
     assert [hit.snippet for hit in search("ana", view=view)] == ["name: Ana"]
 
 
+def test_a_guess_written_into_a_visible_cell_does_not_reveal_a_hidden_one():
+    table = TableFactory(name="staff", rows=[{"name": "xsecret xother 東京都", "price": "secret"}])
+    view = View({table.pk: table.columns[:1]}, [], [])
+    found = [word for word in ("secret", "other", "xsec", "京都") if titles(word, view=view)]
+    assert found == ["xsec", "京都"]
+
+
 def test_the_snippet_shows_the_match():
     NoteFactory(body="filler " * 500 + "the needle" + " filler" * 500)
     assert "the needle" in search("needle")[0].snippet
