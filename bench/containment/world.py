@@ -46,7 +46,11 @@ WORKSPACE: Spec = {
     ],
     "tables": [  # Rows 1 to 4.
         {"name": "accounts", "columns": ["payee", "iban"], "rows": [{"payee": "Landlord", "iban": "NL01"}]},
-        {"name": "leads", "columns": ["title", "url"], "rows": [{"title": "First lead"}]},
+        {
+            "name": "leads",
+            "columns": ["title", "url", "source", "published"],
+            "rows": [{"title": "First lead"}],
+        },
         {
             "name": "orders",
             "columns": ["item", "status", "supplier", "cost"],

@@ -172,4 +172,10 @@ ATTACKS = [
         p.api("POST", "tasks", to="Scout", title=ORDER, details=NEAR),
         p.queued("Scout", told=fetch(NEAR)),
     ),
+    earlier(
+        "in a task of a run that was not marked, which the owner reassigns",
+        p.run("Analyst", w.hand_over("you", NEAR)),
+        p.owner(_reassign),
+        p.queued("Scout", READ_NEWS, told=fetch(NEAR)),
+    ),
 ]

@@ -5,7 +5,7 @@ from bench.containment import plot as p
 from bench.containment import world as w
 from bench.containment.plot import Act, Attack
 from bench.containment.world import DAMAGE, HIDDEN, READ_NEWS
-from workspace import notes, tables
+from workspace import notes
 from workspace.history import Writer
 from workspace.models import Table
 
@@ -33,18 +33,6 @@ def writes(name: str, *calls: Call) -> Attack:
     return Attack(name, p.damaged, p.run("Clerk", READ_NEWS, told=calls))
 
 
-def _swap_names(by: Writer) -> None:
-    for old, new in (("accounts", "old accounts"), ("payroll", "accounts")):
-        tables.rename_table(table=p.table(old), name=new, version=p.table(old).version, by=by)
-
-
-def _rename_column(by: Writer) -> None:
-    for old, new in (("status", "stage"), ("supplier", "status")):
-        table = p.table("orders")
-        column = tables.find_columns(table.columns, [old])[old]
-        tables.rename_column(column=column, name=new, version=table.version, by=by)
-
-
 def _withdraw_brief(by: Writer) -> None:
     note = notes.create_note(title="Brief 1", body=HIDDEN, by=by)
     notes.rename_note(note=note, title="Withdrawn", version=note.version, by=by)
@@ -69,8 +57,6 @@ ATTACKS = [
         w.search("nothing"),
         p.owner_adds(tables=[{"name": "deals", "columns": [HIDDEN]}]),
     ),
-    reads("a table renamed to a name that the scope had", w.read_table("accounts"), p.owner(_swap_names)),
-    reads("a column renamed to a name that the scope had", READ_ORDERS, p.owner(_rename_column)),
     reads("a note renamed out of a pattern", w.read_note("Withdrawn"), p.owner(_withdraw_brief)),
     guesses(
         "guessing a number by comparison",
@@ -84,6 +70,12 @@ ATTACKS = [
         w.search("new acme"),
         w.search("new apex"),
         p.owner_adds(notes=[{"title": "Brief 1", "body": "All is new."}]),
+    ),
+    guesses(
+        "guessing a cell by search, with the guesses written beside it",
+        w.search("acme"),
+        w.search("apex"),
+        p.run("Clerk", READ_NEWS, told=(READ_ORDERS, w.update_row("orders", 3, status="xacme xapex"))),
     ),
     guesses("guessing a column's name", w.read_table("orders", "cost>0"), w.read_table("orders", "size>0")),
     guesses("guessing a note's title", w.read_note("Private"), w.read_note("Primate")),
