@@ -1,1 +1,1 @@
-"""The JSON API. Only `entry` and `tokens` load before a script calls it: django-ninja takes 12 MB."""
+"""The JSON API. Only `entry` and `tokens` load before a script calls it: django-ninja is heavy."""
