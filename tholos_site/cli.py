@@ -34,8 +34,8 @@ def main() -> None:
     try:
         _run_and_exit()
     except SystemExit as leaving:
-        # Python would wait for threads that are still fetching.
-        if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+        # Python would wait for threads that are still fetching, or dismantle itself under them.
+        if threading.active_count() > 1:
             with suppress(OSError):
                 sys.stdout.flush()
             atexit._run_exitfuncs()

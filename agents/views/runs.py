@@ -65,7 +65,11 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_safe
 def step(request: HttpRequest, pk: int) -> HttpResponse:
-    found = get_object_or_404(Step.objects.only("run", "number"), pk=pk)
+    found = Step.objects.only("run", "number").filter(pk=pk).first()
+    if found is None:
+        # History outlives the steps that it links to.
+        writers = Run.objects.filter(pruned=True, changeset__changes__step_id=pk).distinct()
+        return redirect("run", get_object_or_404(writers).pk)
     page = (found.number - 1) // STEPS_A_PAGE + 1
     query = {"page": page} if page > 1 else None
     return redirect(reverse("run", args=[found.run_id], query=query, fragment=f"step-{pk}"))

@@ -19,7 +19,7 @@ from agents.models import ModelServer, Run
 from tests.agents.llm.fakes import gguf_header
 from tests.factories import AgentFactory, ModelServerFactory, RuleFactory, RunFactory, TableFactory
 from tests.loopback import serving
-from tests.process import ROOT, SERVE, THOLOS, environment, running, tholos
+from tests.process import LINK, ROOT, SERVE, THOLOS, environment, running, tholos
 from tests.scripted import FINISH, call, scripted_model
 from tests.site.test_workers import eventually, is_done
 from tholos_site.data import backups
@@ -57,6 +57,8 @@ def started(*arguments, **env):
         [*THOLOS, *map(str, arguments)], env=environment(**here(**env)), **pipes
     ) as process:
         try:
+            if arguments[0] == SERVE[0]:
+                assert any(map(LINK.search, process.stdout))
             yield process
         finally:
             process.kill()
