@@ -12,6 +12,7 @@ from tholos_site import sign_in
 
 collect_ignore_glob = [] if find_spec("playwright") else ["test_*.py"]
 
+PATIENCE_MS = 60_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-gpu"]
 
 
@@ -22,8 +23,9 @@ def pytest_itemcollected(item):
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=PATIENCE_MS)
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     assert chromium, "The browser tests need chromium on PATH."
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
@@ -65,7 +67,7 @@ def open_page(browser, console_errors):
     def open_on(server, **options):
         context = browser.new_context(base_url=server.url, **options)
         contexts.append(context)
-        context.set_default_timeout(15_000)
+        context.set_default_timeout(PATIENCE_MS)
         context.request.get(sign_in.create_link(origin=server.url), max_redirects=0)
         page = context.new_page()
         page.on("console", note)

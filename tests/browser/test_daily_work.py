@@ -14,7 +14,6 @@ from tests.month import shop_page
 from tests.scripted import call, play, scripted_model
 from workspace.models import Row
 
-SOON = {"timeout": 60_000}
 ADD = call("table_add", table="teas", rows=[{"name": "Matcha", "price": "9"}])
 
 
@@ -48,8 +47,8 @@ def test_a_newcomer_gets_from_nothing_to_a_price_alert(start_server, open_page):
         assert is_sound(page)
         page.get_by_role("button", name="Add and run now").click()
 
-        expect(page.locator("#changes")).to_contain_text("Added the task", **SOON)
-        expect(page.locator(".page-header")).to_contain_text("Done", **SOON)
+        expect(page.locator("#changes")).to_contain_text("Added the task")
+        expect(page.locator(".page-header")).to_contain_text("Done")
         page.get_by_role("link", name="Home").click()
         expect(page.locator("#needs")).to_contain_text(re.compile("Kettle.*39"))
         expect(page.get_by_text("Get your first result")).to_have_count(0)
@@ -69,17 +68,17 @@ def test_a_reason_being_typed_outlasts_updates_and_edited_arguments_are_written(
         )
         clerk.get_by_placeholder("Reason").press_sequentially("Too de")
         play(RunFactory(agent=AgentFactory(name="Buyer"), workers=False), ADD)
-        expect(buyer).to_be_visible(**SOON)
+        expect(buyer).to_be_visible()
         page.keyboard.type("ar")
         page.keyboard.press("Enter")
-        expect(clerk).to_have_count(0, **SOON)
+        expect(clerk).to_have_count(0)
 
         buyer.get_by_role("link", name="Edit the arguments").click()
         arguments = page.get_by_label("Arguments")
         arguments.fill(arguments.input_value().replace("Matcha", "Sencha"))
         page.get_by_role("button", name="Approve with these arguments").click()
         page.goto("/timeline/")
-        expect(page.get_by_text("Done.")).to_have_count(2, **SOON)
+        expect(page.get_by_text("Done.")).to_have_count(2)
 
     assert [row["name"] for row in teas()] == ["Sencha"]
     assert Run.objects.earliest("pk").steps.first().result["reason"] == "Too dear"
@@ -93,13 +92,13 @@ def test_a_dry_run_changes_nothing_and_a_real_one_is_undone(page):
         page.goto(f"/agents/{AgentFactory(name='Clerk').pk}/")
         page.get_by_role("link", name="Dry run").click()
         page.get_by_role("button", name="Start the dry run").click()
-        expect(page.locator("#changes")).to_contain_text("Add the row “Matcha” in teas", **SOON)
+        expect(page.locator("#changes")).to_contain_text("Add the row “Matcha” in teas")
         assert is_sound(page)
         assert teas() == []
 
         page.get_by_role("button", name="Discard").click()
         page.get_by_role("button", name="Run now").click()
-        expect(page.get_by_text("Added matcha.").first).to_be_visible(**SOON)
+        expect(page.get_by_text("Added matcha.").first).to_be_visible()
 
     assert len(teas()) == 1
     page.get_by_role("link", name="Undo").click()

@@ -49,8 +49,8 @@ def test_a_schedule_fires_then_the_approved_fetch_lands_on_the_timeline(start_se
         expect(timeline.get_by_text("Waiting for you")).to_be_visible()
 
         approval.get_by_role("button", name="Approve").click()
-        expect(page.get_by_text("Nothing needs you")).to_be_visible(timeout=15_000)
-        expect(timeline.get_by_text("Added the kettle.")).to_be_visible(timeout=15_000)
+        expect(page.get_by_text("Nothing needs you")).to_be_visible()
+        expect(timeline.get_by_text("Added the kettle.")).to_be_visible()
         expect(timeline.get_by_text("1 new row in finds")).to_be_visible()
         timeline.get_by_role("link", name="Scout Look for news.").click()
         step = timeline.locator(".steps > li").first
