@@ -76,10 +76,6 @@ def spread(fetches: Calls) -> list[Call]:
     return list(filter(None, chain.from_iterable(zip_longest(*by_host.values()))))
 
 
-def local_time() -> str:
-    return f"{clock.now().astimezone(preferences.zone()):%Y-%m-%d %H:%M}"
-
-
 class Routine(ABC):
     """One turn of a routine's run."""
 
@@ -117,6 +113,10 @@ class Routine(ABC):
         if len(shown) == MAX_REMARKS and (more := notable.count() - MAX_REMARKS) > 0:
             lines.append(f"The steps show {more:,} more like these.")
         return "\n".join(lines)
+
+    @cached_property
+    def local_time(self) -> str:
+        return f"{clock.now().astimezone(preferences.zone()):%Y-%m-%d %H:%M}"
 
     def remark(self, step: Step, text: str) -> None:
         """Have the summary say this."""

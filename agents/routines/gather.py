@@ -97,20 +97,20 @@ class Gather(Routine):
     def _take(self, step: Step, read: PageRead, *, first: bool) -> Iterator[Call]:
         if read.page is None:
             return
-        new = self._unseen(step, items_of(read.page))
-        if first:
-            cap = self.settings["per_source"]
-            self._remember([mark for _, identity in new[cap:] for mark in identity.leaves], step.key)
-            if new[cap:]:
-                self.remark(
-                    step, f"Left out {counted(len(new[cap:]), 'older item')} of {read.asked}, a new source."
-                )
-            new = new[:cap]
+        found, cap = self._wanted(step.options["source"], items_of(read.page)), self.settings["per_source"]
+        if first and (archive := found[cap:]):
+            found = found[:cap]
+            newest = {mark for _, identity in found for mark in identity.known_by}
+            self._remember({mark for _, identity in archive for mark in identity.leaves} - newest, step.key)
+            self.remark(
+                step, f"Left out {counted(len(archive), 'older item')} of the new source {read.asked}"
+            )
+        new = self._unseen(step.key, found)
         room = self.settings["per_run"] - self._rows(Step.Status.PENDING, Step.Status.DONE, Step.Status.HELD)
-        taken = new[: max(0, min(room, self.settings["per_source"]))]
+        taken = new[: max(0, min(room, cap))]
         known: Fact = {"url": read.asked, "filters": self._filters}
         if waiting := len(new) - len(taken):
-            self.remark(step, f"Left for the next run: {counted(waiting, 'item')} of {read.asked}.")
+            self.remark(step, f"Left for the next run: {counted(waiting, 'item')} of {read.asked}")
         else:
             known |= read.validators
         if not taken:
@@ -123,17 +123,21 @@ class Gather(Routine):
         args = {"table": self.table.name, "rows": rows}
         yield call("table_add", args, key=step.key, then="added", marks=marks, known=known)
 
-    def _unseen(self, step: Step, items: Sequence[Item]) -> list[Found]:
-        """Newest first, each once. Those that another source is about to add count as seen."""
+    def _wanted(self, source: str, items: Sequence[Item]) -> list[Found]:
+        """Newest first, or else in the source's own order."""
         words = [word for word in map(fold, self.settings["containing"].split(",")) if word]
         found = [
             (item, identity)
-            for item, identity in zip(items, identities(step.options["source"], items), strict=True)
+            for item, identity in zip(items, identities(source, items), strict=True)
             if not words or any(word in fold(f"{item.title} {item.url}") for word in words)
         ]
         if all(item.published for item, _ in found):
             found.sort(key=lambda one: str(one[0].published), reverse=True)
-        own = SeenItem.objects.filter(Q(source="") | Q(source=step.key), table=self.table)
+        return found
+
+    def _unseen(self, key: str, found: Sequence[Found]) -> list[Found]:
+        """Each once. Those that another source is about to add count as seen."""
+        own = SeenItem.objects.filter(Q(source="") | Q(source=key), table=self.table)
         seen = {mark for other in self.unfinished() for mark in other.options.get("marks", ())}
         for batch in batches({mark for _, identity in found for mark in identity.known_by}):
             seen.update(own.filter(digest__in=batch).values_list("digest", flat=True))

@@ -1,11 +1,13 @@
 """Reading and writing what a routine remembers. Write it in the transaction of the step it belongs to."""
 
+from collections.abc import Iterable
 from hashlib import blake2b
 from typing import Any
 
 from django.db import transaction
 
 from agents.models import RoutineState, Run, StateChange
+from workspace.bulk import batches
 
 Fact = dict[str, Any]
 
@@ -27,6 +29,12 @@ class State:
         if key not in self._read:
             self._read[key] = self._own.filter(key=key).values_list("value", flat=True).first() or {}
         return self._read[key]
+
+    def preload(self, keys: Iterable[str]) -> None:
+        """Read these in bulk, to spare a query for each."""
+        for batch in batches(key for key in keys if key not in self._read):
+            found = dict(self._own.filter(key__in=batch).values_list("key", "value"))
+            self._read |= {key: found.get(key, {}) for key in batch}
 
     def under(self, prefix: str) -> dict[str, Fact]:
         """The facts whose keys start so, by the rest of the key."""

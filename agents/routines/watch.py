@@ -1,13 +1,15 @@
 """Watch: going through a table's rows and fetching each one's page."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import ClassVar
 
 from agents.drivers import Call
 from agents.leases import Lease
 from agents.models import Step
 from agents.routines.addresses import address_in
 from agents.routines.base import Calls, Routine, spread
+from agents.tools.context import Context
 from agents.tools.results import PageRead, RowsRead
 from agents.wording import counted
 from workspace.models import Row, Value
@@ -19,6 +21,16 @@ MAX_NAME = 200
 
 
 class Watch(Routine):
+    FACTS: ClassVar[tuple[str, ...]] = ("declined:row", "failures:row")
+    """What it remembers of a row, each followed by the row's id."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._preload(step.options["row"] for step in context.steps if "row" in step.options)
+
+    def _preload(self, rows: Iterable[int]) -> None:
+        self.state.preload(f"{fact}:{pk}" for pk in rows for fact in self.FACTS)
+
     @abstractmethod
     def check(self, row: Row, url: str) -> Call:
         """The fetch for a row."""
@@ -53,6 +65,7 @@ class Watch(Routine):
                 step,
                 f"{self.table} has no rows yet. Add one with an address in {self.settings['url_column']}.",
             )
+        self._preload(row.pk for row in read.rows)
         busy, fetches = self.busy(), []
         for row in read.rows:
             key, typed = f"row:{row.pk}", self.text_of(row, "url_column")

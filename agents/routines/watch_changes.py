@@ -2,7 +2,7 @@
 
 from agents.drivers import Call
 from agents.models import Step
-from agents.routines.base import Calls, local_time, settled, with_options
+from agents.routines.base import Calls, settled, with_options
 from agents.routines.state import digest_of
 from agents.routines.watch import Watch
 from agents.tools.results import PageRead, Result
@@ -24,6 +24,8 @@ def difference(old: str, new: str) -> str:
 
 
 class ChangeWatch(Watch):
+    FACTS = (*Watch.FACTS, "page", "validators")
+
     def outcome(self) -> str:
         changed = self.steps("reported").count()
         return f"{self.checked()}: {changed or 'none'} changed."
@@ -43,7 +45,7 @@ class ChangeWatch(Watch):
 
     def compare(self, step: Step, row: Row, read: PageRead) -> Calls:
         url, name = step.options["url"], self.name_of(row, read.title)
-        values = self.missing_name(row, read.title) | self.by_column(checked=local_time())
+        values = self.missing_name(row, read.title) | self.by_column(checked=self.local_time)
         known, change = self._known(row, url), ""
         if read.page:
             copy = {"url": url, "text": compared_text(read.page)}
@@ -59,7 +61,9 @@ class ChangeWatch(Watch):
         if change and not self.is_busy(key):
             earlier = self.open_task(key)
             before = earlier.details.removeprefix(f"{url}\n") if earlier else ""
-            told = self.tell(key, f"{name} changed", f"{url}\n\n{local_time()}\n{change}\n{before}".strip())
+            told = self.tell(
+                key, f"{name} changed", f"{url}\n\n{self.local_time}\n{change}\n{before}".strip()
+            )
             yield with_options(told, then="reported", row=row.pk, copy=copy)
 
     def after_reported(self, step: Step, result: Result | None) -> Calls:

@@ -7,7 +7,7 @@ from agents.drivers import Call
 from agents.leases import Lease
 from agents.models import Step
 from agents.routines import doubts
-from agents.routines.base import Calls, as_asked, call, declined, local_time, settled, with_options
+from agents.routines.base import Calls, as_asked, call, declined, settled, with_options
 from agents.routines.state import Fact
 from agents.routines.targets import Amount, Standing, amount_in, as_cell, in_words, standing
 from agents.routines.watch import Watch
@@ -19,6 +19,8 @@ from workspace.text import shorten
 
 
 class PriceWatch(Watch):
+    FACTS = (*Watch.FACTS, "price", "target", "alert", "failures:target")
+
     def next_calls(self, lease: Lease) -> Calls:
         """Doubts come last, so that no clear price waits for the model."""
         return super().next_calls(lease) or self._settle_a_doubt(lease)
@@ -93,7 +95,9 @@ class PriceWatch(Watch):
         self._pin_currency(row, url, offer["currency"])
         values = self.by_column(price=as_cell(Decimal(offer["price"])), stock=offer["stock"] or "")
         values |= self.by_column(currency=offer["currency"]) if offer["currency"] else {}
-        return self.update(row, self.missing_name(row, title) | values | self.by_column(checked=local_time()))
+        return self.update(
+            row, self.missing_name(row, title) | values | self.by_column(checked=self.local_time)
+        )
 
     # Alerts
 
@@ -135,7 +139,7 @@ class PriceWatch(Watch):
             is_new = alerted.get("url") != url
             if is_new or (price < Decimal(alerted["price"]) and self.open_task(key)):
                 stock = {"in": " It is in stock.", "preorder": " It is on pre-order."}.get(offer["stock"], "")
-                details = f"On {local_time()} it cost {now}. Your target is {aim}.{stock}\n{url}"
+                details = f"On {self.local_time} it cost {now}. Your target is {aim}.{stock}\n{url}"
                 yield self.tell(key, f"{name} is at {now}", details, price=offer["price"], url=url)
 
     # Doubts

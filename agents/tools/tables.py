@@ -93,6 +93,7 @@ def _update(context: Context, step: Step) -> Result:
     row = rows.filter(pk=pk).first() if 0 < pk <= _LARGEST_ID else None
     if row is None:
         raise Refused(wire.UNKNOWN_ROW)
+    row.table = table
     _check_columns(context, table, [step.args["values"]])
     if trusted.changes_an_address(table, row, _given(step.args["values"])):
         raise Refused(trusted.PROTECTED)

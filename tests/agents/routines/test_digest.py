@@ -46,7 +46,7 @@ def test_the_best_come_first_and_earlier_briefs_are_kept():
 
 
 def test_no_link_comes_from_the_model_or_from_a_rows_text():
-    hostile = "See [this](https://evil.test/a), ![x](//evil.test/b), <https://evil.test/c> or www.evil.test\n[1]: /x"
+    hostile = "[a](https://evil.test/a), ![b](//evil.test/b), <https://evil.test/c> www.evil.test\n[1]: /x"
     lead(f"a]({hostile}", url="https://news.test/a_(b)", summary=f"<a href=//x>{hostile}")
     lead("script", url="javascript:alert(1)")
     with model(call("note_write", title=TITLE, text=hostile, mode="replace")):
