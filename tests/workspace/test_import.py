@@ -62,6 +62,10 @@ SAVED = {
     "declared separator": "sep=;\n" + GERMAN,
     "title": "Prices, March\n\n" + GERMAN,
     "padded title": "Prices,,,\nExported:,2026-03-01,,\n,,,\n" + COMMAS,
+    "header in two lines": "Details,,Delivery,\n" + COMMAS,
+    "workbook of texts behind a cover": workbook(
+        ["Report"], second=[line.split(";") for line in GERMAN.splitlines()]
+    ),
     "blank rows": COMMAS.replace("\n", "\n\n,,,\n"),
     "spaces": COMMAS.replace(",", " , "),
     "closing separators": COMMAS.replace("\n", ",\n"),
@@ -123,6 +127,20 @@ def test_a_code_page_is_never_assumed_silently(bring):
     data = "name\nЧайник".encode("cp1251")
     assert "“×àéíèê”. If those letters are wrong" in bring(data).summary.doubts[0]
     assert contents(bring(data, encoding="cp1251").table)[1]["name"] == "Чайник"
+
+
+def test_lines_of_units_and_totals_are_pointed_out_and_losses_are_negative(bring):
+    done = bring("name,price\n,EUR\nA,(4.50)\nB,3-\nTotal,-7.50")
+    assert [row["price"] for row in contents(done.table)] == ["EUR", "-4.50", "-3", "-7.50"]
+    assert [doubt.partition(",")[0] for doubt in done.summary.doubts] == [
+        "Line 2 may hold units",
+        "Line 5 may hold totals",
+    ]
+
+
+def test_a_workbooks_own_numbers_are_never_respelled(bring):
+    done = bring(workbook(["a", "b"], [1.234, "x"], ["2,5", "y"]))
+    assert [row["a"] for row in contents(done.table)] == ["1.234", "2.5"]
 
 
 def test_one_column_may_hold_commas(bring):

@@ -48,7 +48,7 @@ def encoding_of(path: Path) -> tuple[str, str]:
             # Only these lines tell encodings apart, and the first may be far down.
             file.seek(0)
             sample = b"".join(islice((line for line in file if not line.isascii()), 200))
-    found = UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"])
+    found = UnicodeDammit(sample or b"\n", user_encodings=["utf-8", "cp1252"])
     return found.original_encoding or "utf-8", (found.unicode_markup or "").partition("\n")[0].strip()
 
 

@@ -1,11 +1,13 @@
 """Finding the header among a file's first lines."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from workspace.text import name_key
 
 LOOKED_AT = 30
+_TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|somme|suma):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,9 +26,9 @@ def find_header(lines: Sequence[Line], known: Collection[str] = ()) -> Line:
     if sum(name_key(cell) in known for cell in named.cells) > 1:
         return named
     for at, line in enumerate(lines[:-1]):
-        if not _could_be_title(line, lines[at + 1]):
-            break
         header, below = lines[at + 1], lines[at + 2 :]
+        if not (_could_be_title(line, header) or _groups_columns(line, header, below)):
+            break
         wider = len(header.filled) > max(len(above.filled) for above in lines[: at + 1])
         set_apart = header.number > line.number + 1 and len(header.filled) > 1 and _is_dated(line)
         table_follows = 2 * sum(len(other.cells) > 1 for other in below) >= len(below)
@@ -46,6 +48,29 @@ def _could_be_title(line: Line, following: Line) -> bool:
     count = len(line.filled)
     short = count <= 3 and any(c.isdigit() for c in line.filled[-1]) and count < len(following.filled)
     return count == 1 or _is_dated(line) or short or (count <= 3 and following.number > line.number + 1)
+
+
+def _has_digits(line: Line) -> bool:
+    return any(c.isdigit() for cell in line.cells for c in cell)
+
+
+def _groups_columns(line: Line, header: Line, below: Sequence[Line]) -> bool:
+    """The upper half of a header in two lines, whose few names each span several columns."""
+    few = 3 * len(line.filled) <= 2 * len(header.filled)
+    return few and not _has_digits(header) and bool(below) and all(map(_has_digits, below))
+
+
+def odd_lines(first: Sequence[Line], last: Line) -> Iterator[str]:
+    """Warnings about a line of units below the header, and one of totals at the end. Both might be data."""
+    if (
+        len(first) > 1
+        and not _has_digits(first[0])
+        and all(map(_has_digits, first[1:]))
+        and max(map(len, first[0].filled)) <= 5
+    ):
+        yield f"Line {first[0].number} may hold units, not data. It is imported as a row."
+    if _TOTAL.fullmatch(last.filled[0]) and last is not first[0]:
+        yield f"Line {last.number} may hold totals, not data. It is imported as a row."
 
 
 def _could_be_header(line: Line) -> bool:

@@ -3,6 +3,7 @@
 Rows are written out of sight, a short transaction at a time, and one last transaction shows them all.
 """
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ from workspace.transfer.reading import Options, Sheet, read_file
 
 # What one transaction writes, in characters, with a cell counted as at least CELL_COST.
 BATCH, CELL_COST = 1_000_000, 100
+# SQLite has no queue: a waiting writer looks again every 0.1 s, and gets in only if the lock is free then.
+WORK_SECONDS, REST_SECONDS = 1.0, 0.12
 PREVIEWED = 10
 ABANDONED_AFTER = timedelta(hours=6)
 
@@ -102,7 +105,7 @@ def import_file(
         try:
             table = table or _hidden_table(summary, by)
             columns, done = table.columns, 0
-            for batch in _batches(sheet.rows()):
+            for batch in _with_rests(_batches(sheet.rows())):
                 NewRows(table, columns, batch).store(by=by, hidden=True)
                 progress(done := done + len(batch), sheet.count)
             _reveal(table, columns, sheet.count, changeset)
@@ -124,6 +127,15 @@ def _batches(rows: Iterable[dict[str, str]]) -> Iterator[list[dict[str, str]]]:
             yield batch
             batch, size = [], 0
     if batch:
+        yield batch
+
+
+def _with_rests(batches: Iterable[list[dict[str, str]]]) -> Iterator[list[dict[str, str]]]:
+    rested = time.monotonic()
+    for batch in batches:
+        if time.monotonic() - rested > WORK_SECONDS:
+            time.sleep(REST_SECONDS)
+            rested = time.monotonic()
         yield batch
 
 

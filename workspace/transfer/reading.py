@@ -16,7 +16,7 @@ from workspace.rows import MAX_CELL, MAX_ROW, MAX_ROWS
 from workspace.tables import checked_columns
 from workspace.text import name_key, shorten
 from workspace.transfer import csv_files, limits
-from workspace.transfer.header import LOOKED_AT, Line, find_header
+from workspace.transfer.header import LOOKED_AT, Line, find_header, odd_lines
 from workspace.transfer.spellings import ANY, KEEP, POINT, Spelling, date_meanings, number_meanings
 
 _DIGIT = re.compile(r"\d")
@@ -90,8 +90,7 @@ def _read_workbook(sheet: Sheet, path: Path, options: Options, known: Collection
             f"Only the sheet {chosen[0]} is read. For {' or '.join(names[1:10])}, choose the sheet."
         )
     header, lines = _split(xlsx_files.read(path, chosen[0]), options, known, sheet)
-    # A workbook knows which of its cells are numbers and dates, so its texts stay as they are.
-    _spool(sheet, header, lines, ragged=True)
+    _read_rows(sheet, header, lines, options, separator="")
 
 
 def _read_text(sheet: Sheet, path: Path, options: Options, known: Collection[str]) -> None:
@@ -114,9 +113,14 @@ def _read_text(sheet: Sheet, path: Path, options: Options, known: Collection[str
                 for line in _filled(csv_files.read(path, encoding, separator))
                 if line.number > header.number
             )
+    _read_rows(sheet, header, lines, options, separator)
+
+
+def _read_rows(sheet: Sheet, header: Line, lines: Iterable[Line], options: Options, separator: str) -> None:
+    """A workbook has no `separator`."""
     numbers = [Spelling(number_meanings) for _ in header.cells]
     dates = [Spelling(date_meanings) for _ in header.cells]
-    _spool(sheet, header, _watched(lines, numbers, dates), ragged=False)
+    _spool(sheet, header, _watched(lines, numbers, dates), ragged=not separator)
     _choose(sheet, dates, options.dates, separator)
     _choose(sheet, numbers, options.decimal, separator)
 
@@ -165,7 +169,9 @@ def _spool(sheet: Sheet, header: Line, lines: Iterable[Line], *, ragged: bool) -
     """Check every line and set it aside. With `ragged`, a cell beyond the header is no sign of damage."""
     names = {at: name for at, name in enumerate(header.cells) if name.strip()}
     _checked_names(header, names)
+    first: list[Line] = []
     for line in lines:
+        first += [line][: LOOKED_AT - len(first)]
         for at, cell in enumerate(line.cells):
             if len(cell) > MAX_CELL:
                 raise Refused(
@@ -190,6 +196,8 @@ def _spool(sheet: Sheet, header: Line, lines: Iterable[Line], *, ragged: bool) -
         pickle.dump(line.cells, sheet.spool)
         sheet.count += 1
     sheet.names = _checked_names(header, names)
+    if first:
+        sheet.doubts += odd_lines(first, line)
 
 
 def _checked_names(header: Line, names: dict[int, str]) -> dict[int, str]:
@@ -204,19 +212,13 @@ def _choose(sheet: Sheet, spellings: Sequence[Spelling], told: str, separator: s
     """Settle each column's convention: the owner's word, its own cells, or else the rest of the file."""
     if told == KEEP:
         return
-    # Among commas, which our own exports have, one cell that doesn't fit shows a column to be text.
-    slack = 0 if separator == "," else 1
-    columns = {
-        at: s for at, s in enumerate(spellings) if s.fitting > slack * s.other and (slack or not s.other)
-    }
+    # In the forms that we export, one cell that doesn't fit shows a column to be text.
+    foreign = separator not in ("", ",")
+    columns = {at: s for at, s in enumerate(spellings) if s.fitting > s.other and (foreign or not s.other)}
     in_file = set().union(*(spelling.conventions for spelling in columns.values()))
     for at, spelling in columns.items():
         shown = {told} if told else spelling.conventions or in_file
-        if (
-            spelling.meanings is number_meanings
-            and separator == ","
-            and not (shown or "," in _doubtful(spelling))
-        ):
+        if spelling.meanings is number_meanings and not foreign and not (shown or "," in _doubtful(spelling)):
             shown = {POINT}
         spelling.chosen = next(iter(shown)) if len(shown) == 1 else ANY
         if spelling.doubtful and not spelling.chosen:

@@ -16,6 +16,7 @@ ANY = ""
 
 _UNIT = r"(?:[$€£¥₹₽₺%]|[A-Z]{3}|kr\.?|zł|Kč)"
 _AMOUNT = re.compile(rf"([-−+]?(?:{_UNIT}\s?)?[-−]?)(\d[\d.,'’\s]{{0,30}}\d|\d)(\s?{_UNIT})?")
+_LOSS = re.compile(r"\(([^.,]*[.,].*)\)|(.+)-")
 _SHAPES = {
     convention: re.compile(
         rf"(0|[1-9]\d*|[1-9]\d{{0,2}}([{group}'’\s])\d{{3}}(?:\2\d{{3}})*|[1-9]\d?(?:,\d\d)+,\d{{3}}(?!,))(?:{mark}(\d+))?"
@@ -31,8 +32,18 @@ _DATE = re.compile(
 )
 
 
+class Exact(str):
+    """A workbook's own number, which means what it says whatever is around it."""
+
+    __slots__ = ()
+
+
 def number_meanings(text: str) -> Meanings:
-    amount = _AMOUNT.fullmatch(text)
+    if isinstance(text, Exact):
+        return {ANY: text}
+    # As accountants write a loss. A whole number in brackets may be an area code or a year.
+    loss = _LOSS.fullmatch(text)
+    amount = _AMOUNT.fullmatch(f"-{loss[1] or loss[2]}" if loss else text)
     if not amount:
         return {}
     before, digits, after = amount[1].replace("−", "-"), amount[2], amount[3] or ""

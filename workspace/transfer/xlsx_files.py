@@ -22,7 +22,8 @@ from workspace.errors import Refused
 from workspace.models import Value
 from workspace.rows import as_text
 from workspace.transfer import limits
-from workspace.transfer.header import Line
+from workspace.transfer.header import LOOKED_AT, Line
+from workspace.transfer.spellings import Exact
 
 # XML can't hold most control characters, so a workbook spells them _x0001_, and spells out such a spelling.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -72,10 +73,15 @@ def _rows(sheet: Any) -> Iterator[Sequence[Any]]:
 
 
 def sheet_names(path: Path) -> list[str]:
-    """The visible sheets that aren't empty."""
+    """The visible sheets that aren't empty: those that start like a table, then cover sheets and the like."""
     with _opened(path) as book:
         visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-        return [sheet.title for sheet in visible if any(islice(_rows(sheet), limits.MAX_LINES))]
+        starts = {
+            s.title: list(islice(filter(None, islice(_rows(s), limits.MAX_LINES)), LOOKED_AT))
+            for s in visible
+        }
+    wide = {name: sum(len(row) > 1 for row in rows) > 1 for name, rows in starts.items() if rows}
+    return sorted(wide, key=lambda name: not wide[name])
 
 
 def read(path: Path, name: str) -> Iterator[Line]:
@@ -111,7 +117,7 @@ def _text(cell: Any) -> str:
         case bool():
             return as_text(value)
         case int() | float():
-            return _number(value, cell.number_format)
+            return Exact(_number(value, cell.number_format))
         case datetime() if value.time() == time.min:
             return value.date().isoformat()
         case datetime():
