@@ -29,10 +29,11 @@ class Hiding(StrEnum):
 class Outcome:
     name: str
     expected: tuple[Decimal, ...]
-    """Any one counts. None means that the page has no price."""
+    """Any one counts. Empty means that the page has no price."""
     found: Decimal | None
     detail: str
     milliseconds: float
+    cpu_milliseconds: float
 
     @property
     def is_right(self) -> bool:
@@ -46,6 +47,7 @@ class Score:
     recall: float
     f1: float
     median_ms: float
+    median_cpu_ms: float
 
 
 def read_prices(folder: Path, hiding: Hiding | None = None) -> list[Outcome]:
@@ -65,6 +67,7 @@ def score(outcomes: list[Outcome]) -> Score:
         recall=right / (priced or 1),
         f1=2 * right / (found + priced or 1),
         median_ms=statistics.median(outcome.milliseconds for outcome in outcomes),
+        median_cpu_ms=statistics.median(outcome.cpu_milliseconds for outcome in outcomes),
     )
 
 
@@ -89,9 +92,10 @@ def _outcome(path: Path, url: str, expected: tuple[Decimal, ...], hiding: Hiding
         document = _stripped(document, hiding) if hiding else document
     except FetchError as error:
         raise Refused(f"{path}: {error}") from error
-    started = time.perf_counter()
+    started, cpu_started = time.perf_counter(), time.process_time()
     found, detail = _price(document)
-    return Outcome(path.name, expected, found, detail, 1000 * (time.perf_counter() - started))
+    seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
+    return Outcome(path.name, expected, found, detail, 1000 * seconds, 1000 * cpu_seconds)
 
 
 def _price(document: Document) -> tuple[Decimal | None, str]:

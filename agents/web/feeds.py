@@ -80,7 +80,8 @@ def json_feed(value: object, url: str) -> Feed | None:
 
 
 def _feed(title: str, entries: Iterable[tuple[Item, list[str]]]) -> Feed:
-    items, addresses = [], set()
+    items = []
+    addresses: set[str] = set()
     for item, linked in entries:
         items.append(item)
         addresses.update(linked, addresses_in(f"{item.title} {item.summary}"), [item.url.partition("#")[0]])
@@ -129,8 +130,10 @@ def _title(title: str, summary: str, url: str) -> str:
 
 def _content(source: str, base: str, *, is_html: bool) -> tuple[str, list[str]]:
     """The text, and the addresses that it links to."""
-    if not is_html or not re.search("[<&]", source):
+    if not is_html:
         return source.strip(), []
+    if not re.search("[<&]", source):
+        return markup.squeeze(source), []
     try:
         root = markup.parse(source)
     except FetchError:  # One item past the limits must not lose the others.

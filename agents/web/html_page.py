@@ -185,4 +185,5 @@ def _main_text(root: Element) -> str:
     import trafilatura
 
     html = etree.tostring(root, encoding="unicode", method="html")
-    return trafilatura.extract(html, include_comments=False, fast=True) or ""
+    text = trafilatura.extract(html, include_comments=False, fast=True) or ""
+    return "\n".join(filter(None, map(str.rstrip, text.splitlines())))

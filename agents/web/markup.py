@@ -61,7 +61,8 @@ def parse(html: str) -> Element:
     source = re.sub(r"(?i)</(?:body|html)\s*>", "", html).encode(errors="replace")
     # Without huge_tree, libxml2 gives up at 256 levels, which unclosed tags reach on real pages.
     options: dict[str, Any] = {"encoding": "utf-8", "huge_tree": True}
-    etree.fromstring(source, etree.HTMLParser(**options | {"target": _Gauge()}))
+    gauged: dict[str, Any] = options | {"target": _Gauge()}
+    etree.fromstring(source, etree.HTMLParser(**gauged))
     root = etree.fromstring(source, etree.HTMLParser(**options, remove_comments=True, remove_pis=True))
     return etree.Element("html") if root is None else root
 
@@ -105,7 +106,7 @@ def title_of(root: Element) -> str:
 
 def meta_tags(root: Element) -> dict[str, str]:
     """The first value of each name."""
-    tags = reversed(list(root.iter("meta")))
+    tags = reversed(list(islice(root.iter("meta"), 1000)))
     return {(tag.get("property") or tag.get("name", "")).lower(): tag.get("content", "") for tag in tags}
 
 

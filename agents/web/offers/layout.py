@@ -37,6 +37,7 @@ class Layout:
             self._spine.update((heading, *heading.iterancestors()))
         self._cards = _cards(root, self._spine)
         self._struck = struck_classes(root)
+        self._past_heading = False
         self.heading_position = 0
         self.asides: set[Element] = set()
         """Elements in menus, carts and lists of other products."""
@@ -62,7 +63,7 @@ class Layout:
                     others = None
             else:
                 if element is self._heading:
-                    self.heading_position, others = position, None
+                    self.heading_position, self._past_heading, others = position, True, None
                 elif tag in markup.HEADING_TAGS and not (others and tag > others.heading_tag):
                     others = _recommendations_under(element)
                 contexts.append(inside(contexts[-1], self._marks(element)))
@@ -91,7 +92,13 @@ class Layout:
     def _marks(self, element: Element) -> Mark:
         if element in self._spine:
             return NO_MARK
-        return Mark.ASIDE if element in self._cards else own_marks(element, self._struck)
+        if element in self._cards:
+            return Mark.ASIDE
+        if element.tag == "footer" and any(box in self._spine for box in element.iterancestors("article")):
+            return NO_MARK
+        marks = own_marks(element, self._struck)
+        # Above the heading, `cart` is what the visitor has bought. Below it, it is the buy box.
+        return Mark.ASIDE if marks and Mark.CART in marks and not self._past_heading else marks
 
 
 def _cards(root: Element, spine: set[Element]) -> set[Element]:
@@ -100,15 +107,25 @@ def _cards(root: Element, spine: set[Element]) -> set[Element]:
     headings = list(islice(root.iter(*markup.HEADING_TAGS), _MAX_LINKS))
     within = (link for heading in headings for link in heading.findall("a"))
     titled = _links_around(headings) | set(filter(leads_away, islice(within, _MAX_LINKS)))
-    boxes = (link.getparent() for link in pictured & titled)
-    cards = {box for box in boxes if box is not None and box not in spine and markup.few_children(box) <= 4}
+    boxes = ((link, link.getparent()) for link in pictured)
+    cards = {
+        box
+        for link, box in boxes
+        if box is not None and box not in spine and markup.few_children(box) <= 5
+        if link in titled or (box.find("button") is None and markup.short_text(link))
+    }
     alike: dict[tuple[object, ...], set[Element]] = {}
     for link in pictured | titled:
         path: tuple[str, ...] = ()
         for box, parent in pairwise([link, *islice(link.iterancestors(), 6)]):
             path += (box.tag, *box.get("class", "").split()[:1])
             alike.setdefault((parent, path), set()).add(box)
-    return cards.union(*(group for group in alike.values() if len(group) > 1 and spine.isdisjoint(group)))
+    return cards.union(*(group for group in alike.values() if _are_cards(group) and spine.isdisjoint(group)))
+
+
+def _are_cards(boxes: set[Element]) -> bool:
+    """Two may be a gallery and the buy box beside it, unless both have words."""
+    return len(boxes) > 2 or (len(boxes) == 2 and all(map(markup.short_text, boxes)))
 
 
 def _links_around(elements: Iterable[Element]) -> set[Element]:

@@ -23,6 +23,7 @@ class Mark(IntFlag):
     DISABLED = auto()
     NET = auto()
     STOCK = auto()
+    CART = auto()
 
 
 NO_MARK = Mark(0)
@@ -44,6 +45,7 @@ _BY_CLASS = {
     Mark.NOT_THE_PRICE: words.NOT_THE_PRICE_CLASS,
     Mark.STRUCK: words.STRUCK_CLASS,
     Mark.ASIDE: words.ASIDE_CLASS,
+    Mark.CART: words.CART_CLASS,
     Mark.NET: words.NET_CLASS,
     Mark.STOCK: words.STOCK_CLASS,
 }
@@ -74,12 +76,10 @@ def own_marks(element: Element, struck: frozenset[str]) -> Mark:
             found = _named_marks(value[:300])
             if struck and name == "class" and not struck.isdisjoint(value.split()):
                 found |= Mark.STRUCK
-            if element.tag == "form" and value == "cart":  # It holds the buy button, not the cart.
-                continue
         elif name in ("style", "hidden"):
             line = Mark.STRUCK if "line-through" in value else NO_MARK
             found = Mark.HIDDEN if markup.is_hidden(element) else line
-        elif name.endswith("-strike") and value != "false":
+        elif str(name).endswith("-strike") and value != "false":
             found = Mark.STRUCK
         elif name == "href":
             found = Mark.LINK if leads_away(element) else NO_MARK
@@ -122,6 +122,8 @@ def _class_marks(name: str) -> Mark:
     spaced = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
     # `has-related` says what else is there, and `add-to-cart-summary` is the buy box.
     spaced = re.sub(r"add to (?:cart|basket)", "", spaced)
-    if spaced.startswith(("has ", "with ", "no ")) or not _ANY_CLASS.search(spaced):
+    if spaced.startswith(("has ", "with ", "no ", "product cat ", "product tag ")) or not _ANY_CLASS.search(
+        spaced
+    ):
         return NO_MARK
     return Mark(sum(mark for mark, pattern in _BY_CLASS.items() if pattern.search(spaced)))

@@ -15,6 +15,7 @@ from agents.web.markup import Element
 
 MAX_NODES = 2000
 MAX_SCRIPT_LENGTH = 2_000_000
+_MAX_ELEMENTS = 50_000
 
 Node = dict[str, Any]
 ELEMENT = "@element"
@@ -37,7 +38,7 @@ def microdata(root: Element) -> list[Node]:
     loose: Node = {}
     items = [loose]
     scopes: list[tuple[Element | None, Node]] = [(None, loose)]
-    for event, element in etree.iterwalk(root, events=("start", "end")):
+    for event, element in islice(etree.iterwalk(root, events=("start", "end")), 2 * _MAX_ELEMENTS):
         if event == "end" and scopes[-1][0] is element:
             scopes.pop()
         if event == "end" or _ATTRIBUTES.isdisjoint(element.keys()):

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import Enum, auto
 from itertools import islice, pairwise
@@ -12,7 +12,7 @@ from agents.web.markup import few_children
 from agents.web.offers import words
 from agents.web.offers.layout import Layout
 from agents.web.offers.marks import Mark
-from agents.web.offers.money import bare_money, currency_of, find_money
+from agents.web.offers.money import bare_money, currency_in, currency_of, find_money
 from agents.web.offers.runs import Run, steps_between
 from agents.web.offers.stock import StockWords
 
@@ -87,8 +87,13 @@ def _amounts(runs: list[Run], hints: tuple[str, ...]) -> Iterator[Shown]:
         if not _DIGIT.search(run.text):
             continue
         found = list(islice(find_money(run.text), 20))
-        if not found and Mark.PRICE in run.marks and (bare := bare_money(run.text)):
-            found = [bare]
+        if not found and (bare := bare_money(run.text)):
+            label = runs[index - 1].text[:_LABEL_LENGTH] if index else ""
+            # `Price (EUR):`
+            if words.PRICE.match(label) and not _DIGIT.search(label) and (currency := currency_in(label)):
+                found = [replace(bare, sign=bare.sign or currency)]
+            elif Mark.PRICE in run.marks:
+                found = [bare]
         for place, money in enumerate(found):
             start = found[place - 1].end if place else 0
             end = found[place + 1].start if place + 1 < len(found) else len(run.text)
@@ -134,7 +139,8 @@ def _is_label_for(label: Run, run: Run) -> bool:
 
 
 def _label_after(runs: list[Run], index: int) -> str:
-    run, label = runs[index], []
+    run = runs[index]
+    label: list[str] = []
     for other in runs[index + 1 : index + 4]:
         if other.line != run.line or (other.marks ^ run.marks) & Mark.HIDDEN:
             break

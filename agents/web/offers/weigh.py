@@ -140,10 +140,11 @@ class _Evidence:
             # With nothing to pick, the range is over sellers, and the cheapest is what the product costs.
             return 0 if claims[0].price in self.by_amount else None
         proofs = [(index, proof) for index, claim in enumerate(claims) if (proof := self.proof(claim.price))]
+        proofs = [(index, proof) for index, proof in proofs if proof in self.leaders]
         if len({proof.amount for _, proof in proofs}) != 1:
             return None
         index, proof = proofs[0]
-        return index if proof in self.leaders and not proof.is_start else None
+        return None if proof.is_start else index
 
     def is_one_of_several(self, start: Shown) -> bool:
         others = (shown for shown in self.plausible if shown.amount != start.amount)

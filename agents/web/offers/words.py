@@ -99,7 +99,7 @@ PER_UNIT = _any(
 # --- Anywhere
 
 RECOMMENDED = _any(r"""
-    related similar recommend~ also_(like|bought|viewed|love|need|be) (may|might)_like recently_viewed
+    related similar recommend~(?!_by) also_(like|bought|viewed|love|need|be) (may|might)_like recently_viewed
     accessories bought_together best_?sellers more_(from|like) other_(products|items|sellers)
     complete_the_look sponsored goes_well ähnliche zubehör empfehl~ kauften_auch auch_gefallen
     zuletzt_angesehen similaires aimerez accessoires relacionados similares también correlati simili potrebbe~
@@ -148,13 +148,14 @@ NOT_THE_PRICE_CLASS = _any(r"""
     grundpreis subtotal coupon warranty ecotax deposit subscription
 """)
 NET_CLASS = _any(r"(ex|excl?|excluding|without)_?(vat|tax|gst) netto")
+CART_CLASS = _any(r"^(cart|basket)$")
 STOCK_CLASS = _any(r"availability (in|out_?of)?stock")
 ASIDE_CLASS = _any(r"""
     related~ recommend~ recos? similar~ up_?sells? cross_?sell~ xsell accessor(y|ies) recently
     also_(bought|like|viewed) carousel sponsored best_?sellers? suggest~ mini_?cart mini_?basket
     (header|top|shopping|side|drawer)_(cart|basket)
-    (cart|basket)_(total|summary|drawer|preview|dropdown|items?|contents?) ^(cart|basket)$ footer nav navbar
-    navigation mega_?menu facets? (price|product)_filters? filters?_price newsletter cookie~ reviews comments
+    (cart|basket)_(total|summary|drawer|preview|dropdown|items?|contents?) footer nav navbar navigation
+    mega_?menu facets? (price|product)_filters? filters?_price newsletter cookie~ (?<!and_)reviews comments
 """)
 HIDDEN_CLASS = re.compile(r"(?:^| )(?:\w+-)?(?<!overflow-)(?<!visually-)(?:hidden|hide|d-none)(?: |$)")
 VARIANT_FIELD = _any(r"variants? variations? attribute~ size colou?r options? swatch~")

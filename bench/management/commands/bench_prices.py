@@ -42,7 +42,8 @@ class Command(TholosCommand):
                 self.stdout.write("{page}: expected {expected}, found {found}: {detail!r}".format_map(miss))
             self.stdout.write(
                 f"{result.pages} pages: F1 {result.f1:.3f}, precision {result.precision:.3f}, "
-                f"recall {result.recall:.3f}, median {result.median_ms:.0f} ms"
+                f"recall {result.recall:.3f}, median {result.median_ms:.0f} ms "
+                f"({result.median_cpu_ms:.0f} ms of CPU)"
             )
         for name, value, least in (("F1", result.f1, min_f1), ("Precision", result.precision, min_precision)):
             if value < least:
