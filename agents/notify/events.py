@@ -91,7 +91,9 @@ def _briefs(channel: Channel, start: datetime) -> Iterator[Notice]:
 
 
 def _failures(channel: Channel, start: datetime) -> Iterator[Notice]:
-    for run in _ended(start).filter(status=Run.Status.FAILED).exclude(task__in=_asked_for(channel)):
+    # Asked for by its status, the database would go through every run that ever failed.
+    failed = _ended(start).exclude(status__in=(Run.Status.DONE, Run.Status.STOPPED))
+    for run in failed.exclude(task__in=_asked_for(channel)):
         key = f"failure:{run.pk}"
         if run.schedule_id:
             # A schedule that fails every half hour for one reason is one piece of news a day.

@@ -148,6 +148,7 @@ def test_hidden_characters_are_spelled_out(bot, telegram, turn):
 
 
 def test_a_long_approval_gets_its_buttons_only_after_every_part(bot, telegram, turn, time_machine):
+    time_machine.move_to("2030-01-01T09:00+00:00", tick=False)
     text = "😀 " * 3_000
     _, approval = held(write_note(text))
     send = telegram.sendMessage

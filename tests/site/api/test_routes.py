@@ -70,14 +70,14 @@ def test_pages_skip_nothing_while_rows_are_deleted(api, order, prices):
     assert (seen, counts) == (prices, [5, 4, 3])
 
 
-@pytest.mark.parametrize("path", ["tables", "tables/teas/rows", "notes", "tasks", "runs", "approvals"])
-def test_a_list_takes_no_query_for_each_item(api, path, django_assert_max_num_queries):
+def test_a_list_takes_no_query_for_each_item(api, django_assert_max_num_queries):
     TableFactory(name="teas", rows=[{"name": "Assam"}] * 8)
     for make in (TableFactory, NoteFactory, TaskFactory, lambda: play(RunFactory(), QUESTION)):
         for _ in range(8):
             make()
-    with django_assert_max_num_queries(9):
-        assert len(api("GET", path)["items"]) >= 8
+    for path in ("tables", "tables/teas/rows", "notes", "tasks", "runs", "approvals"):
+        with django_assert_max_num_queries(9):
+            assert len(api("GET", path)["items"]) >= 8
 
 
 def test_notes_are_made_replaced_appended_to_and_deleted(api):
