@@ -26,7 +26,10 @@ def matching_rows(table: Table, text: str, *, columns: list[Column] | None = Non
     chosen = queries[0]
     if len(queries) > 1:
         chosen = next((query for query in queries if _select(table, columns, query).exists()), chosen)
-    rows = _select(table, columns, chosen).filter(pk__gt=after)
+    rows = _select(table, columns, chosen)
+    if after:
+        # Only then: given a range of ids, SQLite walks it and leaves the matches for last.
+        rows = rows.filter(pk__gt=after)
     return Matches(rows.order_by("pk").prefetch_related("cells"), chosen.ignored_columns)
 
 
