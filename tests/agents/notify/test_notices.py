@@ -189,7 +189,7 @@ def test_quiet_hours_hold_notices_until_the_owners_morning(channel, receiver, tu
 
 
 def test_a_dead_channel_loses_nothing_and_says_so(channel, receiver, turn, owner, time_machine, log):
-    time_machine.move_to("2030-01-01T09:00+00:00", tick=False)
+    time_machine.move_to(datetime.now(UTC), tick=False)
     channels.change_channel(channel=channel, chosen=["task"], secret=receiver.address.replace("json", "ntfy"))
     receiver.status = 503
     for title in "ABC":
