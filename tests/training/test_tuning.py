@@ -40,7 +40,8 @@ THINK = "<think>\n\n</think>\n\n"
 def thinking_template(in_history):
     before_reply = f"{{% if m.role == 'assistant' %}}{THINK}{{{{ '' }}}}{{% endif %}}" if in_history else ""
     return (
-        f"{{% for m in messages %}}<|im_start|>{{{{ m.role }}}}\n{before_reply}{{{{ m.content }}}}<|im_end|>\n"
+        "{% for m in messages %}<|im_start|>{{ m.role }}\n"
+        f"{before_reply}{{{{ m.content }}}}<|im_end|>\n"
         "{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n"
         f"{{% if enable_thinking is false %}}{THINK}{{% endif %}}{{% endif %}}"
     )
