@@ -53,6 +53,10 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Agent]:
         return Agent.live.select_related("team", "server")
 
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        empty = {"team": "No team", "server": "The default model"}[db_field.name]
+        return super().formfield_for_foreignkey(db_field, request, empty_label=empty, **kwargs)
+
     def view_on_site(self, agent: Agent) -> str:  # type: ignore[override]
         return reverse("agent", args=[agent.pk])
 

@@ -24,7 +24,7 @@ from workspace.errors import Refused
 from workspace.models import Memory
 from workspace.text import shorten
 
-RECENT_RUNS = 30
+RECENT_RUNS = 12
 RECENT_MESSAGES = 3
 MEMORIES_A_PAGE = 20
 
