@@ -9,7 +9,7 @@ from agents.asking import NoValidStep
 from agents.drivers import Call
 from agents.leases import Lease
 from agents.llm import wire
-from agents.llm.errors import ModelError
+from agents.llm.errors import Overflow
 from agents.llm.schema import args_schema
 from agents.models import Step
 from agents.routines import narrow
@@ -47,14 +47,14 @@ def weigh(page: Page, choice: str | None, typed: Amount | None) -> tuple[Fact | 
 
 
 def ask_model(routine: Routine, lease: Lease, row: Row, fetch: Step) -> tuple[Fact | None, Call | None]:
-    """Its choice, if it makes one, and its reply. With no model at hand the question is the owner's."""
+    """Its choice, if it makes one, and its reply. Raises ServerBusy or a ModelError."""
     candidates, price = fetch.options["candidates"], routine.settings["price_column"]
     hidden = {routine.settings[f"{name}_column"] for name in ("price", "stock", "target", "checked")}
     columns = [column.name for column in routine.columns if column.name not in hidden]
     shown = [{name: one[name] for name in ("label", "price", "currency")} for one in candidates]
     page = {"notice": wire.UNTRUSTED, "url": fetch.result["url"], "title": fetch.result["title"], "text": ""}
     prices = {"type": "number", "enum": list(dict.fromkeys(as_cell(Decimal(c["price"])) for c in candidates))}
-    with suppress(ModelError, NoValidStep):
+    with suppress(Overflow, NoValidStep):
         asked = narrow.ask(
             routine,
             lease,

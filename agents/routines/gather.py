@@ -146,10 +146,8 @@ class Gather(Routine):
         for item, identity in found:
             if seen.isdisjoint(identity.known_by):
                 seen |= identity.leaves
-                if (
-                    fold(item.url),
-                    fold(shorten(item.title, MAX_TITLE)) if identity.general else "",
-                ) in typed:
+                title = shorten(item.title, MAX_TITLE) if identity.general else ""
+                if (fold(item.url), fold(title)) in typed:
                     present |= identity.leaves
                 else:
                     new.append((item, identity))

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from agents.drivers import Call
 from agents.leases import Lease
+from agents.llm.errors import ModelError
 from agents.models import Step
 from agents.routines import doubts
 from agents.routines.base import Calls, as_asked, call, declined, settled, with_options
@@ -26,15 +27,9 @@ class PriceWatch(Watch):
         return super().next_calls(lease) or self._settle_a_doubt(lease)
 
     def outcome(self) -> str:
-        alerts = self.run.steps.filter(
-            key__startswith="alert:", options__then="told", status=Step.Status.DONE
-        )
-        count = alerts.count()
-        return (
-            f"{self.checked()}: {counted(count, 'new price')} at the target."
-            if count
-            else f"{self.checked()}."
-        )
+        alerts = self.steps("told").filter(key__startswith="alert:", status=Step.Status.DONE).count()
+        news = f": {counted(alerts, 'new price')} at the target" if alerts else ""
+        return f"{self.checked()}{news}."
 
     def _known(self, row: Row, url: str) -> Fact:
         """The last offer and its validators, and the chosen candidate."""
@@ -53,12 +48,8 @@ class PriceWatch(Watch):
 
     def _corrected(self, row: Row, known: Fact) -> Amount | None:
         """A price that the owner has typed in place of the last one found."""
-        typed = amount_in(self._typed(row, "price_column"))
-        return (
-            None
-            if typed and known.get("offer") and typed.number == Decimal(known["offer"]["price"])
-            else typed
-        )
+        typed, last = amount_in(self._typed(row, "price_column")), known.get("offer")
+        return None if typed and last and typed.number == Decimal(last["price"]) else typed
 
     def check(self, row: Row, url: str) -> Call:
         known = self._known(row, url)
@@ -72,13 +63,8 @@ class PriceWatch(Watch):
         if read.page is None:
             return self._record(step, row, known["offer"], "") if known.get("offer") else ()
         offer, candidates = doubts.weigh(read.page, known.get("choice"), self._corrected(row, known))
-        self._learn(
-            row,
-            url,
-            offer=offer,
-            choice=offer.get("key") if offer else known.get("choice"),
-            **read.validators,
-        )
+        choice = offer.get("key") if offer else known.get("choice")
+        self._learn(row, url, offer=offer, choice=choice, **read.validators)
         if offer:
             return self._record(step, row, offer, read.title)
         if known.get("declined") == sorted(one["key"] for one in candidates):
@@ -150,22 +136,21 @@ class PriceWatch(Watch):
             if (row := self.row_of(step)) is None:
                 continue
             url, title, candidates = step.options["url"], step.result["title"], step.options["candidates"]
-            offer, asked = doubts.ask_model(self, lease, row, step)
-            about = {"row": row.pk, "url": url, "title": title}
+            about, offer, asked = {"row": row.pk, "url": url, "title": title}, None, None
+            try:
+                # A model that hangs would otherwise be waited for at every doubt.
+                if not self.run.steps.filter(options__has_key="no_model").exists():
+                    offer, asked = doubts.ask_model(self, lease, row, step)
+            except ModelError:
+                about["no_model"] = True
             if offer:
                 with lease.writing():
                     made = self._write(row, url, offer, title)
                 made = with_options(made, then="chosen", offer=offer, **about)
             else:
                 question = doubts.question(self.name_of(row, title), url, candidates)
-                made = call(
-                    "ask",
-                    {"question": question},
-                    key=step.key,
-                    then="answered",
-                    candidates=candidates,
-                    **about,
-                )
+                about["candidates"] = candidates
+                made = call("ask", {"question": question}, key=step.key, then="answered", **about)
             return [as_asked(made, asked)]
         return ()
 

@@ -6,7 +6,8 @@ from django.db.models import Q
 
 from agents import board
 from agents.models import Agent, Team
-from agents.routines.setup import notes_used, settings_of
+from agents.routines.fields import named
+from agents.routines.setup import note_called, notes_used, settings_of, table_called
 from agents.teams.format import Spec
 from policies.models import ANY, Access, Rule
 from policies.scopes import scope_of
@@ -50,8 +51,8 @@ def export_team(team: Team) -> Spec:
         for t in Table.live.all()
         if names_in(roles, t.name) or any(s.lines and s.columns(t) for s in scopes)
     ]
-    named = {line.name for scope in scopes for line in scope.lines if line.kind == Access.Kind.NOTE}
-    notes = [note for note in Note.live.defer("body") if names_in("\n".join([roles, *named]), note.title)]
+    scoped = {line.name for scope in scopes for line in scope.lines if line.kind == Access.Kind.NOTE}
+    notes = [note for note in Note.live.defer("body") if names_in("\n".join([roles, *scoped]), note.title)]
     return {
         "name": team.name,
         "description": team.description,
@@ -64,13 +65,20 @@ def export_team(team: Team) -> Spec:
 
 def _agent(agent: Agent) -> Spec:
     schedules = [{"when": s.when, "prompt": s.prompt, "enabled": s.enabled} for s in agent.schedules.all()]
-    scope = [
-        {line.kind: line.name, "access": "write" if line.write else "read"} | _given(columns=line.columns)
-        for line in agent.member.accesses.all()
-    ]
+    scope = [_access(line) for line in agent.member.accesses.all()]
     routine = agent.routine and {"kind": agent.routine, **settings_of(agent)}
     spec = {"name": agent.name, "role": agent.role, "tools": agent.tools, "max_steps": agent.max_steps}
     return spec | _given(schedules=schedules, routine=routine, scope=scope)
+
+
+def _access(line: Access) -> Spec:
+    """Under the names that things have now, since a file doesn't carry their former ones."""
+    found = (table_called if line.kind == Access.Kind.TABLE else note_called)(line.name)
+    known = found.columns if isinstance(found, Table) else []
+    columns = [str(named(known, name) or name) for name in line.columns]
+    return {line.kind: str(found or line.name), "access": "write" if line.write else "read"} | _given(
+        columns=columns
+    )
 
 
 def _local(agent: Agent) -> Spec:

@@ -1,6 +1,5 @@
 """The starter teams, a routine's settings, and the promises that hold around routines."""
 
-import json
 from datetime import timedelta
 from io import StringIO
 
@@ -71,6 +70,7 @@ def test_a_routine_in_a_team_file_is_checked(routine, message):
         load_team(spec={"agents": [{"name": "A", "role": "r", "tools": [], "routine": routine}]}, name="T")
 
 
+@pytest.mark.routines
 def test_a_normal_week_of_both_teams_raises_no_approval(web):
     monday = clock.parse("2026-06-01T00:00Z", None)
     clock.pin(monday)
@@ -106,6 +106,7 @@ def rename_everything():
     rename_member(member=find_agent("Analyst").member, name="Critic")
 
 
+@pytest.mark.routines
 def test_routines_follow_renamed_tables_columns_notes_and_teammates(web):
     starter("research-desk", web.put("/feed", feed(item("a"))))
     add("leads", title="Old", status="read")
@@ -116,7 +117,9 @@ def test_routines_follow_renamed_tables_columns_notes_and_teammates(web):
         run("Writer")
     assert (column("articles", "my status"), column("articles", "my score")) == (["read", "scored"], ["", 5])
     assert "Old" not in Note.live.get(title__startswith="Weekly").body
-    assert '"query": "my status=new"' in json.dumps(export_team(find_agent("Scout").team))
+    exported = export_team(find_agent("Scout").team)
+    call_command("flush", interactive=False)
+    assert load_team(spec=exported, name="Copy").warnings == []
 
 
 def test_a_dropped_column_fails_the_run_rather_than_matching_every_row():

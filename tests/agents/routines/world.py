@@ -123,7 +123,7 @@ class Judge(ScriptedModel):
     """Once its given replies are used up, it answers any narrowed step with the last thing that fits."""
 
     def __call__(self, handler):
-        if handler.command == "POST" and not self.replies:
+        if handler.command == "POST" and handler.path.endswith("/completions") and not self.replies:
             self.replies.append(self.fitting)
         return super().__call__(handler)
 
@@ -137,7 +137,13 @@ def fitting(schema):
         return fitting(schema["anyOf"][-1])
     if "properties" in schema:
         return {name: fitting(part) for name, part in schema["properties"].items()}
-    return schema.get("const") or schema.get("enum", [schema.get("maximum", "The model's words.")])[-1]
+    if "items" in schema:
+        return [fitting(schema["items"])]
+    return (
+        schema["const"]
+        if "const" in schema
+        else schema.get("enum", [schema.get("maximum", "The model's words.")])[-1]
+    )
 
 
 @contextmanager
