@@ -107,7 +107,8 @@ def read(path: Path) -> list[Result]:
             with naming(f"{path} is not a file of bench results. Line {number}"):
                 record = parse_json(line)
                 check_shape(record, _LINE)
-            results.append(Result(**_own(Result, record) | {"setup": Setup(**_own(Setup, record))}))
+            record["setup"] = Setup(**_own(Setup, record))
+            results.append(Result(**_own(Result, record)))
     return results
 
 
