@@ -260,17 +260,18 @@ def test_a_folder_from_a_newer_release_is_refused(older):
         home.prepare()
 
 
-def look():
-    upkeep.Caretaker().look()
+def look(caretaker=None):
+    (caretaker or upkeep.Caretaker()).look()
     return [one.number for one in backups.automatic(DAILY)]
 
 
 def test_there_is_one_backup_a_day_once_there_is_data(time_machine):
-    assert look() == []
+    caretaker = upkeep.Caretaker()
+    assert look(caretaker) == []
     NoteFactory()
-    assert look() == look() == [1]
+    assert look(caretaker) == look() == [1]
     time_machine.move_to(clock.now() + timedelta(days=1))
-    assert look() == [1, 2]
+    assert look(caretaker) == [1, 2]
 
 
 @pytest.mark.parametrize("day", [timedelta(days=1), timedelta(days=-400)])

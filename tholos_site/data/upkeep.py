@@ -34,7 +34,9 @@ class Caretaker:
         try:
             if time.monotonic() >= self._next_backup and backup_is_due():
                 self._next_backup = time.monotonic() + AGAIN_SECONDS
-                back_up_daily()
+                if back_up_daily():
+                    # The hour is of waking time, which a laptop may take days to gather.
+                    self._next_backup = time.monotonic()
             if time.monotonic() >= self._next_pruning:
                 self._next_pruning = time.monotonic() + AGAIN_SECONDS
                 pruning.prune(before=clock.now() - timedelta(days=current().detail_days))
@@ -60,14 +62,15 @@ def backup_is_due() -> bool:
     return not (taken and taken[-1].day == str(backups.today())) and database.is_file() and has_data()
 
 
-def back_up_daily() -> None:
+def back_up_daily() -> bool:
     try:
         log.info("Backed up to %s", backups.take(backups.Kind.DAILY))
     except (Refused, OSError) as error:
         log.error("The daily backup failed: %s", error)
         _tell_of_failure(str(error))
-    else:
-        _withdraw_warning()
+        return False
+    _withdraw_warning()
+    return True
 
 
 @transaction.atomic
