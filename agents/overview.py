@@ -1,5 +1,6 @@
 """What the home page and the agents' pages say about the work as a whole."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
@@ -105,7 +106,7 @@ def next_times(agent: Agent, count: int) -> list[tuple[Schedule, list[datetime]]
     ]
 
 
-def weeks(agents: list[Agent]) -> dict[int, Week]:
+def weeks(agents: Sequence[Agent]) -> dict[int, Week]:
     """The last seven days of each agent, by its id."""
     runs = Run.objects.filter(agent__in=agents, created_at__gte=clock.now() - WEEK).values_list("agent")
     totals = runs.annotate(

@@ -111,9 +111,10 @@ class AccessForm(forms.ModelForm[Access]):
 class ScopeFormSet(forms.BaseInlineFormSet):  # type: ignore[type-arg]
     """A scope belongs to the agent's member, which a new agent has only once it is saved."""
 
-    def __init__(self, *args: Any, instance: Agent, **options: Any) -> None:
-        self.agent = instance
-        super().__init__(*args, instance=instance.member if instance.pk else Member(), **options)
+    def __init__(self, *args: Any, **options: Any) -> None:
+        self.agent: Agent = options["instance"]
+        options["instance"] = self.agent.member if self.agent.pk else Member()
+        super().__init__(*args, **options)
 
     def save(self, commit: bool = True) -> list[Access]:
         self.instance = self.agent.member

@@ -57,7 +57,7 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
         empty = {"team": "No team", "server": "The default model"}[db_field.name]
         return super().formfield_for_foreignkey(db_field, request, empty_label=empty, **kwargs)
 
-    def view_on_site(self, agent: Agent) -> str:  # type: ignore[override]
+    def view_on_site(self, agent: Agent) -> str:
         return reverse("agent", args=[agent.pk])
 
     def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:

@@ -1,6 +1,7 @@
 """The task board, and a task's page."""
 
 from collections import Counter
+from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -24,7 +25,7 @@ PAGE = 50
 STAGES = {"todo": "To do", "working": "Working", "waiting": "Waiting", "done": "Done"}
 
 
-def _cards(tasks: Manager[Task] = Task.live) -> QuerySet[Task]:
+def _cards(tasks: Manager[Task] = Task.live) -> QuerySet[Any]:
     last_run = Run.objects.filter(task=OuterRef("pk")).order_by("-pk").values("status")[:1]
     cards = tasks.select_related("assignee", "creator").annotate(run_status=Subquery(last_run))
     return board.with_stage(cards)
@@ -93,7 +94,13 @@ def change_task(request: HttpRequest, pk: int) -> HttpResponse:
     data = cleaned(TaskChangeForm(request.POST)).cleaned_data
     task = get_object_or_404(Task.live, pk=pk)
     try:
-        board.change_task(task=task, **data | {"result": data["result"] or None})
+        board.change_task(
+            task=task,
+            version=data["version"],
+            status=data["status"],
+            assignee=data["assignee"],
+            result=data["result"] or None,
+        )
     except Conflict as conflict:
         messages.warning(request, f"{conflict} Look at it again first.")
         return _show(request, pk, typed=data["result"], status=409)

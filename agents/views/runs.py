@@ -52,7 +52,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "run": run,
         "entry": timeline.entries([run])[0],
         "page": page,
-        "steps": [(step, held.get(step.approval_id)) for step in page],
+        "steps": [(step, held.get(step.approval_id or 0)) for step in page],
         "children": timeline.entries(list(timeline.listed().filter(parent=run)[:MAX_CHILDREN])),
         "only": only if only in ONLY else "",
         "changes": describe_changeset(run.changeset, limit=CHANGES_SHOWN),

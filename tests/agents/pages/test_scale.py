@@ -27,7 +27,10 @@ from workspace.members import owner
 from workspace.models import Changeset, Task
 from workspace.rows import add_rows
 
-pytestmark = pytest.mark.skipif(connection.vendor != "sqlite", reason="It counts SQLite's instructions.")
+pytestmark = [
+    pytest.mark.pages,
+    pytest.mark.skipif(connection.vendor != "sqlite", reason="It counts SQLite's instructions."),
+]
 
 
 def present_work(table):
