@@ -57,6 +57,9 @@ def undo_page(request: HttpRequest, pk: int) -> HttpResponse:
     changeset = _changeset(pk)
     if reason := _why_not(changeset):
         raise Refused(reason)
+    # Once it has been undone and brought back, that last step holds the same rows and is quicker to revert.
+    while (undone := changeset.undos.order_by("pk").last()) and (again := undone.undos.order_by("pk").last()):
+        changeset = again
     if request.method == "GET":
         context = {"changeset": changeset, "preview": undo.preview(changeset)}
         return render(request, "workspace/changeset_undo.html", context)
