@@ -1,8 +1,8 @@
 from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
 from django.utils import timezone
 
 from agents.pruning import DEFAULT_DAYS
-from django.db import models
 
 
 class SignInLink(models.Model):

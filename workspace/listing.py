@@ -37,7 +37,9 @@ class Place:
         except ValueError:
             return None
         finite = isinstance(place.key, str) or math.isfinite(place.key)
-        return place if finite and 0 <= place.row < 2**63 and place.stretch in (NUMBERS, TEXTS, REST) else None
+        return (
+            place if finite and 0 <= place.row < 2**63 and place.stretch in (NUMBERS, TEXTS, REST) else None
+        )
 
 
 @dataclass(frozen=True)
