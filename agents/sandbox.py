@@ -31,6 +31,7 @@ from workspace.errors import Refused
 P = ParamSpec("P")
 T = TypeVar("T")
 
+HASTE = "; PRAGMA synchronous=OFF"
 _COMMAND = [sys.executable, "-P", "-c", f"import {__name__}; {__name__}.serve()"]
 _ENGINE_FOLDERS = ("engine", "models")
 _answers: IO[bytes] | None = None  # Set in the child only.
@@ -111,7 +112,7 @@ def serve() -> None:
     os.dup2(2, 1)
     calls: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(calls, os.environ["THOLOS_HOME"]), daemon=True).start()
-    settings.DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+    settings.DATABASES["default"]["OPTIONS"]["init_command"] += HASTE
     django.setup()
     logging.disable(logging.WARNING)  # A failed run is a result here, not news.
     while True:
