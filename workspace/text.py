@@ -9,12 +9,20 @@ MAX_NAME = 200
 
 # PostgreSQL can't store NUL, and UTF-8 can't hold half a surrogate pair. JSON can spell both.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_JSON_ESCAPE = re.compile(r"\\(u0000|.)")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?", re.ASCII)
 _EXACT_DIGITS = 15
 
 
 def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def storable_json(text: str) -> str:
+    """For JSON that was written without `ensure_ascii`, in which only a NUL is hidden in an escape."""
+    if "\\u0000" in text:
+        text = _JSON_ESCAPE.sub(lambda found: "\0" if found[1] == "u0000" else found[0], text)
+    return storable(text)
 
 
 def one_line(text: str) -> str:

@@ -5,4 +5,4 @@ from workspace import fulltext
 
 class Migration(migrations.Migration):
     dependencies = [("workspace", "0001_initial")]
-    operations = [migrations.RunSQL(fulltext.CREATE, fulltext.DROP)]
+    operations = [migrations.RunPython(fulltext.create, fulltext.drop)]

@@ -1,0 +1,34 @@
+"""The index in SQLite: an FTS5 table."""
+
+from collections.abc import Iterator, Sequence
+
+from django.db import connection
+
+from workspace.fulltext.entries import LIVE_ROW, TOKENIZER, Places, Stored
+from workspace.models import Change
+
+CREATE = [f"CREATE VIRTUAL TABLE fulltext USING fts5(text, place, tokenize='{TOKENIZER}')"]
+
+
+def store(entries: Sequence[Stored]) -> None:
+    with connection.cursor() as cursor:
+        cursor.executemany("INSERT OR REPLACE INTO fulltext (rowid, text, place) VALUES (%s, %s, %s)", entries)
+
+
+def find(
+    phrases: Sequence[str], every: bool, places: Places | None, batch: int, kind: Change.Kind | None
+) -> Iterator[list[int]]:
+    quoted = ('"{}"*'.format(phrase.replace('"', '""')) for phrase in phrases)
+    match = f"text: ({(' AND ' if every else ' OR ').join(quoted)})"
+    if places:
+        match += f" AND place: ({' OR '.join(places.marks()) or 'none'})"
+    elif kind in (Change.Kind.NOTE, Change.Kind.TASK):
+        match += f" AND place: {'n' if kind == Change.Kind.NOTE else 'm'}*"
+    wanted = LIVE_ROW if kind == Change.Kind.ROW else f"(fulltext.rowid %% 3 > 0 OR {LIVE_ROW})"
+    order = "rowid DESC" if kind == Change.Kind.ROW else "bm25(fulltext, 1, 0)"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT rowid FROM fulltext WHERE fulltext MATCH %s AND {wanted} ORDER BY {order}", [match]
+        )
+        while found := cursor.fetchmany(batch):
+            yield [rowid for (rowid,) in found]

@@ -1,0 +1,1 @@
+"""Tholos on PostgreSQL. Only `base` imports psycopg, which is an extra."""
