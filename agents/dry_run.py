@@ -38,11 +38,9 @@ def dry_run(
     *, agent: Agent, message: str | None = None, on_step: Callable[[Report], None] = lambda step: None
 ) -> Report:
     """A run's report, with the `changes` that it would make and the calls that would be `held`."""
-    if not database.is_file():
-        raise Refused("A dry run needs the SQLite database, of which it makes a copy.")
     with sandbox.start(engine=True, within=settings.THOLOS_HOME) as box:
         try:
-            database.copy(database.file(), box.folder / "tholos.db")
+            database.snapshot(box.folder / "tholos.db")
         except sqlite3.Error as error:
             raise Refused(f"Can't copy the database for a dry run: {error}. Is the disk full?") from error
         box.listener = on_step

@@ -1,6 +1,7 @@
-"""Which of the processes that work on this data folder are alive.
+"""Which of the processes that work on this database are alive.
 
-Each holds a lock in the folder's `workers/`. Unlike a process id, a lock can't be reused or linger.
+Each holds a lock: in the data folder's `workers/` or, so that other machines see it, in PostgreSQL. Unlike a
+process id, a lock can't be reused or linger.
 """
 
 import atexit
@@ -12,14 +13,22 @@ from django.conf import settings
 from filelock import BaseFileLock, FileLock
 
 from agents.llm import locks
+from workspace import database
+from workspace.postgres.locks import Lock, Sign, held
 
 _PROCESS = uuid4().hex
+_NUMBER = int(_PROCESS, 16) % 2**31
+_SHARED = "postgresql"
+_sign = Sign(_NUMBER)
 _arriving = threading.Lock()
 _arrived: dict[Path, tuple[str, BaseFileLock | None]] = {}
 
 
 def this_process() -> str:
     """Its name, which starts with the folder's. A host's name won't do: a laptop's follows its network."""
+    if not database.is_file():
+        _sign.show()
+        return f"{_SHARED}/{_NUMBER}"
     folder = _folder()
     with _arriving:
         if folder not in _arrived:
@@ -30,6 +39,8 @@ def this_process() -> str:
 def has_died(name: str) -> bool:
     """False for a process on another folder, of which nothing can be known here."""
     place, _, process = name.rpartition("/")
+    if not database.is_file():
+        return place == _SHARED and int(process) not in {_NUMBER, *held(Lock.PROCESS)}
     if place != this_process().rpartition("/")[0] or process == _PROCESS:
         return False
     sign = _folder() / f"{process}.lock"
@@ -37,7 +48,14 @@ def has_died(name: str) -> bool:
 
 
 def others_are_alive() -> bool:
-    return any(locks.is_held(sign) for sign in _folder().glob("*.lock") if sign.stem != _PROCESS)
+    if not database.is_file():
+        return bool(held(Lock.PROCESS) - {_NUMBER})
+    return are_alive_in(settings.THOLOS_HOME)
+
+
+def are_alive_in(home: Path) -> bool:
+    """Whether other processes work on the SQLite database of that data folder."""
+    return any(locks.is_held(sign) for sign in home.glob("workers/*.lock") if sign.stem != _PROCESS)
 
 
 def _folder() -> Path:

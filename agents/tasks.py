@@ -2,18 +2,29 @@
 
 import logging
 import sqlite3
+from datetime import timedelta
 
+from django.db import Error
 from huey import crontab
 from huey.contrib.djhuey import db_periodic_task, db_task
 
 from agents import dispatch, loop
+from agents.models import Run
+from workspace import clock
 
 log = logging.getLogger(__name__)
+
+LONGEST_SKEW = timedelta(seconds=30)
 
 
 @db_task()  # type: ignore[untyped-decorator]
 def advance_run(run_id: int) -> None:
-    loop.advance(run_id)
+    now = clock.now()
+    if not loop.advance(run_id):
+        # It may have been queued by a machine whose clock is a little ahead.
+        early = Run.objects.filter(pk=run_id, lease="", due_at__gt=now, due_at__lte=now + LONGEST_SKEW)
+        for due_at in filter(None, early.values_list("due_at", flat=True)):
+            enqueue(run_id, (due_at - now).total_seconds())
 
 
 @db_periodic_task(crontab(minute="*"), priority=1)  # type: ignore[untyped-decorator]
@@ -28,5 +39,5 @@ def enqueue(run_id: int, delay: float) -> None:
             advance_run.schedule((run_id,), delay=delay)
         else:
             advance_run(run_id)
-    except (sqlite3.Error, OSError) as error:
+    except (Error, sqlite3.Error, OSError) as error:
         log.warning("Could not wake a worker for run %s: %s", run_id, error)

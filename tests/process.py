@@ -9,6 +9,7 @@ import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import connection
@@ -65,8 +66,15 @@ def running(*arguments, home, env=None, command=THOLOS, seconds=60, **options):
 
 def running_on_test_data(*arguments, **env):
     """A server that shares the database and the queue of a test with `transactional_db`."""
-    database = f"sqlite:///{connection.settings_dict['NAME']}"
-    return running(*arguments, home=settings.THOLOS_HOME, env={"DATABASE_URL": database, **env})
+    return running(*arguments, home=settings.THOLOS_HOME, env={"DATABASE_URL": database_url(), **env})
+
+
+def database_url(name=None):
+    """Of the test's database, or of another beside it."""
+    name = name or connection.settings_dict["NAME"]
+    if connection.vendor == "sqlite":
+        return f"sqlite:///{name}"
+    return urlsplit(os.environ["THOLOS_TEST_POSTGRES"])._replace(path=f"/{name}").geturl()
 
 
 def _signal_group(process, number):

@@ -1,13 +1,14 @@
-"""The product's settings on a throwaway data folder."""
+"""The product's settings on a throwaway data folder and, if THOLOS_TEST_POSTGRES names one, on PostgreSQL."""
 
 import atexit
 import os
 import shutil
 import tempfile
 
-for name in ("DATABASE_URL", "THOLOS_HOST", "THOLOS_PROXY_URL", "THOLOS_ALLOWED_HOSTS", "THOLOS_FETCH_ALLOW"):
+for name in ("THOLOS_HOST", "THOLOS_PROXY_URL", "THOLOS_ALLOWED_HOSTS", "THOLOS_FETCH_ALLOW"):
     os.environ.pop(name, None)
 os.environ["THOLOS_HOME"] = tempfile.mkdtemp(prefix="tholos-tests-")
+os.environ["DATABASE_URL"] = os.environ.get("THOLOS_TEST_POSTGRES", "")
 os.environ["TZ"] = "UTC"
 # For the processes that tests start: these settings would move each one to a folder of its own.
 os.environ["DJANGO_SETTINGS_MODULE"] = "tholos_site.settings"
@@ -20,6 +21,10 @@ SECRET_KEY = "tests"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Each test client would otherwise list every static file.
 WHITENOISE_AUTOREFRESH = True
-# A file, so that threads contend for the database as they do in the product.
-DATABASES["default"]["TEST"] = {"NAME": str(THOLOS_HOME / "test.db")}
-DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+if not os.environ.pop("DATABASE_URL"):
+    # A file, so that threads contend for the database as they do in the product.
+    DATABASES["default"]["TEST"] = {"NAME": str(THOLOS_HOME / "test.db")}
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+else:
+    # Most tests are one long transaction.
+    DATABASES["default"]["OPTIONS"] = {"options": "-c idle_in_transaction_session_timeout=0"}

@@ -24,7 +24,7 @@ from workspace.errors import Refused
 # These must see the schema as it is, or work while the migrations are in conflict.
 SCHEMA_COMMANDS = {"makemigrations", "migrate", "showmigrations", "sqlmigrate", "squashmigrations"}
 # These must work on a damaged database, and prepare the folder themselves.
-RESCUE_COMMANDS = {"doctor", "restore", "service"}
+RESCUE_COMMANDS = {"doctor", "move_to_postgres", "restore", "service"}
 DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color"}
 
 

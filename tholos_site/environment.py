@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -51,7 +52,13 @@ def database(url: str, home: Path) -> dict[str, Any]:
     if config["ENGINE"] == SQLITE:
         config["NAME"] = os.path.realpath(config["NAME"])
         config["OPTIONS"] = SQLITE_OPTIONS | config.get("OPTIONS", {})
-    return config
+        return config
+    if not find_spec("psycopg"):
+        raise ImproperlyConfigured(
+            "DATABASE_URL names PostgreSQL, which needs an extra. Install Tholos again as tholos[postgres]."
+        )
+    # A new connection costs the server a process, which takes longer than a step.
+    return config | {"ENGINE": "workspace.postgres", "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 
 
 def proxy_origin(url: str) -> str:

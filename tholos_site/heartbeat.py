@@ -1,16 +1,23 @@
-"""Whether the scheduler still ticks. It is kept in a file, so that any process can ask."""
+"""Whether the scheduler still ticks. It is kept in a file or in PostgreSQL, so that any process can ask."""
 
+import os
 import time
 from pathlib import Path
 
 from django.conf import settings
+from huey.contrib.djhuey import HUEY
+
+from workspace import database
 
 # A tick is due each minute.
 STALLED_AFTER_SECONDS = 180
 
 
 def beat() -> None:
-    draft = _file().with_suffix(".new")
+    if not database.is_file():
+        HUEY.storage.put_data("heartbeat", str(time.time()).encode())
+        return
+    draft = _file().with_suffix(f".{os.getpid()}")
     draft.write_text(str(time.monotonic()))
     draft.replace(_file())
 
@@ -20,6 +27,9 @@ def is_stalled() -> bool:
 
     The monotonic clock is the same in every process, and stands still while the computer sleeps.
     """
+    if not database.is_file():
+        shared = HUEY.storage.peek_data("heartbeat")
+        return not isinstance(shared, bytes) or abs(time.time() - float(shared)) > STALLED_AFTER_SECONDS
     try:
         last = float(_file().read_text())
     except (OSError, ValueError):

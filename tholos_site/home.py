@@ -8,10 +8,12 @@ from pathlib import Path
 from django.conf import settings
 from filelock import FileLock
 
+from agents import presence
 from agents.llm import locks
 from tholos_site.data import backups, schema
 from workspace import database
 from workspace.errors import Refused
+from workspace.postgres.locks import Lock, holding
 
 
 def prepare(*, migrate: bool = True) -> None:
@@ -34,7 +36,12 @@ def setting_up() -> Iterator[None]:
             if database.is_file():
                 # SQLite gives its side files the database's own permissions.
                 make_private(database.file())
-            yield
+                yield
+            else:
+                database.check_encoding()
+                with holding(Lock.SETTING_UP):
+                    settings.SECRET_KEY = _shared_key(settings.SECRET_KEY)
+                    yield
     except OSError as error:
         reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise Refused(
@@ -59,6 +66,14 @@ def _secret_key(file: Path) -> str:
     return file.read_text().strip()
 
 
+def _shared_key(own: str) -> str:
+    """The first data folder's, so that a sign-in holds at every web process."""
+    from huey.contrib.djhuey import HUEY  # Its storage imports this module.
+
+    HUEY.storage.put_if_empty("secret_key", own.encode())
+    return str(HUEY.storage.peek_data("secret_key").decode())
+
+
 def server_lock() -> Path:
     return Path(settings.THOLOS_HOME, "server.lock")
 
@@ -67,8 +82,13 @@ def is_served() -> bool:
     return locks.is_held(server_lock())
 
 
+def is_in_use() -> bool:
+    """By a server, a worker or a run in another process."""
+    return is_served() or presence.others_are_alive()
+
+
 def back_up_before_migrating() -> None:
-    if database.is_file() and not schema.Schema().is_blank:
+    if not schema.Schema().is_blank:
         try:
             backups.take(backups.Kind.UPGRADE)
         except Refused as error:
@@ -84,9 +104,7 @@ def _migrate() -> None:
             f"from {backups.folder()}."
         )
     if found.is_behind:
-        if is_served():
-            raise Refused(
-                "An older release of Tholos is running on this data folder. Stop it, then try again."
-            )
+        if is_in_use():
+            raise Refused("An older release of Tholos is running on this data. Stop it, then try again.")
         back_up_before_migrating()
         database.migrate()

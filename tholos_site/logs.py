@@ -1,4 +1,4 @@
-"""The server's log. Only the server writes it, as two processes can't safely rotate one file."""
+"""The server's log. Only the data folder's first server writes it, as two can't safely rotate one file."""
 
 import logging
 import re

@@ -1,26 +1,40 @@
-"""What `serve` and `runserver` share: one server for a data folder, and the words it starts with."""
+"""What `serve`, `runserver` and `run_huey` share: claiming the data folder, starting and stopping."""
 
+import atexit
 import errno
 import os
+import signal
 import socket
 import sys
 import threading
+import time
 import webbrowser
+from typing import NoReturn
 
 from django.conf import settings
 from django.core.management import BaseCommand
+from django.db import connections
 from filelock import BaseFileLock, FileLock, Timeout
 
 from tholos_site import addresses, home, sign_in
+from tholos_site.workers import Workers
+from workspace import database
 from workspace.errors import Refused
 
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
-def claim_folder() -> BaseFileLock:
-    """The system frees the lock when this process ends, however it ends. Keep a reference until then."""
+
+def claim_folder() -> BaseFileLock | None:
+    """The system frees the lock when this process ends, however it ends. Keep a reference until then.
+
+    None if another server has it, which only PostgreSQL allows.
+    """
     lock = FileLock(home.server_lock(), mode=0o600)
     try:
         lock.acquire(blocking=False)
     except Timeout:
+        if not database.is_file():
+            return None
         raise Refused(
             f"Tholos is already running on {settings.THOLOS_HOME}, at {addresses.last_origin()}. "
             "`tholos login` prints a link to it."
@@ -63,3 +77,23 @@ def open_browser(link: str) -> None:
     # With no screen, a text browser would take over the terminal and spend the link.
     if sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
         threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+
+
+def catch_stop_signals() -> list[int]:
+    """A list that grows when the server is told to stop. A handler can't safely take an Event's lock."""
+    received: list[int] = []
+    for number in STOP_SIGNALS:
+        # nohup asks a process to outlive its terminal.
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda caught, _: received.append(caught))
+    return received
+
+
+def work_until_stopped(workers: Workers, stops: list[int]) -> NoReturn:
+    connections.close_all()
+    while not stops:
+        time.sleep(0.1)
+    workers.end()
+    # A normal exit would wait for threads that are still fetching, and dismantle Python under them.
+    atexit._run_exitfuncs()
+    os._exit(0)

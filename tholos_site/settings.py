@@ -86,14 +86,7 @@ WHITENOISE_AUTOREFRESH = False
 
 DATABASES = {"default": environment.database(env.str("DATABASE_URL", ""), THOLOS_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-HUEY = {
-    "name": "tholos",
-    "huey_class": "tholos_site.queue.Queue",
-    "filename": str(THOLOS_HOME / "queue.db"),
-    "timeout": 30,
-    "immediate": False,
-    "results": False,
-}
+HUEY = {"name": "tholos", "huey_class": "tholos_site.queue.create", "immediate": False, "results": False}
 
 # These libraries log the addresses that they call, and a bot's or a channel's address holds its secret.
 LOGGING = {

@@ -43,9 +43,10 @@ def logout(request: HttpRequest) -> HttpResponse:
 def healthz(request: HttpRequest) -> HttpResponse:
     try:
         SignInLink.objects.exists()
+        stalled = heartbeat.is_stalled()
     except DatabaseError:
         return JsonResponse({"status": "database unavailable"}, status=503)
-    if heartbeat.is_stalled():
+    if stalled:
         return JsonResponse({"status": "scheduler stalled"}, status=503)
     return JsonResponse({"status": "ok"})
 

@@ -1,4 +1,4 @@
-"""Huey's consumer and the courier of notices, in threads of the server's process."""
+"""Huey's consumer and the courier of notices, in threads of this process."""
 
 import logging
 import threading
@@ -8,10 +8,11 @@ from huey.consumer import Consumer
 from huey.contrib.djhuey import HUEY
 from huey.signals import SIGNAL_COMPLETE
 
-from agents import dispatch, tasks
+from agents import dispatch, presence, tasks
 from agents.llm.engine import stop_engine
 from agents.notify.courier import Courier
 from tholos_site import heartbeat
+from workspace import database
 
 logger = logging.getLogger(__name__)
 
@@ -29,21 +30,24 @@ def _beat_after_tick(signal: str, task: object) -> None:
 
 
 class Workers(Consumer):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__(HUEY, workers=THREADS, max_delay=POLL_SECONDS, shutdown_timeout=GRACE_SECONDS)
-        self.courier = Courier()
+    def __init__(self, *, threads: int = THREADS, notices: bool = True) -> None:
+        super().__init__(HUEY, workers=threads, max_delay=POLL_SECONDS, shutdown_timeout=GRACE_SECONDS)
+        self.courier, self._notices = Courier(), notices
 
     def begin(self) -> None:
         autodiscover_modules("tasks")
         try:
-            HUEY.storage.replace_if_damaged()
+            presence.this_process()
+            if database.is_file():
+                HUEY.storage.replace_if_damaged()
             dispatch.tick()
             heartbeat.beat()
         except Exception:
             # The pages must come up all the same: they are where the owner can put things right.
             logger.exception("The first tick failed")
         threading.Thread(target=self.run, name="Consumer", daemon=True).start()
-        self.courier.begin()
+        if self._notices:
+            self.courier.begin()
 
     def end(self) -> None:
         self.courier.end(seconds=1)

@@ -1,12 +1,14 @@
-"""Looking after the database as a whole: copying, checking and compacting it. All such SQL is here."""
+"""Looking after the database as a whole: copying, checking and compacting it."""
 
 import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from django.core.management import call_command
-from django.db import connection, models, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
+from django.db.backends.sqlite3.base import DatabaseWrapper
+from django.db.migrations.executor import MigrationExecutor
 
 from workspace.errors import Refused
 
@@ -20,9 +22,21 @@ def is_file() -> bool:
 
 
 def file() -> Path:
-    if not is_file():
-        raise Refused("Tholos backs up and restores only SQLite. For PostgreSQL, use pg_dump and pg_restore.")
+    assert is_file()
     return Path(connection.settings_dict["NAME"])
+
+
+def name() -> str:
+    """For a message: it has no password."""
+    return str(file()) if is_file() else f"the PostgreSQL database {connection.settings_dict['NAME']}"
+
+
+def check_encoding() -> None:
+    if not is_file() and (encoding := _ask("SHOW server_encoding")) != "UTF8":
+        raise Refused(
+            f"Tholos needs UTF-8, and {name()} holds {encoding}. "
+            "Make another with: createdb --template=template0 --encoding=UTF8 --locale=C NAME"
+        )
 
 
 def files_of(path: Path) -> list[Path]:
@@ -31,6 +45,8 @@ def files_of(path: Path) -> list[Path]:
 
 def size() -> int:
     """In bytes, with what hasn't been moved from the write-ahead log yet."""
+    if not is_file():
+        return int(str(_ask("SELECT pg_database_size(current_database())")))
     return sum(part.stat().st_size for part in files_of(file()) if part.exists())
 
 
@@ -38,6 +54,34 @@ def copy(source: Path, target: Path) -> None:
     """Replace all of `target` with one moment of `source`, in one transaction. Writers to `source` go on."""
     with _opened(source) as old, _opened(target) as new:
         old.backup(new)
+
+
+def snapshot(target: Path) -> None:
+    """Fill the new SQLite file `target` with one moment of the database, whichever kind that is."""
+    if is_file():
+        copy(file(), target)
+        return
+    from workspace.postgres import copying  # It needs the models, which load after this module.
+
+    applied = set(MigrationExecutor(connection).loader.applied_migrations)
+    with using(target), _all_or_nothing():
+        executor = MigrationExecutor(connection)
+        if unknown := applied.difference(executor.loader.graph.nodes):
+            raise Refused(f"The database is from a newer release (it has {'.'.join(min(unknown))}).")
+        plan = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
+        executor.migrate(None, [step for step in plan if (step[0].app_label, step[0].name) in applied])
+    with _opened(target) as new:
+        copying.to_file(new)
+
+
+@transaction.atomic
+def fill_from(source: Path) -> int:
+    """Replace all that PostgreSQL holds with the records of an up-to-date SQLite file. Returns how many."""
+    from workspace.postgres import copying
+
+    migrate()
+    with _opened(source) as old:
+        return copying.from_file(old)
 
 
 def damage_in(path: Path) -> str:
@@ -58,26 +102,35 @@ def is_damage(error: sqlite3.Error) -> bool:
 
 @contextmanager
 def using(path: Path) -> Iterator[None]:
-    """Point the models at another file. For a process in which no other thread needs the database."""
-    usual = connection.settings_dict["NAME"]
-    connection.close()
-    connection.settings_dict["NAME"] = str(path)
+    """Point this thread's models at a SQLite file."""
+    usual = connections[DEFAULT_DB_ALIAS]
+    options = usual.settings_dict["OPTIONS"] if is_file() else {}
+    other = DatabaseWrapper(usual.settings_dict | {"NAME": str(path), "OPTIONS": options})
+    connections[DEFAULT_DB_ALIAS] = other
     try:
         yield
     finally:
-        connection.close()
-        connection.settings_dict["NAME"] = usual
+        connections[DEFAULT_DB_ALIAS] = usual
+        other.close()
 
 
 def migrate() -> None:
-    """All migrations or none. Django commits one before noting it, so a kill could leave it stuck."""
+    with _all_or_nothing():
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+
+
+@contextmanager
+def _all_or_nothing() -> Iterator[None]:
+    """For migrations. Django commits one before noting it, so a kill could leave it stuck."""
     if is_file() and not connection.introspection.table_names():
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA auto_vacuum=INCREMENTAL")
             cursor.execute("VACUUM")
-    # PostgreSQL can't alter a table after writing to it in the same transaction.
-    with connection.constraint_checks_disabled(), transaction.atomic() if is_file() else nullcontext():
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    with connection.constraint_checks_disabled(), transaction.atomic(), connection.cursor() as cursor:
+        if not is_file():
+            # PostgreSQL can't alter a table while checks of what was written to it are put off.
+            cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
+        yield
 
 
 def repack(model: type[models.Model], ids: Collection[int]) -> None:
@@ -101,6 +154,12 @@ def give_back_space() -> bool:
         opened.executescript(f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")
         (after,) = opened.execute("PRAGMA freelist_count").fetchone()
     return bool(0 < after < before)
+
+
+def _ask(sql: str) -> object:
+    with connection.cursor() as cursor:
+        cursor.execute(sql)
+        return cursor.fetchone()[0]
 
 
 def _opened(path: Path) -> closing[sqlite3.Connection]:

@@ -1,6 +1,7 @@
 """The threads that fill and empty the outbox and listen to Telegram, apart from the workers that run agents.
 
-They belong to the server, and a data folder has only one: so a channel has one sender, and a bot one poller.
+A channel must have one sender, and a bot one poller. On SQLite they belong to the data folder's one server. On
+PostgreSQL every process has a courier: the one that holds a lock is on duty, and the others stand by.
 """
 
 import logging
@@ -10,9 +11,12 @@ from collections.abc import Callable
 
 from django.db import connection, transaction
 
+from agents import presence
 from agents.models import Channel
 from agents.notify import events, outbox
 from agents.notify.telegram import polling
+from workspace import database
+from workspace.postgres import locks
 
 log = logging.getLogger(__name__)
 
@@ -22,26 +26,37 @@ PACE_SECONDS = 1
 PAUSE_AFTER_CRASH_SECONDS = 30
 # While nothing is written and nothing waits, only this often: to tidy up, and to replace a crashed poller.
 IDLE_LOOK_SECONDS = 60
+# The courier on duty is relieved once it has been frozen for this long.
+SILENT_SECONDS = 60
 
 _news = threading.Event()
 
 
 def wake() -> None:
-    """Have it look now. While there is no channel it doesn't look at all until this is called."""
+    """Have it look now. On SQLite, while there is no channel, it doesn't look until this is called."""
     transaction.on_commit(_news.set)
 
 
 def _data_version() -> int | None:
     """A number that changes when another connection commits. None on a database that has no such thing."""
-    if connection.vendor != "sqlite":
+    if not database.is_file():
         return None
     with connection.cursor() as cursor:
         return int(cursor.execute("PRAGMA data_version").fetchone()[0])
 
 
+def _take_duty() -> bool:
+    if database.is_file():
+        return True
+    # Also while it has no run, so that a restore or an upgrade on another machine knows of this process.
+    presence.this_process()
+    return locks.lead(locks.Lock.COURIER, seconds=SILENT_SECONDS)
+
+
 class Courier:
     def __init__(self) -> None:
         self._stopping = threading.Event()
+        self._on_duty = False
         self._senders: dict[int, threading.Thread] = {}
         self._pollers: dict[int, threading.Thread] = {}
         self._seen: int | None = None
@@ -64,8 +79,12 @@ class Courier:
         while not self._stopping.is_set():
             _news.clear()
             try:
-                pause = LOOK_SECONDS if self._look() else None
+                self._on_duty = _take_duty()
+                has_channels = self._on_duty and self._look()
+                # On PostgreSQL, another process may add the first channel, or give up its duty.
+                pause = LOOK_SECONDS if has_channels or not database.is_file() else None
             except Exception:
+                self._on_duty = False
                 log.exception("Looking for notices failed")
                 connection.close()
                 self._seen = None
@@ -109,12 +128,15 @@ class Courier:
         finally:
             connection.close()
 
+    def _may_go_on(self) -> bool:
+        return self._on_duty and not self._stopping.is_set()
+
     def _send(self, pk: int) -> None:
-        while not self._stopping.is_set() and outbox.send_next(pk):
+        while self._may_go_on() and outbox.send_next(pk):
             self._stopping.wait(PACE_SECONDS)
 
     def _poll(self, pk: int) -> None:
         poller = polling.Poller(pk)
-        while not self._stopping.is_set() and (pause := poller.poll()) is not None:
+        while self._may_go_on() and (pause := poller.poll()) is not None:
             wake()
             self._stopping.wait(pause)

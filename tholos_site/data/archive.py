@@ -1,4 +1,4 @@
-"""The backup file: a zip of a manifest and the database. Its checksums show damage that SQLite can't see."""
+"""The backup file: a zip of a manifest and a SQLite database. Its checksums show damage that SQLite can't."""
 
 import json
 import os

@@ -14,6 +14,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from django.conf import settings
+from django.db import DatabaseError
 from django.utils import timezone
 from filelock import FileLock
 
@@ -60,7 +61,8 @@ def back_up(*, target: Path) -> Path:
     if not target.parent.is_dir():
         raise Refused(f"There is no folder {target.parent}.")
     is_free = not target.exists() or (target.is_file() and not target.stat().st_size)
-    if target in database.files_of(database.file()) or not (is_free or archive.is_backup(target)):
+    is_live = database.is_file() and target in database.files_of(database.file())
+    if is_live or not (is_free or archive.is_backup(target)):
         raise Refused(f"{target} exists and is not a Tholos backup. Choose another name, or remove it first.")
     with workbench() as bench:
         _write(target, bench)
@@ -119,7 +121,7 @@ def _write(target: Path, bench: Path) -> None:
     try:
         archive.need_room(bench, 2 * database.size())
         snapshot.touch(mode=0o600)
-        database.copy(database.file(), snapshot)
+        database.snapshot(snapshot)
         # So that copies of a damaged database never push the good ones out.
         if fault := database.damage_in(snapshot):
             raise _damaged(fault)
@@ -128,6 +130,8 @@ def _write(target: Path, bench: Path) -> None:
         if database.is_damage(error):
             raise _damaged(str(error)) from error
         raise Refused(f"Can't copy the database: {error}. Is the disk full?") from error
+    except DatabaseError as error:
+        raise Refused(f"Can't copy the database: {error}") from error
     except OSError as error:
         raise Refused(f"Can't write {target}: {error.strerror}.") from error
 

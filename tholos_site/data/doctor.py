@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
@@ -25,6 +26,7 @@ from tholos_site import addresses, heartbeat, home
 from tholos_site.data import archive, backups, upkeep
 from workspace import database, preferences
 from workspace.errors import Refused
+from workspace.postgres.locks import Lock, held
 
 LOW_DISK_BYTES = 2**30
 OLD_BACKUP_DAYS = 3
@@ -69,9 +71,15 @@ def _findings(subject: str, check: Callable[[], Iterator[Verdict]]) -> list[Find
 
 def _permissions() -> Iterator[Verdict]:
     folder = settings.THOLOS_HOME
-    inside = [*folder.glob("*"), *backups.folder().glob("*"), *([database.file()] * database.is_file())]
+    inside = [
+        *folder.glob("*"),
+        *backups.folder().glob("*"),
+        *([database.file()] if database.is_file() else []),
+    ]
     loose = sorted({path for path in [folder, *inside] if path.exists() and path.stat().st_mode & 0o077})
-    home.prepare(migrate=False)
+    # A database that doesn't answer is the next check's news.
+    with suppress(DatabaseError):
+        home.prepare(migrate=False)
     if not loose:
         yield Level.OK, f"Only you can open {folder}.", ""
         return
@@ -106,8 +114,7 @@ def _database() -> Iterator[Verdict]:
         yield Level.PROBLEM, f"{database.file()} is damaged: {fault}.", restore
         return
     home.prepare()
-    size = f", and takes {filesizeformat(database.size())}" if database.is_file() else ""
-    yield Level.OK, f"It is sound and up to date{size}.", ""
+    yield Level.OK, f"It is sound and up to date, and takes {filesizeformat(database.size())}.", ""
     if backups.automatic(backups.Kind.DAILY) and not upkeep.has_data():
         yield Level.WARNING, "It is empty, but there are backups of one that wasn't.", restore
 
@@ -115,9 +122,7 @@ def _database() -> Iterator[Verdict]:
 def _backups() -> Iterator[Verdict]:
     taken = backups.automatic(backups.Kind.DAILY)
     by_hand = "The server takes one each day. To take one now: tholos backup FILE"
-    if not database.is_file():
-        yield Level.WARNING, "Tholos doesn't back up PostgreSQL.", "Run pg_dump on a schedule."
-    elif warning := upkeep.current().warning:
+    if warning := upkeep.current().warning:
         reason = warning.details.partition("\n")[0]
         yield (
             Level.PROBLEM,
@@ -137,7 +142,7 @@ def _backups() -> Iterator[Verdict]:
 
 def _workers() -> Iterator[Verdict]:
     log = settings.THOLOS_HOME / "logs" / "tholos.log"
-    if not home.is_served():
+    if not (home.is_served() if database.is_file() else held(Lock.COURIER)):
         yield Level.WARNING, "Tholos is not running, so no schedule fires.", "Start it with: tholos"
     elif heartbeat.is_stalled():
         yield (
@@ -145,6 +150,8 @@ def _workers() -> Iterator[Verdict]:
             "Tholos is running, but its scheduler has stalled.",
             f"Read {log}, and restart it.",
         )
+    elif not database.is_file():
+        yield Level.OK, f"Tholos is running. Processes at work: {len(held(Lock.PROCESS))}.", ""
     else:
         yield Level.OK, f"Tholos is running at {addresses.last_origin()}.", ""
     if preferences.current().paused:

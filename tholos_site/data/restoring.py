@@ -1,15 +1,16 @@
-"""Putting a backup in the database's place. All that can go wrong is tried on a copy first."""
+"""Putting a backup or a SQLite file in the database's place. All that can go wrong is tried on a copy."""
 
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from django.conf import settings
 from django.db import DatabaseError, connection
 
 from agents import leases, presence
 from agents.models import Run
 from tholos_site import home
-from tholos_site.data import archive, backups, schema
+from tholos_site.data import archive, backups, schema, upkeep
 from workspace import database
 from workspace.errors import Refused
 
@@ -22,22 +23,55 @@ class Restored:
 
 
 def restore(*, file: Path) -> Restored:
-    file, live = file.expanduser(), database.file()
+    file = file.expanduser()
     # While this is held, no server and no command gets past its start.
     with home.setting_up(), backups.workbench() as bench:
-        if home.is_served() or presence.others_are_alive():
-            raise Refused(
-                "Tholos is running on this data folder. Stop it, and any `run_agent`, then restore. "
-                "Nothing was changed."
-            )
+        _refuse_if_in_use()
         staged = bench / "staged.db"
         manifest = archive.unpack(file, staged)
         _make_ready(staged, file)
-        connection.close()
-        kept = _keep(live, bench)
-        home.make_private(live)
-        database.copy(staged, live)
+        if database.is_file():
+            connection.close()
+            kept = _keep(database.file(), bench)
+            home.make_private(database.file())
+            database.copy(staged, database.file())
+        else:
+            kept = _keep_shared(bench)
+            database.fill_from(staged)
     return Restored(manifest, kept)
+
+
+def move_in(*, file: Path) -> int:
+    """Copy a SQLite database into an empty PostgreSQL one, and say how many records that was."""
+    if database.is_file():
+        raise Refused("Set DATABASE_URL to where the data should go: postgres://user:password@host/name.")
+    if not file.is_file():
+        raise Refused(f"There is no file {file}.")
+    with home.setting_up(), backups.workbench() as bench:
+        _refuse_if_in_use()
+        if any(presence.are_alive_in(folder) for folder in {settings.THOLOS_HOME, file.resolve().parent}):
+            raise Refused(f"Tholos is running on {file}. Stop it, then try again. Nothing was changed.")
+        if not (found := schema.Schema()).is_blank and (not found.is_ours or upkeep.has_data()):
+            raise Refused(
+                f"There is data in {database.name()} already. Choose an empty one, or replace it with "
+                "`tholos backup` and `tholos restore`."
+            )
+        if fault := database.damage_in(file):
+            raise Refused(f"{file} is damaged, or is not a SQLite database: {fault}.")
+        staged = bench / "staged.db"
+        archive.need_room(bench, file.stat().st_size)
+        database.copy(file, staged)
+        _make_ready(staged, file)
+        _keep_shared(bench)
+        return database.fill_from(staged)
+
+
+def _refuse_if_in_use() -> None:
+    if home.is_in_use():
+        raise Refused(
+            "Tholos is running on this data. Stop it, and any `run_huey` or `run_agent`, then try again. "
+            "Nothing was changed."
+        )
 
 
 def _make_ready(staged: Path, file: Path) -> None:
@@ -58,6 +92,16 @@ def _make_ready(staged: Path, file: Path) -> None:
             leases.requeue(Run.objects.all())
         except DatabaseError as error:
             raise Refused(f"Can't bring {file} up to date: {error}. Nothing was changed.") from error
+
+
+def _keep_shared(bench: Path) -> Path | None:
+    found = schema.Schema()
+    if found.unknown:
+        raise Refused(
+            f"The data in {database.name()} is from a newer release or another program (it has the "
+            f"migration {found.unknown[0]}). Point DATABASE_URL at a new, empty database."
+        )
+    return None if found.is_blank else backups.take_on(bench, backups.Kind.RESTORE)
 
 
 def _keep(live: Path, bench: Path) -> Path | None:

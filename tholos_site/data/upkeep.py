@@ -1,16 +1,17 @@
 """What the server does for its data unasked: a backup a day, and pruning."""
 
 import logging
-import threading
 import time
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import transaction
 
 from agents import pruning
+from agents.llm import locks
 from tholos_site.data import backups
 from tholos_site.models import Upkeep
-from workspace import board, clock, database
+from workspace import board, clock
 from workspace.errors import Refused
 from workspace.history import Writer
 from workspace.members import owner, tholos
@@ -24,12 +25,11 @@ FAILING = "The daily backup is failing"
 
 class Caretaker:
     def __init__(self) -> None:
-        self._busy = threading.Lock()
         self._next_backup = self._next_pruning = time.monotonic()
 
     def look(self) -> None:
         """Do whatever is due. Meant for every minute, as a laptop may be awake for only a few."""
-        if not self._busy.acquire(blocking=False):
+        if not (busy := locks.take(settings.THOLOS_HOME / "upkeep.lock", seconds=0)):
             return
         try:
             if time.monotonic() >= self._next_backup and backup_is_due():
@@ -41,7 +41,7 @@ class Caretaker:
                 self._next_pruning = time.monotonic() + AGAIN_SECONDS
                 pruning.prune(before=clock.now() - timedelta(days=current().detail_days))
         finally:
-            self._busy.release()
+            busy.release()
 
 
 def current() -> Upkeep:
@@ -59,7 +59,7 @@ def has_data() -> bool:
 def backup_is_due() -> bool:
     """Never of an empty database, whose copies would push out those of one that was lost."""
     taken = backups.automatic(backups.Kind.DAILY)
-    return not (taken and taken[-1].day == str(backups.today())) and database.is_file() and has_data()
+    return not (taken and taken[-1].day == str(backups.today())) and has_data()
 
 
 def back_up_daily() -> bool:

@@ -15,7 +15,6 @@ def data_settings() -> dict[str, Any]:
         "upkeep": upkeep.current(),
         "daily": backups.automatic(backups.Kind.DAILY),
         "folder": backups.folder(),
-        "is_file": database.is_file(),
-        "size": database.is_file() and database.size(),
+        "size": database.size(),
         "kept_runs": KEPT_RUNS,
     }

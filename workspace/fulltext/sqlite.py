@@ -12,7 +12,9 @@ CREATE = [f"CREATE VIRTUAL TABLE fulltext USING fts5(text, place, tokenize='{TOK
 
 def store(entries: Sequence[Stored]) -> None:
     with connection.cursor() as cursor:
-        cursor.executemany("INSERT OR REPLACE INTO fulltext (rowid, text, place) VALUES (%s, %s, %s)", entries)
+        cursor.executemany(
+            "INSERT OR REPLACE INTO fulltext (rowid, text, place) VALUES (%s, %s, %s)", entries
+        )
 
 
 def find(

@@ -102,7 +102,9 @@ def _same_count(file: sqlite3.Connection, cursor: Any, table: str) -> int:
 
 def _continue_ids(file: sqlite3.Connection, cursor: Any, table: str) -> None:
     """After the last one ever given, since history still names the ids of pruned steps."""
-    (last,) = file.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = ?", [table]).fetchone()
+    (last,) = file.execute(
+        "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = ?", [table]
+    ).fetchone()
     for (sequence,) in cursor.execute(_SEQUENCES, [table]).fetchall():
         # Unlike setval, this is undone if the transaction is.
         cursor.execute(f"ALTER SEQUENCE {sequence} RESTART WITH {last + 1:d}")

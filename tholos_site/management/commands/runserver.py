@@ -26,7 +26,8 @@ class Command(runserver.Command):
     def on_bind(self, server_port: int) -> None:
         host = "0.0.0.0" if self.addr == "0" else self.addr
         # Not sooner: loading the application sets Django's logging up again.
-        logs.to_file()
+        if self.claim:
+            logs.to_file()
         logs.to_terminal()
         addresses.allow(host)
         workers = Workers()

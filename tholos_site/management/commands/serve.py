@@ -1,14 +1,9 @@
-import atexit
-import os
-import signal
 import threading
-import time
 from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
-from django.db import connections
 from waitress.server import create_server
 
 from tholos_site import addresses, logs, serving
@@ -17,7 +12,6 @@ from workspace.command import TholosCommand
 
 WEB_THREADS = 8
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
-STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 PROXY_OPTIONS: dict[str, Any] = {
     "trusted_proxy": "*",
     "trusted_proxy_headers": {"x-forwarded-proto", "x-forwarded-for"},
@@ -38,7 +32,7 @@ class Command(TholosCommand):
         host = host.strip("[]") or settings.THOLOS_HOST
         self.claim = serving.claim_folder()
         listener = serving.listen(host, port)
-        logs.to_file()
+        (logs.to_file if self.claim else logs.to_terminal)()
         addresses.allow(host)
         web = create_server(
             get_wsgi_application(),
@@ -47,28 +41,11 @@ class Command(TholosCommand):
             max_request_body_size=MAX_REQUEST_BYTES,
             **(PROXY_OPTIONS if settings.THOLOS_PROXY_URL else {}),
         )
-        stops = _catch_stop_signals()
+        stops = serving.catch_stop_signals()
         workers = Workers()
         workers.begin()
         link = serving.announce(self, host=host, port=listener.getsockname()[1])
         threading.Thread(target=web.run, name="Web", daemon=True).start()
         if not no_browser:
             serving.open_browser(link)
-        connections.close_all()
-
-        while not stops:
-            time.sleep(0.1)
-        workers.end()
-        # A normal exit would wait for threads that are still fetching, and dismantle Python under them.
-        atexit._run_exitfuncs()
-        os._exit(0)
-
-
-def _catch_stop_signals() -> list[int]:
-    """A list that grows when the server is told to stop. A handler can't safely take an Event's lock."""
-    received: list[int] = []
-    for number in STOP_SIGNALS:
-        # nohup asks a process to outlive its terminal.
-        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda caught, _: received.append(caught))
-    return received
+        serving.work_until_stopped(workers, stops)
