@@ -54,7 +54,7 @@ def test_an_old_run_loses_its_detail_and_keeps_its_outcome_history_and_undo(agen
     assert json.loads(out.getvalue())["pruned"] is True
     client.force_login(owner_user())
     assert "steps were pruned" in client.get(f"/steps/{history[0].step_id}/", follow=True).text
-    assert "steps pruned" in client.get("/timeline/").text
+    assert "Steps pruned" in client.get("/timeline/").text
     call_command("undo_run", run.pk, stdout=StringIO())
     assert not Row.live.exists()
 

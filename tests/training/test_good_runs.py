@@ -41,8 +41,11 @@ def test_only_the_last_reply_of_a_trimmed_run_is_learnt():
 
 
 def test_a_failed_run_is_refused():
+    run = RunFactory()
+    Run.objects.update(status=Run.Status.FAILED)
+    run.refresh_from_db()
     with pytest.raises(Refused, match="Only a finished run"):
-        good_runs.mark_good(run=RunFactory(status=Run.Status.FAILED))
+        good_runs.mark_good(run=run)
 
 
 @pytest.mark.parametrize("name", ["finetune", "export_model"])

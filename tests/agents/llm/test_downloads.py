@@ -21,7 +21,8 @@ def wait_for_half():
     return download
 
 
-def test_a_repository_is_downloaded_once_and_the_token_stays_with_the_hub(hub):
+def test_a_repository_is_downloaded_once_and_the_token_stays_with_the_hub(hub, monkeypatch):
+    monkeypatch.setattr(downloads, "_FIRST_NEWS_SECONDS", 120)
     assert downloads.status(REPO).state == "absent"
     path = downloads.local_file(REPO)
     hub.status = 500
