@@ -46,18 +46,31 @@ class Claim:
     """It is the cheapest of a range."""
 
 
-def declared_prices(root: Element, subject: Subject, asides: set[Element]) -> list[list[Claim]]:
+@dataclass(frozen=True)
+class Declared:
+    sources: list[list[Claim]]
     """What each kind of markup claims, the most reliable kind first. Several claims are variants."""
-    found = (
-        _Reader("JSON-LD", schema.json_ld(root), asides).claims(subject),
-        _Reader("microdata", schema.microdata(root), asides).claims(subject),
-        _meta_claims(markup.meta_tags(root)),
+    kinds: set[str]
+    """What the page says that it is or holds, such as `product` or `newsarticle`."""
+
+
+def declared(root: Element, subject: Subject, asides: set[Element], hints: tuple[str, ...]) -> Declared:
+    meta = markup.meta_tags(root)
+    readers = (
+        _Reader("JSON-LD", schema.json_ld(root), asides, hints),
+        _Reader("microdata", schema.microdata(root), asides, hints),
     )
-    return [_selected(list(dict.fromkeys(claims)), subject.url) for claims in found if claims]
+    found = [*(reader.claims(subject) for reader in readers), _meta_claims(meta, hints)]
+    kind = term(meta.get("og:type", ""))
+    return Declared(
+        [_selected(list(dict.fromkeys(claims)), subject.url) for claims in found if claims],
+        {"product" if kind.startswith("product") else f"og:{kind}"}.union(*(one.kinds() for one in readers)),
+    )
 
 
 class _Reader:
-    def __init__(self, source: str, items: list[Node], asides: set[Element]) -> None:
+    def __init__(self, source: str, items: list[Node], asides: set[Element], hints: tuple[str, ...]) -> None:
+        self._hints = hints
         self._source = source
         self._asides = asides
         self._nodes = items[:MAX_NODES]
@@ -80,6 +93,9 @@ class _Reader:
                 ranked = [(likeness, node) for likeness, node in ranked if not _name(node)]
             best = 0
         return [claim for likeness, node in ranked if likeness >= best for claim in self._product(node)]
+
+    def kinds(self) -> set[str]:
+        return {term(text(node, "@type")) for node in self._nodes if not self._is_aside(node)}
 
     def _is_aside(self, node: Node) -> bool:
         elements = [node[schema.ELEMENT]] if schema.ELEMENT in node else []
@@ -113,7 +129,7 @@ class _Reader:
                 or text(outer, "pricecurrency")
             )
             written = self._written_price(node) or text(node, "lowprice", "minprice")
-            currency = currency_of(sign) or currency_in(written)
+            currency = currency_of(sign, self._hints) or currency_in(written, self._hints)
             price = declared_amount(written, currency)
             if price is None:
                 continue
@@ -181,17 +197,17 @@ def _stock(availability: str) -> Stock | None:
     return _STOCK.get(re.sub(r"[ _-]", "", term(availability)))
 
 
-def _meta_claims(meta: dict[str, str]) -> list[Claim]:
+def _meta_claims(meta: dict[str, str], hints: tuple[str, ...]) -> list[Claim]:
     stock = _stock(meta.get("product:availability") or meta.get("og:availability", ""))
     for prefix in _META_PRICES:
         written = meta.get(f"{prefix}:amount", "")
         signs = (meta.get(f"{name}:currency", "") for name in (prefix, *_META_PRICES))
-        currency = currency_of(next(filter(None, signs), "")) or currency_in(written)
+        currency = currency_of(next(filter(None, signs), ""), hints) or currency_in(written, hints)
         if price := declared_amount(written, currency):
             return [Claim(price, currency, stock, "meta tag")]
     for number in "12":
         written = meta.get(f"twitter:data{number}", "")
-        currency = currency_in(written)
+        currency = currency_in(written, hints)
         is_price = currency and words.PRICE.fullmatch(meta.get(f"twitter:label{number}", "")[:20])
         if is_price and (price := declared_amount(written, currency)):
             return [Claim(price, currency, stock, "meta tag")]

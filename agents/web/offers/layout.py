@@ -32,10 +32,10 @@ class Layout:
     def __init__(self, root: Element, heading: Element | None) -> None:
         self._heading = heading
         # What holds the product's own heading can't be a recommendation, whatever its class says.
-        self._spine = {root, *root.findall("body")}
+        self.spine = {root, *root.findall("body")}
         if heading is not None:
-            self._spine.update((heading, *heading.iterancestors()))
-        self._cards = _cards(root, self._spine)
+            self.spine.update((heading, *heading.iterancestors()))
+        self._cards = _cards(root, self.spine)
         self._struck = struck_classes(root)
         self._past_heading = False
         self.heading_position = 0
@@ -90,11 +90,11 @@ class Layout:
                     position += len(text)
 
     def _marks(self, element: Element) -> Mark:
-        if element in self._spine:
+        if element in self.spine:
             return NO_MARK
         if element in self._cards:
             return Mark.ASIDE
-        if element.tag == "footer" and any(box in self._spine for box in element.iterancestors("article")):
+        if element.tag == "footer" and any(box in self.spine for box in element.iterancestors("article")):
             return NO_MARK
         marks = own_marks(element, self._struck)
         # Above the heading, `cart` is what the visitor has bought. Below it, it is the buy box.

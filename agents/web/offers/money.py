@@ -35,6 +35,8 @@ _CURRENCIES = """
 """
 _ROWS = [row.split() for line in _CURRENCIES.strip().splitlines() for row in line.split("|")]
 _BY_COUNTRY = {country: code for code, country, *_ in _ROWS} | {"gb": "GBP"}
+_EURO_AREA = "at be cy de ee es fi fr gr hr ie it lt lu lv mt nl pt si sk"
+_BY_COUNTRY |= dict.fromkeys(_EURO_AREA.split(), "EUR")
 _BY_SIGN: dict[str, list[str]] = {}
 for _code, _, *_signs in _ROWS:
     for _sign in (_code, *_signs):
@@ -148,6 +150,8 @@ def declared_amount(value: str, currency: str | None) -> Decimal | None:
 def currency_of(sign: str, hints: tuple[str, ...] = ()) -> str | None:
     """The ISO code for a sign. `hints` are codes that the page suggests, the best first."""
     key = sign.lower().replace(" ", "")
+    if not key:
+        return None
     codes = _BY_SIGN.get(key) or _BY_SIGN.get(key.strip("$")) or _BY_SIGN.get(key.strip("$") + "$")
     if not codes:
         return sign.upper() if re.fullmatch(r"[A-Za-z]{3}", sign) else None
@@ -155,9 +159,9 @@ def currency_of(sign: str, hints: tuple[str, ...] = ()) -> str | None:
     return next((hint for hint in hints if hint in codes), usual)
 
 
-def currency_in(text: str) -> str | None:
+def currency_in(text: str, hints: tuple[str, ...] = ()) -> str | None:
     match = _HAS_CURRENCY.search(text[:100])
-    return currency_of(match[0]) if match else None
+    return currency_of(match[0], hints) if match else None
 
 
 def local_currencies(url: str, language: str) -> tuple[str, ...]:

@@ -1,12 +1,11 @@
-"""The amounts that a visitor sees, each weighed by how much it looks like the product's own price."""
+"""The amounts that a visitor sees, and what the words around each say that it is."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import Enum, auto
-from itertools import islice, pairwise
+from itertools import islice
 
 from agents.web.markup import few_children
 from agents.web.offers import words
@@ -14,9 +13,7 @@ from agents.web.offers.layout import Layout
 from agents.web.offers.marks import Mark
 from agents.web.offers.money import bare_money, currency_in, currency_of, find_money
 from agents.web.offers.runs import Run, steps_between
-from agents.web.offers.stock import StockWords
 
-MAX_AMOUNTS = 2000
 _LABEL_LENGTH = 40
 _DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"[^\W\d]{3}")
@@ -42,47 +39,29 @@ class Shown:
     after: str
     is_start: bool = False
     """It is the low end of a range, as in "from $20"."""
+    is_linked: bool = False
+    """It is in a link, or shares a small box with one: the way of a teaser for another product."""
     score: float = 0
 
     @property
     def snippet(self) -> str:
         return " ".join(filter(None, (self.before, self.written, self.after)))
 
+    @property
+    def is_conditional(self) -> bool:
+        return bool(words.CONDITION.search(self.before) or words.CONDITION_AFTER.search(self.after))
 
-def shown_prices(layout: Layout, stock_words: StockWords, hints: tuple[str, ...]) -> list[Shown]:
-    """In page order."""
-    found = list(islice(_amounts(layout.runs, hints), MAX_AMOUNTS))
-    for start, end in pairwise(found):
-        if start.is_start and end.before in ("-", "to") and Mark.STRUCK not in start.run.marks:
-            end.role = start.role
-    own = [shown for shown in found if shown.role is not Role.OTHER]
-    for index, shown in enumerate(own):
-        for other in own[max(0, index - 2) : index + 3]:
-            if _supersedes(other, shown):
-                shown.role = Role.SUPERSEDED
-    for pair in _pairs([shown for shown in own if Mark.HIDDEN not in shown.run.marks]):
-        lower, higher = sorted(pair, key=lambda shown: shown.amount)
-        if _is_unlabelled_reduction(lower, higher):
-            higher.role = Role.SUPERSEDED
-    for index, shown in enumerate(own):
-        reduced = any(_is_reduced_from(shown, other) for other in own[max(0, index - 2) : index + 3])
-        by_button = Mark.PRICE in shown.run.marks and stock_words.has_button_at(shown.run.position)
-        shown.score = _score(shown, layout.heading_position, by_button=by_button) + reduced
-        if shown.score >= 2 and stock_words.around(shown.run.position):
-            shown.score += 1
-    # Beside a price that stands alone, one with words of its own has a condition: for members, used, in bulk.
-    for index, shown in enumerate(own):
-        # Words that we don't know may well mean "now", so they count only against a later amount.
-        nearby = own[max(0, index - 4) : index + 2 * _is_conditional(shown)]
-        if _is_qualified(shown) and any(_stands_alone(other, shown) for other in nearby):
-            shown.score -= 1.5
-    repeats = Counter(shown.amount for shown in own if shown.role is Role.PRICE and shown.score >= 3)
-    for shown in own:
-        shown.score += 0.5 * (repeats[shown.amount] > 1)
-    return found
+    @property
+    def is_qualified(self) -> bool:
+        """It has words of its own, and they are not just "price" or "now"."""
+        if self.is_conditional:
+            return True
+        said = words.PRICE_LABEL.search(self.before) or words.CURRENT.search(self.before)
+        return not said and not words.STARTING.fullmatch(self.before) and bool(_WORD.search(self.before))
 
 
-def _amounts(runs: list[Run], hints: tuple[str, ...]) -> Iterator[Shown]:
+def amounts(layout: Layout, hints: tuple[str, ...]) -> Iterator[Shown]:
+    runs = layout.runs
     for index, run in enumerate(runs):
         if not _DIGIT.search(run.text):
             continue
@@ -108,9 +87,18 @@ def _amounts(runs: list[Run], hints: tuple[str, ...]) -> Iterator[Shown]:
             is_range = after in ("-", "to") and (end < len(run.text) or after == "-")
             is_start = is_range or bool(words.STARTING.search(before))
             written = run.text[money.start : money.end]
-            yield Shown(
-                money.amount, currency_of(money.sign, hints), role, run, before, written, after, is_start
-            )
+            currency, is_linked = currency_of(money.sign, hints), _is_linked(layout, index)
+            yield Shown(money.amount, currency, role, run, before, written, after, is_start, is_linked)
+
+
+def _is_linked(layout: Layout, index: int) -> bool:
+    run = layout.runs[index]
+    earlier = reversed(layout.runs[max(0, index - 2) : index])
+    title = next((other for other in earlier if not any(find_money(other.text[:_LABEL_LENGTH]))), None)
+    if Mark.LINK in run.marks or title is None or Mark.LINK not in title.marks:
+        return Mark.LINK in run.marks
+    around = {run.element, *islice(run.element.iterancestors(), 2)} - layout.spine
+    return not around.isdisjoint(islice(title.element.iterancestors(), 2))
 
 
 def _label_before(runs: list[Run], index: int) -> str:
@@ -175,112 +163,3 @@ def _role(run: Run, before: str, after: str, *, labels_next: bool) -> Role:
 
 def _last_end(pattern: re.Pattern[str], text: str) -> int:
     return max((match.end() for match in pattern.finditer(text)), default=0)
-
-
-def _supersedes(other: Shown, shown: Shown) -> bool:
-    """A "regular" price gives way to a lower one beside it, and a net one to a gross one."""
-    if other.role is not Role.PRICE or not _side_by_side(other, shown) or Mark.HIDDEN in other.run.marks:
-        return False
-    if _is_net(shown):
-        return not _is_net(other) and shown.amount < other.amount < shown.amount * Decimal("1.3")
-    if other.amount >= shown.amount or _is_net(other) or not other.currency or _looks_regular(other):
-        return False
-    is_special = Mark.CURRENT in other.run.marks and Mark.CURRENT not in shown.run.marks
-    return Mark.NOT_THE_PRICE not in other.run.marks and (_looks_regular(shown) or is_special)
-
-
-def _pairs(prices: list[Shown]) -> Iterator[tuple[Shown, Shown]]:
-    """Two amounts with nothing between them, and no third."""
-    groups: list[list[Shown]] = []
-    for shown in prices:
-        last = groups[-1][-1].run if groups else None
-        follows = last and 0 < shown.run.position - last.position <= len(last.text) + 1
-        if last and follows and steps_between(last.element, shown.run.element) <= 4:
-            groups[-1].append(shown)
-        else:
-            groups.append([shown])
-    return ((group[0], group[1]) for group in groups if len(group) == 2)
-
-
-def _is_unlabelled_reduction(lower: Shown, higher: Shown) -> bool:
-    """Where class names are generated, all that shows is two prices side by side, styled differently."""
-    first, second = ((one.run.element.tag, one.run.element.get("class")) for one in (lower, higher))
-    if (
-        first == second
-        or lower.role is not Role.PRICE
-        or not lower.currency
-        or lower.currency != higher.currency
-    ):
-        return False
-    if _is_net(lower) or _is_conditional(lower) or lower.after in ("-", "to") or _looks_regular(lower):
-        return False
-    is_plain = Mark.NOT_THE_PRICE not in lower.run.marks and Mark.CURRENT not in higher.run.marks
-    return (
-        is_plain
-        and not words.PRICE_LABEL.search(higher.before)
-        and lower.amount < higher.amount < 4 * lower.amount
-    )
-
-
-def _is_conditional(shown: Shown) -> bool:
-    return bool(words.CONDITION.search(shown.before) or words.CONDITION_AFTER.search(shown.after))
-
-
-def _is_qualified(shown: Shown) -> bool:
-    if _is_conditional(shown):
-        return True
-    said = words.PRICE_LABEL.search(shown.before) or words.CURRENT.search(shown.before)
-    return not said and not words.STARTING.fullmatch(shown.before) and bool(_WORD.search(shown.before))
-
-
-def _stands_alone(other: Shown, shown: Shown) -> bool:
-    is_near = abs(other.run.position - shown.run.position) <= 200 and other.amount != shown.amount
-    is_rival = other.role is Role.PRICE and other.score >= shown.score - 0.5
-    return is_near and is_rival and not _is_qualified(other)
-
-
-def _looks_regular(shown: Shown) -> bool:
-    if words.CURRENT.search(shown.before):
-        return False
-    return Mark.FORMER in shown.run.marks or bool(words.REGULAR.search(shown.before[-16:]))
-
-
-def _is_net(shown: Shown) -> bool:
-    said = words.NET.search(shown.before) or words.NET_AFTER.search(shown.after)
-    return Mark.NET in shown.run.marks or bool(said)
-
-
-def _is_reduced_from(shown: Shown, other: Shown) -> bool:
-    return other.role is Role.SUPERSEDED and other.amount > shown.amount and _side_by_side(shown, other)
-
-
-def _side_by_side(first: Shown, second: Shown) -> bool:
-    return abs(first.run.position - second.run.position) <= 80
-
-
-def _score(shown: Shown, heading: int, *, by_button: bool) -> float:
-    run, marks = shown.run, shown.run.marks
-    distance = run.position - heading
-    # A buy box above the heading is rarer than one below it.
-    reach = distance if distance >= 0 else 150 - 1.2 * distance
-    score = next(
-        (points for limit, points in ((250, 3), (700, 2), (1600, 1), (3000, 0)) if reach <= limit), -2.0
-    )
-    if by_button:
-        score = max(score, 0)
-    labelled = bool(words.PRICE_LABEL.search(shown.before))
-    signals = (
-        (2, Mark.PRICE in marks or labelled),
-        (0.5, Mark.PRICE in marks and labelled),
-        (1, len(run.text) - len(shown.written) <= 20),
-        (0.5, Mark.CURRENT in marks or words.CURRENT.search(shown.before[-12:])),
-        (-1, len(run.text) > 120),
-        (-1, Mark.FORMER in marks),
-        (-1, _is_net(shown)),
-        (-2, Mark.LINK in marks),
-        (-2, shown.currency is None and not re.search(r"[.,]\d\d$|[a-z]", shown.written)),
-        (-1, shown.currency is None),
-        (-3, Mark.NOT_THE_PRICE in marks),
-        (-3, Mark.HIDDEN in marks),
-    )
-    return score + sum(points for points, present in signals if present)

@@ -35,6 +35,11 @@ class StockWords:
         said = set(filter(None, map(self._at, islice(lines, 50))))
         return said.pop() if len(said) == 1 else None
 
+    def takes_orders(self) -> bool:
+        """It has a button or a word on stock of its own. A review only links to shops."""
+        own = (index for index, run in enumerate(self._runs) if Mark.LINK not in run.marks)
+        return any(self._at(index) for index in own if len(self._runs[index].text) <= 30)
+
     def has_button_at(self, position: int) -> bool:
         first, last = (bisect_left(self._positions, position + step) for step in (0, NEARBY // 6))
         return any(len(run.text) <= 30 and words.BUY.match(run.text) for run in self._runs[first:last])

@@ -6,12 +6,14 @@ from decimal import Decimal
 
 from agents.web.markup import Element
 from agents.web.offers import words
-from agents.web.offers.declared import Claim, declared_prices
+from agents.web.offers.declared import Claim, declared
 from agents.web.offers.layout import Layout
 from agents.web.offers.marks import Mark
 from agents.web.offers.money import local_currencies
 from agents.web.offers.offer import Candidate, Offer, Pricing, Stock
-from agents.web.offers.shown import Role, Shown, shown_prices
+from agents.web.offers.ranking import shown_prices
+from agents.web.offers.selling import own_prices
+from agents.web.offers.shown import Role, Shown
 from agents.web.offers.stock import StockWords
 from agents.web.offers.subject import subject_of
 
@@ -31,12 +33,16 @@ _TAX_RATES = [Decimal(tenths) / 1000 for tenths in (55, 77, 81, 255, *range(40, 
 def find_pricing(root: Element, url: str) -> Pricing:
     subject = subject_of(root, url)
     layout = Layout(root, subject.heading)
-    sources = declared_prices(root, subject, layout.asides)
-    declared = tuple(claim.currency for claims in sources for claim in claims[:1] if claim.currency)
-    hints = declared + local_currencies(url, root.get("lang", ""))
+    local = local_currencies(url, root.get("lang", ""))
+    said = declared(root, subject, layout.asides, local)
+    hints = tuple(claims[0].currency for claims in said.sources if claims[0].currency) + local
     stock_words = StockWords(layout)
-    page = _Evidence(layout, stock_words, shown_prices(layout, stock_words, hints), _has_variant_picker(root))
-    sources = [[page.as_shown(claim) for claim in claims] for claims in sources]
+    shown = shown_prices(layout, stock_words, hints)
+    plausible = [one for one in shown if one.role is Role.PRICE and one.score >= PLAUSIBLE]
+    if not said.sources:
+        plausible = own_prices(plausible, shown, layout, stock_words, said.kinds)
+    page = _Evidence(layout, stock_words, shown, plausible, _has_variant_picker(root))
+    sources = [[page.as_shown(claim) for claim in claims] for claims in said.sources]
     standing = [kept for claims in sources if (kept := [c for c in claims if not page.contradicts(c)])]
     return page.weigh(standing) if standing else page.weigh_shown()
 
@@ -46,14 +52,14 @@ class _Evidence:
     layout: Layout
     stock_words: StockWords
     shown: list[Shown]
+    plausible: list[Shown]
     has_variant_picker: bool
 
     def __post_init__(self) -> None:
         self.by_amount: dict[Decimal, list[Shown]] = {}
         for shown in sorted(self.shown, key=lambda shown: -shown.score):
             self.by_amount.setdefault(shown.amount, []).append(shown)
-        prices = (shown for shown in self.shown if shown.role is Role.PRICE and shown.score >= PLAUSIBLE)
-        self.plausible = sorted(prices, key=lambda shown: -shown.score)
+        self.plausible.sort(key=lambda shown: -shown.score)
         self.leaders = [shown for shown in self.plausible if self.plausible[0].score - shown.score < MARGIN]
 
     def weigh_shown(self) -> Pricing:
@@ -71,7 +77,7 @@ class _Evidence:
         rivals = [other[0] for other in sources if len(other) == 1 and other is not claims]
         seen = [self.shown_candidate(shown) for shown in self.in_page_order(self.plausible)]
         choices = _keyed([self.claim_candidate(claim, sources) for claim in [*claims, *rivals]] + seen)
-        declared = choices[: len(claims)]
+        stated = choices[: len(claims)]
         if claims[0].is_lowest and len(claims) == 2 and not self.proof(claims[0].price):
             # The page shows one price within the range, or only other products: it is a category.
             within = [shown for shown in self.leaders if claims[0].price < shown.amount <= claims[1].price]
@@ -79,9 +85,7 @@ class _Evidence:
                 return self.weigh_shown()
         if len({claim.price for claim in claims}) > 1:
             index = self.settled_variant(claims)
-            return (
-                _doubt(declared, choices) if index is None else Pricing(_offer(declared[index]), (), choices)
-            )
+            return _doubt(stated, choices) if index is None else Pricing(_offer(stated[index]), (), choices)
         price = claims[0].price
         if self.is_outshone(claims[0]):
             disputed = {price} | {shown.amount for shown in self.leaders}
@@ -89,7 +93,7 @@ class _Evidence:
         if not self.proof(price) and any(_disagree(claims[0], rival) for rival in rivals):
             return _doubt(choices[: len(claims) + len(rivals)], choices)
         # Variants at one price: it can be had if any of them can.
-        best = min(declared, key=lambda choice: (choice.stock is not Stock.IN, choice.stock is Stock.OUT))
+        best = min(stated, key=lambda choice: (choice.stock is not Stock.IN, choice.stock is Stock.OUT))
         return Pricing(_offer(best), (), choices)
 
     def is_price_filter(self, leader: Shown) -> bool:
@@ -157,6 +161,8 @@ class _Evidence:
             *(other[0] for other in sources if len(other) == 1 and other[0].price == claim.price),
         ]
         currency = next((c.currency for c in agreeing if c.currency), proof.currency if proof else None)
+        if proof in self.leaders and proof and proof.currency:
+            currency = proof.currency  # Templates hard-code USD. A shared sign has already taken the hint.
         stock = next((c.stock for c in agreeing if c.stock), None)
         if proof in self.leaders or stock is None:
             seen = self.stock_near(proof)

@@ -22,6 +22,7 @@ FORMER = _any(r"""
     prezzo_consigliato adviesprijs tidigare førpris ord\.?_pris původní~ najniższa_cena prp lowest_price_in
     starting_(price|bid) reduced_from (niedrigster|günstigster)_(gesamt)?preis 30[\s-]tage~ prix_le_plus_bas
     precio_más_bajo prezzo_più_basso eski_fiyat старая_цена было 原价 原價 定価 参考価格 정가
+    希望小売価格 市场价 市場價 소비자가 før ennen eredeti_ár běžná_cena cena_katalogowa preț_vechi giá_gốc
 """)
 REGULAR = _any(r"regular~ reg normal~ standard~ habituel régulier de van 通常価格")
 CURRENT = _any(r"""
@@ -42,7 +43,7 @@ _CHARGES = r"""
     shipping delivery postage p&p freight versand~ lieferung liefer(kosten|gebühr) livraison frais_de_port
     envío envio spedizione consegna frete portes verzend~ bezorg~ frakt fragt dostaw~ wysyłk~ doprav~ livrare
     kargo доставк~ 送料 运费 運費 배송비 deposit pfand éco-?(part~|contribution) cashback coupon voucher
-    gutschein
+    gutschein szállítás~ toimitus~ ongkir vận_chuyển
 """
 NOT_THE_PRICE = _any(rf"""
     {_CHARGES} save saves savings? discount rebate spar(en|e|st)? ersparnis rabatt économi~ remise réduction
@@ -69,12 +70,15 @@ TIMES = re.compile(
 _NET = r"""
     (ex|excl?|excluding|without|before)\.?_?(vat|tax|gst) (exkl|zzgl|ohne)\.?_(\d+_?%_)?(mwst|ust|moms) netto
     ht hors_taxes? sin_iva iva_esclusa excl\.?_btw bez_(dph|vat) brez_ddv без_ндс 税抜
+    sin_impuestos sem_iva (ekskl|eksl?|u)\.?_(moms|mva) alv_0 fără_tva nettó kdv_hariç 税別
 """
 NET = _any(_NET)
 
 # --- In the text just after an amount
 
-NET_AFTER = _any(_NET + r" \+_?(vat|iva|gst)", before=r"^[ (*]*")
+NET_AFTER = _any(
+    _NET + r" \+_?(vat|iva|gst|tva|btw|mwst|moms|mva|alv|dph|áfa|kdv|pdv|ндс|φπα)", before=r"^[ (*]*"
+)
 CONDITION_AFTER = _any(
     r"with when after for_members mit avec con com met no_pix z_kodem с_картой", before=r"^[ (*]*"
 )
@@ -83,7 +87,7 @@ NOT_THE_PRICE_AFTER = _any(
     {_CHARGES} off discount savings? rabatt sparen gespart korting de_(réduction|remise|descuento|desconto)
     di_sconto (for|de|di)_(shipping|delivery|livraison|envío|spedizione) d'éco~ monthly mtl monatlich mensuel~
     mensa(l|is) (a|al|ao)_(month|mes|mese|mês) pm p/m x_?\d+ million billion trillion bn m k mio mrd milliard~
-    以上 or_more and_(up|over|under) rrp uvp msrp
+    以上 üzeri or_more and_(up|over|under) rrp uvp msrp
     """,
     before=r"^[ *]*",
     after="(?! ?:| (?:included|free|gratis|gratuite?|inclus~|incluido|in \\d))",
@@ -91,9 +95,9 @@ NOT_THE_PRICE_AFTER = _any(
 PER_UNIT = _any(
     r"""
     mo month mth mon(at)? mois mes mese mês maand mnd mies~ mån мес~ week wk kg kilo~ g gr l lt ltr
-    lit(er|re|ro) ml cl oz ounce fl lb count ct m m2 sq wash wl min кг л 月
+    lit(er|re|ro) ml cl oz ounce fl lb count ct m m2 sq wash wl min кг л 月 hour hr year yr annum kk
     """,
-    before=r"^[ *]*(?:/|per |pro |par |por |je |le |au |al |за )\s?(?:\d+ ?)?",
+    before=r"^[ *]*(?:/|an? |per |pro |par |por |je |le |au |al |за )\s?(?:\d+ ?)?",
 )
 
 # --- Anywhere
@@ -101,7 +105,8 @@ PER_UNIT = _any(
 RECOMMENDED = _any(r"""
     related similar recommend~(?!_by) also_(like|bought|viewed|love|need|be) (may|might)_like recently_viewed
     accessories bought_together best_?sellers more_(from|like) other_(products|items|sellers)
-    complete_the_look sponsored goes_well ähnliche zubehör empfehl~ kauften_auch auch_gefallen
+    instead alternatives? complete_the_(look|set) sponsored goes_well
+    ähnliche zubehör empfehl~ kauften_auch auch_gefallen
     zuletzt_angesehen similaires aimerez accessoires relacionados similares también correlati simili potrebbe~
     também gerelateerde podobne polecane похожие рекомендуем 関連 おすすめ 推荐 推薦
 """)
@@ -110,15 +115,18 @@ BUY = _any(r"""
     kaufen ajouter_au_panier acheter añadir_a(l|_la)_(carrito|cesta) agregar_al_carr~ comprar
     aggiungi_al_carrello acquista adicionar(_ao_carrinho)? in_winkel~ bestel~ do_koszyka do_košíku koupit köp
     kjøp køb lägg_i_varukorg~ kosárba adaug[aă]_[iî]n_co[sș] v_košarico sepete_ekle в_корзину купить купити
-    カートに入れる 加入购物车 加入購物車 장바구니
+    カートに入れる 加入购物车 加入購物車 장바구니 구매하기 lisää_ostoskoriin
+    l[æe]gg?_i_(handle)?kurv~ προσθήκη mua_ngay thêm_vào_giỏ beli أضف הוס(ף|פה)_לסל
 """)
 OUT_OF_STOCK = _any(r"""
     out_of_stock sold_out (currently|temporarily)_unavailable ^unavailable no_longer_available not_in_stock
     (notify|e-?mail)_me_when_(available|(it.s_)?back_in_stock) ^not_available discontinued ausverkauft
     vergriffen nicht_(mehr_)?(verfügbar|lieferbar|auf_lager|vorrätig) épuisé~ rupture indisponible agotado
-    sin_stock no_disponible esaurito non_disponibile esgotado indisponível uitverkocht
+    sin_stock no_(está_)?disponible esaurito non_disponibile esgotado indisponível uitverkocht
     niet_(op_voorraad|leverbaar) slutsåld slut_i_lager utsolgt udsolgt niedostępny vyprodáno není_skladem
     stoc_epuizat tükendi нет_в_наличии немає_в_наявності 在庫切れ 売り切れ 在庫なし 缺货 缺貨 售完 품절
+    n.est_plus_disponible non_(è_)?più_disponibile brak_(w_magazynie|towaru) nincs_(raktáron|készleten)
+    elfogyott ikke_på_lager ei_varastossa loppuunmyyty stokta_yok stok_habis hết_hàng εξαντλήθηκε نفدت
 """)
 PREORDER = _any(r"""
     pre-?_?order vorbestell~ précommande~ preventa preordin~ pré-venda przedsprzedaż предзаказ 予約 预售 預購
@@ -126,7 +134,8 @@ PREORDER = _any(r"""
 IN_STOCK = _any(r"""
     (?<!back_)in_stock ^available auf_lager lieferbar vorrätig sofort_verfügbar en_stock ^disponible
     ^disponibile disponibilità_immediata em_(stock|estoque) op_voorraad i_lager på_lager ^dostępny skladem
-    [iî]n_stoc stokta в_наличии в_наявності 在庫あり 有货 現貨
+    [iî]n_stoc stokta в_наличии в_наявності 在庫あり 有货 現貨 na_stanie raktáron készleten
+    varastossa an_lager còn_hàng
 """)
 
 # --- In a class or an id, split into words
@@ -139,7 +148,8 @@ CURRENT_CLASS = _any(
 )
 FORMER_CLASS = _any(r"""
     (old|was|regular|original|retail|compare|previous|prev|before|former)(price)?
-    (list|base|normal|market)_?price price_(base|normal) rrp msrp mrp uvp ancien antes eski stara vecchio
+    (list|base|normal|market)_?price price_(base|normal|standard)
+    standard_price rrp msrp mrp uvp ancien antes eski stara vecchio
 """)
 STRUCK_CLASS = _any(r"strike~ struck line_?through crossed~ slashed barred? streich~ tachado")
 CENTS_CLASS = _any(r"cents? centavos decimals? fraction~ frac sup super~ minor pence")
@@ -157,5 +167,7 @@ ASIDE_CLASS = _any(r"""
     (cart|basket)_(total|summary|drawer|preview|dropdown|items?|contents?) footer nav navbar navigation
     mega_?menu facets? (price|product)_filters? filters?_price newsletter cookie~ (?<!and_)reviews comments
 """)
-HIDDEN_CLASS = re.compile(r"(?:^| )(?:\w+-)?(?<!overflow-)(?<!visually-)(?:hidden|hide|d-none)(?: |$)")
+HIDDEN_CLASS = re.compile(
+    r"(?:^| )(?:\w+-)?(?<!overflow-)(?<!visually-)(?:hidden|hide|d(?:isplay)?[-_]?none|[iu]nvisible)(?: |$)"
+)
 VARIANT_FIELD = _any(r"variants? variations? attribute~ size colou?r options? swatch~")
