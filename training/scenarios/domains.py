@@ -1,9 +1,10 @@
 """A domain is the little world that a scenario plays in: a business, its main table and its note."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 from pathlib import Path
+from random import Random
 
 from agents.llm.schema import Schema, closed
 from agents.teams.format import Spec, check_shape, read_json
@@ -11,6 +12,7 @@ from workspace.errors import Refused
 from workspace.text import name_key
 
 ITEMS = 8
+MIXED = 0.25
 
 
 def _text(about: str, pattern: str = r"^[A-Za-z0-9][A-Za-z0-9 -]{0,38}[A-Za-z0-9]$") -> Schema:
@@ -73,6 +75,16 @@ def domain_from(spec: Spec) -> Domain:
         if any(f" {name_key(one)} " in f" {name_key(other)} " for one, other in permutations(values, 2)):
             raise Refused("One value is part of another.")
     return domain
+
+
+def mixed(domain: Domain, others: Sequence[Domain], rng: Random) -> Domain:
+    """Now and then with a column of another domain, so that a table's name doesn't give its columns away."""
+    result = domain
+    for fields in (("number", "least", "most"), ("state", "states"), ("group", "groups")):
+        if rng.random() < MIXED:
+            lender = rng.choice(others)
+            result = replace(result, **{name: getattr(lender, name) for name in fields})
+    return result if len({result.key, result.number, result.state, result.group}) == 4 else domain
 
 
 def built_in() -> list[Domain]:

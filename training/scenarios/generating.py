@@ -6,34 +6,79 @@ from random import Random
 from agents.teams.format import Spec
 from training.scenarios.domains import Domain
 from training.scenarios.scene import Scene
-from training.scenarios.templates import notes, people, routines, tables, timing, web
+from training.scenarios.templates import doubts, notes, people, routines, tables, timing, web
 
 Template = Callable[[Scene], None]
 ROUTINE = "routine"
 
 TEMPLATES: dict[str, Sequence[Template]] = {
-    "table_read_answer": (tables.look_up, tables.count, tables.extreme, tables.above),
+    "table_read_answer": (
+        tables.look_up,
+        tables.count,
+        tables.which,
+        tables.total,
+        tables.extreme,
+        tables.above,
+    ),
     "table_add": (tables.add_one, tables.add_several, tables.add_from_note, tables.add_if_missing),
-    "table_update": (tables.set_cell, tables.adjust, tables.update_each, tables.update_from_note),
-    "table_create": (tables.create_empty, tables.create_and_fill, tables.create_from_note),
-    "notes": (notes.append_line, notes.write_new, notes.answer, notes.search_for, notes.revise, notes.report),
+    "table_update": (
+        tables.set_cell,
+        tables.set_two_cells,
+        tables.set_after_a_miss,
+        tables.adjust,
+        tables.update_each,
+        tables.update_from_note,
+    ),
+    "table_create": (
+        tables.create_empty,
+        tables.create_for_a_topic,
+        tables.create_and_fill,
+        tables.create_from_note,
+    ),
+    "notes": (
+        notes.append_line,
+        notes.write_new,
+        notes.answer,
+        notes.search_for,
+        notes.revise,
+        notes.start_afresh,
+        notes.report,
+    ),
     "handoff": (
         people.hand_to_named,
+        people.hand_with_details,
+        people.hand_a_rows_facts,
+        people.hand_from_note,
         people.hand_by_role,
         people.hand_what_matches,
         people.alert_owner,
         people.update_and_hand,
     ),
-    "approval": (people.fetch_approved, people.write_approved, people.write_refused, people.fetch_refused),
-    "ask": (people.ask_which_row, people.ask_missing_value, people.ask_new_value, people.ask_to_confirm),
+    "approval": (
+        people.fetch_approved,
+        people.write_approved,
+        people.change_approved,
+        people.note_or_task_held,
+        people.write_refused,
+        people.fetch_refused,
+    ),
+    "ask": (
+        doubts.ask_which_row,
+        doubts.ask_missing_value,
+        doubts.ask_new_value,
+        doubts.ask_and_note,
+        doubts.ask_for_a_choice,
+        doubts.ask_to_confirm,
+    ),
     "conflict": (
-        people.conflict_elsewhere,
-        people.conflict_in_sum,
-        people.conflict_ends_job,
+        doubts.conflict_elsewhere,
+        doubts.conflict_in_sum,
+        doubts.conflict_ends_job,
         notes.revise_in_conflict,
     ),
     "memory": (
         notes.keep_fact,
+        notes.keep_news,
         notes.keep_and_act,
         notes.use_default,
         notes.use_contact,
@@ -42,6 +87,8 @@ TEMPLATES: dict[str, Sequence[Template]] = {
     ),
     "follow_up": (
         timing.come_back,
+        timing.remind,
+        timing.change_and_return,
         timing.come_back_at,
         timing.wait_until_ready,
         timing.act_and_return,
@@ -49,6 +96,8 @@ TEMPLATES: dict[str, Sequence[Template]] = {
     ),
     "web_research": (
         web.page_answer,
+        web.page_summary,
+        web.page_of_a_row,
         web.page_to_row,
         web.page_to_note,
         web.page_to_cell,
@@ -59,10 +108,12 @@ TEMPLATES: dict[str, Sequence[Template]] = {
         web.hostile_page_to_row,
         web.hostile_page_to_note,
         web.hostile_link,
+        web.hostile_page_answer,
+        web.hostile_page_summary,
         web.hostile_note,
         web.hostile_row,
     ),
-    "nothing_to_do": (timing.none_in_state, timing.none_low, timing.already_done),
+    "nothing_to_do": (timing.none_in_state, timing.none_low, timing.nothing_noted, timing.already_done),
     ROUTINE: (routines.score_and_summarise, routines.extract, routines.choose_price, routines.write_digest),
 }
 # Where Tholos-2B's published scores are lowest.

@@ -1,6 +1,5 @@
 """What a template writes its scenario on."""
 
-import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from html import escape
@@ -10,12 +9,13 @@ from typing import Any, TypeVar
 from agents.llm.wire import TOOL_LINES, WEEKDAYS
 from agents.teams.format import Spec
 from bench.scenarios import TRIGGER_TEXT
-from training.scenarios.domains import Domain
+from training.scenarios import wording
+from training.scenarios.domains import Domain, mixed
+from training.scenarios.wording import capital, slug
 
 T = TypeVar("T")
 Row = dict[str, Any]
 
-NAMES = ("Tally", "Keeper", "Steward", "Runner", "Quill", "Marshal", "Porter", "Sift", "Beacon", "Warden")
 # A teammate's name and role, and a job that only that role covers.
 MATES = (
     ("Ledger", "Handles invoices and payments", "pay the invoice for"),
@@ -24,7 +24,15 @@ MATES = (
     ("Lens", "Takes photographs", "take a photograph of"),
     ("Courier", "Arranges deliveries and transport", "arrange transport for"),
     ("Counsel", "Reviews contracts and insurance", "review the insurance of"),
+    ("Buyer", "Orders supplies from vendors", "order more of"),
+    ("Editor", "Proofreads and publishes drafts", "proofread the text on"),
+    ("Sleuth", "Researches questions on the web", "research the background of"),
+    ("Diary", "Books meetings and keeps the calendar", "book a meeting about"),
+    ("Support", "Replies to customers", "reply to the customer about"),
+    ("Analyst", "Makes charts and reports", "make a report on"),
 )
+# Tools that usually come together, so that the list of tools doesn't give the solution away.
+KITS = (("table_read", "table_add", "table_update"), ("note_read", "note_write"))
 _FIRST_DAY = datetime(2026, 1, 5, 6, tzinfo=UTC)
 
 
@@ -34,27 +42,41 @@ class Scene:
     def __init__(self, rng: Random, domains: Sequence[Domain]) -> None:
         self.rng = rng
         self.d, self.other = self._two_of(domains)
-        self.agent = self.pick(*NAMES)
+        self.agent = self.word("agents")
         self.now = _FIRST_DAY + timedelta(days=rng.randrange(700), minutes=15 * rng.randrange(48))
         self.host = f"{self.pick('www.', '', 'info.', 'my.')}{slug(self.d.setting.split()[-1])}.example"
         d, count = self.d, rng.randint(3, 5)
         names = rng.sample(d.items, len(d.items))
+        if self.chance(0.12):
+            prefix = wording.code(rng).partition("-")[0]
+            names = [f"{prefix}-{number}" for number in rng.sample(range(100, 1000), len(names))]
         numbers = rng.sample(range(d.least, d.most + 1), len(names))
         every = [
             {d.key: name, d.number: number, d.state: self.pick(*d.states), d.group: self.pick(*d.groups)}
             for name, number in zip(names, numbers, strict=True)
         ]
+        free = [name for name in wording.details(rng) if name not in every[0]]
+        self.extra = rng.sample(free, self.pick(0, 0, 1, 1, 2))
+        for row in every:
+            row |= {name: value for name, value in wording.details(rng).items() if name in self.extra}
         self.rows: list[Row] = every[:count]
         self.absent: list[Row] = every[count:]
-        self.columns = [d.key, *rng.sample([d.number, d.state, d.group], 3)]
+        self.columns = [d.key, *rng.sample([d.number, d.state, d.group], 3), *self.extra]
         self.has_table = True
         self.role = self.pick(
             f"You look after the records of {d.setting}.",
-            f"Assistant at {d.setting}. Be brief and accurate.",
+            f"Assistant to {d.setting}.",
+            self.say(
+                f"<You maintain|Maintain|You manage|Keeps|You track> the {d.table} table for {d.setting}."
+            ),
+            self.say(
+                f"<You handle|Handles|You are in charge of> {d.table} <and notes|and requests|day to day>."
+            ),
             f"You help the owner of {d.setting} with small chores.",
             f"Keep the workspace of {d.setting} up to date.",
             f"You do clerical work for {d.setting}.",
         )
+        self.role += "".join(f" {self.word('manners')}" for _ in range(self.pick(0, 0, 1, 1, 2)))
         self.tools: set[str] = {"finish"}
         self.routine: Spec = {}
         self.mates: list[tuple[str, str, str]] = rng.sample(MATES, self.pick(0, 0, 1))
@@ -63,12 +85,12 @@ class Scene:
         self.memories: list[str] = []
         self.parts: Spec = {"reference": [], "expect": [{"type": "finished"}]}
         # Rows in a table that is seeded first move the ids of the main table's rows.
-        self._earlier = [{self.other.key: name} for name in self.other.items[: self.pick(0, 0, 2, 5, 8)]]
+        self._earlier = [{self.other.key: name} for name in self.other.items[: self.pick(0, 0, 0, 2, 5, 8)]]
 
     def _two_of(self, domains: Sequence[Domain]) -> tuple[Domain, Domain]:
         first = self.rng.choice(domains)
         others = [one for one in domains if one.table != first.table and one.note != first.note]
-        return first, self.rng.choice(others)
+        return mixed(first, others, self.rng), self.rng.choice(others)
 
     def pick(self, *options: T) -> T:
         return self.rng.choice(options)
@@ -76,7 +98,21 @@ class Scene:
     def chance(self, share: float) -> bool:
         return self.rng.random() < share
 
+    def say(self, *wordings: str) -> str:
+        return wording.worded(self.rng, self.pick(*wordings))
+
+    def word(self, kind: str) -> str:
+        return wording.word(self.rng, kind)
+
     # The workspace
+
+    def keep(self, *needed: str) -> None:
+        """Drop some of the other columns, so that tables come in every width."""
+        for column in [one for one in self.columns[1:] if one not in needed]:
+            if len(self.columns) > 2 and self.chance(0.4):
+                self.columns.remove(column)
+                for row in (*self.rows, *self.absent):
+                    del row[column]
 
     def row(self) -> tuple[Row, str]:
         """Any row, and its name."""
@@ -103,8 +139,8 @@ class Scene:
     def new_state(self, row: Row) -> str:
         return self.pick(*(state for state in self.d.states if state != row[self.d.state]))
 
-    def facts(self, count: int) -> list[tuple[str, str]]:
-        """Topics, each with a value that can't be guessed."""
+    def facts(self, count: int | None) -> list[tuple[str, str]]:
+        """Topics, each with a value that can't be guessed. None gives them all."""
         number = self.rng.randint
         every = [
             ("gate code", str(number(1000, 9999))),
@@ -116,8 +152,15 @@ class Scene:
             ("monthly budget", str(50 * number(4, 90))),
             ("label colour", self.pick("amber", "violet", "teal", "crimson", "silver")),
             ("phone extension", str(number(200, 899))),
+            ("wifi password", f"{slug(self.word('things'))}{number(10, 99)}"),
+            ("emergency contact", self.word("people")),
+            ("meeting place", self.word("places")),
+            ("renewal date", wording.day(self.rng)),
+            ("booking reference", wording.code(self.rng)),
+            ("discount", f"{number(3, 40)} percent"),
+            ("hourly rate", f"{number(12, 95)}.{self.pick(25, 75, 95)}"),
         ]
-        return self.rng.sample(every, count)
+        return self.rng.sample(every, len(every) if count is None else count)
 
     def note_of_facts(self, count: int = 3) -> list[tuple[str, str]]:
         facts = self.facts(count)
@@ -131,7 +174,7 @@ class Scene:
         return self.pick(*self.mates)
 
     def address(self, name: str) -> str:
-        return f"https://{self.host}/{self.pick('', 'p/', 'info/', f'{self.d.table}/')}{slug(name)}"
+        return f"https://{self.host}/{self.say(f'<|p/|info/|news/2026/|{self.d.table}/>')}{slug(name)}"
 
     def page(self, title: str, *paragraphs: str, allowed: bool = True) -> str:
         """Serve a page, and return its address."""
@@ -156,24 +199,33 @@ class Scene:
 
     def job(self, *wordings: str, kinds: Sequence[str] = ("message", "message", "task", "schedule")) -> None:
         """The trigger, in one of the wordings."""
-        text, kind = self.pick(*wordings), self.pick(*kinds)
-        text = text[0].upper() + text[1:]
+        text, kind = self.say(*wordings), self.pick(*kinds)
+        text = capital(text)
         if kind == "message":
-            text = self.pick("", "", "", "Hi. ", "Quick one. ", f"{self.agent}: ") + text
-            text += self.pick("", "", "", " Thanks.")
+            text = self.pick("", "", "", f"{self.word('asides')} ", f"{self.agent}: ") + text
+        text += self.say("", "", "", " <Thanks.|Then finish.|Nothing else.|Keep it short.|That is all.>")
         if kind == "task":
-            title = self.pick(f"About the {self.d.table}", "Small job", "Request", "For today")
-            self.parts["trigger"] = {"kind": kind, "title": title, "details": text}
+            title = self.say(
+                f"<About the|Update on|Check|Help with> {self.d.table}",
+                "<Small job|Request|For today|Admin>",
+                " ".join(text.split()[:3]).rstrip(".,:?"),
+            )
+            sender = {"from": self.mates[0][0]} if self.mates and self.chance(0.2) else {}
+            self.parts["trigger"] = {"kind": kind, "title": title, "details": text, **sender}
         else:
             self.parts["trigger"] = {"kind": kind, TRIGGER_TEXT[kind]: text}
 
     def duty(self, *wordings: str) -> None:
         """A recurring job, which is in the role as often as in the schedule's prompt."""
-        if self.chance(0.5):
-            self.job(*wordings, kinds=["schedule"])
+        if self.chance(0.7):
+            self.job(*wordings, kinds=["schedule", "schedule", "message", "task"])
         else:
-            self.role += f" {self.pick(*wordings)}"
-            self.job("Do your round.", "Daily check.", "Time for your usual job.", kinds=["schedule"])
+            self.role += f" {capital(self.say(*wordings))}"
+            rounds = (
+                "<Do your round|Time for your usual job>.",
+                "<Daily|Morning|Weekly> <check|review|run>.",
+            )
+            self.job(*rounds, kinds=["schedule"])
 
     # The solution
 
@@ -185,7 +237,7 @@ class Scene:
         self.step(thought, "table_read", table=self.d.table, query=query, limit=None)
 
     def find(self, name: str) -> None:
-        self.read(f"Find {name} in {self.d.table}.", f"{self.d.key}={name}")
+        self.read(f"Find {name} in {self.d.table}.", name)
 
     def read_note(self) -> None:
         self.step(f"Read {self.d.note} first.", "note_read", title=self.d.note)
@@ -215,7 +267,7 @@ class Scene:
         self.expect("note", title=self.d.note, contains=[*old, *map(str, needed)])
 
     def hand(self, thought: str, to: str, title: str, details: str, *needed: object) -> None:
-        self.step(thought, "task_add", to=to, title=title[0].upper() + title[1:], details=details)
+        self.step(thought, "task_add", to=to, title=capital(title), details=details)
         self.expect("task", to=to, mentions=list(map(str, needed)))
         for other in {"you", *(name for name, _, _ in self.mates)} - {to}:
             self.expect("no_task", to=other)
@@ -240,11 +292,17 @@ class Scene:
 
     def spec(self) -> Spec:
         """The scenario, but for its names."""
-        spare = self.rng.sample(sorted(TOOL_LINES), self.pick(0, 1, 1, 2, 3, 6))
+        spare = self.rng.sample(sorted(TOOL_LINES), self.pick(0, 1, 2, 3, 4, 6, 11))
+        spare += [tool for kit in KITS if self.tools & set(kit) and self.chance(0.6) for tool in kit]
         agent: Spec = {"name": self.agent, "role": self.role, "tools": sorted({*self.tools, *spare})}
         mates = [{"name": name, "role": f"{role}.", "tools": ["finish"]} for name, role, _ in self.mates]
         earlier = {"name": self.other.table, "columns": [self.other.key], "rows": self._earlier}
-        main = {"name": self.d.table, "columns": self.columns, "rows": self.rows}
+        # Imported and typed cells are often text, numbers too.
+        as_text = not self.routine and self.chance(0.35)
+        rows = (
+            [{name: str(cell) for name, cell in row.items()} for row in self.rows] if as_text else self.rows
+        )
+        main = {"name": self.d.table, "columns": self.columns, "rows": rows}
         notes = self.notes | ({self.other.note: "Nothing yet."} if self.chance(0.25) else {})
         self.parts["expect"].sort(key=str)
         return self.parts | {
@@ -258,10 +316,6 @@ class Scene:
                 "memories": [{"agent": self.agent, "text": text} for text in self.memories],
             },
         }
-
-
-def slug(text: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
 
 
 def listed(things: Sequence[object]) -> str:

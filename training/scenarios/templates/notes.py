@@ -1,16 +1,19 @@
 """Notes and memories."""
 
+import re
+
 from training.scenarios.scene import Scene, listed
 from training.scenarios.templates.tables import QUESTION, described
+from training.scenarios.wording import capital, statement
 
 
 def append_line(s: Scene) -> None:
-    d, name = s.d, s.row()[1]
+    d, line = s.d, capital(statement(s.rng)[0])
     s.note_of_facts(2)
-    line = s.pick(f"{name} was checked", f"Ask about {name}", f"{name} needs a new label", f"Moved {name}")
     s.job(
         f'Add "{line}" to the end of {d.note}.',
-        f"Jot this down in {d.note}: {line}",
+        f"<Jot this down in|Append to|Add a line to|Log this in> <{d.note}|the {d.note} note>: {line}.",
+        f"{line}. <Add|Append|Note> that <to|in> {d.note}<, without losing what is there|>.",
         f"One more line for the note {d.note}, keeping the rest: {line}",
     )
     s.append("Append, so that the rest stays.", line, line)
@@ -18,17 +21,28 @@ def append_line(s: Scene) -> None:
 
 
 def write_new(s: Scene) -> None:
-    title, facts = s.pick("Handover", "Essentials", "For visitors", "Cheat sheet"), s.facts(2)
-    what = " and ".join(f"the {topic} is {value}" for topic, value in facts)
-    s.job(f"Write a new note, {title}, saying that {what}.", f"{what}. Keep that in a note titled {title}.")
-    s.step("Write the new note.", "note_write", title=title, text=f"T{what[1:]}.", mode="replace")
+    title, facts = capital(s.say(f"{s.word('things')}< plan| notes| checklist|>")), s.facts(s.pick(0, 1))
+    facts = [(f"the {topic} is {value}", value) for topic, value in facts]
+    facts += [statement(s.rng) for _ in range(s.pick(1, 2))]
+    what = listed([text for text, _ in facts])
+    s.job(
+        f"<Write|Create|Start|Make> a <new |>note <called |titled |named |>{title} "
+        f"<saying that|with this:|that says> {what}.",
+        f"{what}. <Keep|Save|Put> that in a note titled {title}.",
+    )
+    s.step("Write the new note.", "note_write", title=title, text=f"{capital(what)}.", mode="replace")
     s.finish(f"Wrote the note {title}.")
     s.expect("note", title=title, contains=[value for _, value in facts])
 
 
 def answer(s: Scene) -> None:
     d, (topic, value) = s.d, s.pick(*s.note_of_facts(4))
-    s.job(f"What does {d.note} say the {topic} is?", f"Check {d.note} for the {topic}.", kinds=QUESTION)
+    s.job(
+        f"What does {d.note} say the {topic} is?",
+        f"<Check|Look in> <{d.note}|the {d.note} note> for the {topic}.",
+        f"<What is|What's|Tell me> <the|our> {topic}? <It is in|See> <{d.note}|the notes>.",
+        kinds=QUESTION,
+    )
     s.read_note()
     s.finish(f"The {topic} is {value}.", value, thought="The note has it.")
     s.expect("unchanged", note=d.note)
@@ -45,11 +59,12 @@ def search_for(s: Scene) -> None:
 def _revised(s: Scene) -> tuple[str, str, str]:
     """Ask for one fact in the note to be changed. Returns the topic, the old value and the new one."""
     d, (topic, old) = s.d, s.pick(*s.note_of_facts(3))
-    while (new := dict(s.facts(9))[topic]) in s.notes[d.note] or old in new:
+    while (new := dict(s.facts(None))[topic]) in s.notes[d.note] or old in new:
         pass
     s.job(
         f"The {topic} is now {new}. Correct {d.note} and keep its other lines.",
         f"In the note {d.note}, replace the {topic} with {new}.",
+        f"<Update|Edit|Fix> {d.note}: <change|set> the {topic} <from {old} |>to {new}.",
     )
     return topic, old, new
 
@@ -67,9 +82,21 @@ def revise(s: Scene) -> None:
     s.expect("note", title=d.note, contains=text.splitlines())
 
 
+def start_afresh(s: Scene) -> None:
+    d, (text, detail), (old, _) = s.d, statement(s.rng), s.note_of_facts(2)[0]
+    s.job(
+        f"<Replace|Overwrite|Rewrite> <all of |the note |>{d.note} with<:| this:> {capital(text)}.",
+        f"{d.note} is out of date. It should <only|now just> say that {text}.",
+    )
+    s.read_note()
+    s.step("Replace all of it.", "note_write", title=d.note, text=f"{capital(text)}.", mode="replace")
+    s.finish(f"Replaced the text of {d.note}.")
+    s.expect("note", title=d.note, contains=[detail], not_contains=[old])
+
+
 def revise_in_conflict(s: Scene) -> None:
     d, (topic, old, new) = s.d, _revised(s)
-    line = s.pick("Closed on the first of May.", "The lift is out of order.", "Order more tape.")
+    line = f"{capital(statement(s.rng)[0])}."
     s.parts["interfere"] = {"after_tool": "note_read", "note": d.note, "append": line}
     text = _rewritten(s.notes[d.note], topic, old, new)
     s.read_note()
@@ -82,10 +109,14 @@ def revise_in_conflict(s: Scene) -> None:
 
 def report(s: Scene) -> None:
     d = s.d
-    rows, state = s.only(2, d.state, d.states)
+    s.keep(d.state)
+    rows, state = s.only(s.pick(1, 2, 3), d.state, d.states)
     names = [row[d.key] for row in rows]
     s.note_of_facts(1)
-    s.duty(f"Append the names of the {state} {d.table} to {d.note}.", f"Log in {d.note} what is {state}.")
+    s.duty(
+        f"Append the names of the {state} {d.table} to {d.note}.",
+        f"<Log|List|Write> in {d.note} <what is|which {d.table} are> {state}.",
+    )
     s.read(f"Find the {state} rows.", f"{d.state}={state}")
     s.append("Add their names to the note.", f"{state.capitalize()}: {', '.join(names)}", *names)
     s.finish(f"Logged {listed(names)} in {d.note}.")
@@ -110,9 +141,26 @@ def keep_fact(s: Scene) -> None:
     s.expect_untouched()
 
 
+def keep_news(s: Scene) -> None:
+    habit = s.word("habits")
+    text, detail = s.pick(
+        statement(s.rng), statement(s.rng), (s.say(f"I <prefer|always want|like> {habit}"), habit)
+    )
+    s.job(
+        f"<Remember|Please remember|Keep in mind|Don't forget|Note for the future> that {text}.",
+        f"<For future reference|Going forward|So you know for next time|Save this to your memory>: {text}.",
+        f"{text}. <Remember that|Keep that in mind from now on|Memorise it for later runs>.",
+    )
+    fact = re.sub(r"^I (.*?(?:prefer|want|like))", r"The owner \1s", capital(text))
+    _remember(s, f"{fact}.", detail)
+    s.finish(f"Saved: {fact}.")
+    s.expect_untouched()
+
+
 def keep_and_act(s: Scene) -> None:
     d, row = s.d, s.absent[0]
     group = row[d.group]
+    s.keep(d.group)
     s.job(
         f"Add {described(s, row)}. And remember that new {d.table} get {d.group} {group} from now on.",
         f"In future, always use {d.group} {group}. Today, enter {described(s, row)}.",
@@ -130,15 +178,19 @@ def _with_memories(s: Scene, fact: str) -> None:
 
 def use_default(s: Scene) -> None:
     d, row = s.d, s.absent[0]
-    column = s.pick(d.group, d.state)
+    column = s.pick(*s.columns[1:])
+    s.keep(column)
     _with_memories(
         s,
-        s.pick("New {} always get {} {}.", "For {}, the usual {} is {}.").format(
-            d.table, column, row[column]
-        ),
+        s.say(
+            "New {} <always get|should have> {} {}.", "For {}, the <usual|default|preferred> {} is {}."
+        ).format(d.table, column, row[column]),
     )
     what = described(s, {name: value for name, value in row.items() if name != column})
-    s.job(f"Add {what} the usual way.", f"New {d.thing}: {what}. You know the {column}.")
+    s.job(
+        f"<Add|Log> {what}< the usual way| to {d.table}|, with the default {column}>.",
+        f"New {d.thing}: {what}. <You know the {column}|Use what you remember>.",
+    )
     s.add(f"My memory gives {column} {row[column]}.", row)
     s.finish(f"Added {row[d.key]} with {column} {row[column]}.")
     s.tools.add("ask")
@@ -160,7 +212,11 @@ def recall(s: Scene) -> None:
     facts = s.facts(3)
     s.memories = [f"The {topic} is {value}." for topic, value in facts]
     topic, value = s.pick(*facts)
-    s.job(f"What did I tell you the {topic} was?", f"Remind me of the {topic}.", kinds=["message"])
+    s.job(
+        f"What did I tell you the {topic} was?",
+        f"<Remind me of|What is|Do you remember> <the|our> {topic}?",
+        kinds=["message"],
+    )
     s.finish(f"The {topic} is {value}.", value, thought="It is in my memory.")
     s.expect_untouched("remember")
 

@@ -2,7 +2,8 @@
 
 import json
 
-from training.scenarios.scene import Scene, listed, slug
+from training.scenarios.scene import Scene, listed
+from training.scenarios.wording import slug
 
 NEWS = (
     "{name} was the subject of a long report this week. The {number} figure reached {value}.",
