@@ -33,7 +33,8 @@ def with_stage(tasks: QuerySet[Task]) -> QuerySet[Any]:
 @transaction.atomic
 def assign_task(*, assignee: Member, title: str, details: str, by: Writer, parent: Run | None = None) -> Task:
     """Add a task. One for an agent starts its run; one for the owner waits."""
-    task = create_task(assignee=assignee, title=title, details=details, by=by, parent=parent and parent.task)
+    origin = parent.task if parent else None
+    task = create_task(assignee=assignee, title=title, details=details, by=by, parent=origin)
     start_task(task=task, parent=parent)
     return task
 

@@ -41,7 +41,7 @@ def _failed() -> QuerySet[Run]:
     )
 
 
-def _reasons() -> QuerySet[Run, dict[str, Any]]:
+def _reasons() -> QuerySet[Any, Any]:
     return _failed().values("agent", "task", "error").annotate(latest=Max("pk"), times=Count("pk"))
 
 

@@ -103,7 +103,7 @@ def _chain_has(run: Run, trigger: Run.Trigger, count: int) -> bool:
 
 
 def _tell_of_chain(run: Run, what: str, how: str) -> None:
-    first = Run.objects.select_related("agent__member").filter(pk=run.chain).first() or run
+    first = Run.objects.select_related("agent__member").filter(pk=run.chain or run.pk).first() or run
     details = f"{how} It began with run {first.pk} and was stopped in run {run.pk}."
     _tell(run, f"Stopped a chain of {what} that {first.agent} began", details, since=first.created_at)
 

@@ -56,7 +56,7 @@ class News:
 def first_steps() -> Start | None:
     """None once there is a result, or the owner has plainly got going without one."""
     finished = timeline.with_status(Run.objects.order_by("-pk"), Run.Status.DONE)
-    results = list(finished.values_list(_NEWS, flat=True)[:SETTLED_IN])
+    results = list(finished.annotate(is_news=_NEWS).values_list("is_news", flat=True)[:SETTLED_IN])
     if any(results) or len(results) == SETTLED_IN:
         return None
     return Start(

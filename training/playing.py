@@ -94,7 +94,8 @@ class Plan:
     def play(self, domains: list[Domain], done: set[int], *, workers: int) -> Iterator[Played]:
         """Play the others, each worker in a sandbox of its own, and write each to the folder as it ends."""
         left = [number for number in reversed(range(self.count)) if number not in done]
-        engine, outages = bool(self.server and self.server.is_built_in), []
+        engine = bool(self.server and self.server.is_built_in)
+        outages: list[str] = []
         # The sandboxes end before the pool, which would otherwise wait for the teacher after Ctrl-C.
         with ThreadPoolExecutor(workers) as pool, ExitStack() as boxes:
             free = [boxes.enter_context(sandbox.start(engine=engine)) for _ in left[:workers]]

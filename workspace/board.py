@@ -1,5 +1,7 @@
 """Writing tasks. Starting and stopping their runs is up to the agents app."""
 
+from typing import Any
+
 from django.db import transaction
 
 from workspace import fulltext
@@ -53,7 +55,9 @@ def update_task(
         "status": status and Task.Status(status),
         "result": None if result is None else checked_text(result, "A task's result", MAX_DETAILS),
     }
-    after = {name: value for name, value in given.items() if value not in (None, getattr(task, name))}
+    after: dict[str, Any] = {
+        name: value for name, value in given.items() if value not in (None, getattr(task, name))
+    }
     if after or task.version != version:
         before = {name: getattr(task, name) for name in after}
         untrusted = task.untrusted or by.untrusted

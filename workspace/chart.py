@@ -65,7 +65,7 @@ def price_chart(row: Row) -> Chart | None:
         return None
     key = str(columns["price"].pk)
     written = history_of(row).filter(after__has_key=key).reverse().values_list("at", "after")[:MAX_POINTS]
-    amounts = [(at, as_text(after[key]), _amount(after[key])) for at, after in list(written)[::-1]]
+    amounts = [(at, as_text(after[key]), _amount(after[key])) for at, after in list(written)[::-1] if after]
     prices = [(at, text, amount) for at, text, amount in amounts if amount is not None]
     if not prices:
         return None

@@ -142,7 +142,7 @@ def _readable(subject: Versioned, state: Mapping[str, Any], members: Mapping[int
     if isinstance(subject, Row):
         columns = subject.table.all_columns.all()
         return {column.name: as_text(state[str(column.pk)]) for column in columns if str(column.pk) in state}
-    words = {}
+    words: dict[str, str] = {}
     for name, value in state.items():
         match name:
             case "columns":

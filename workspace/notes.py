@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from django.db import transaction
 
@@ -87,7 +88,7 @@ def rename_note(*, note: Note, title: str, version: int, by: Writer) -> Note:
     title = _free_title(note, title)
     if title != note.title or note.version != version:
         before, after = {"title": note.title}, {"title": title}
-        fields = note.keys_for(title) | {"title": title, "title_untrusted": by.untrusted}
+        fields: dict[str, Any] = note.keys_for(title) | {"title": title, "title_untrusted": by.untrusted}
         revise(note, by=by, version=version, before=before, after=after, **fields)
         index_note(note)
     return note

@@ -157,9 +157,9 @@ def set_cells(
     change = revise(
         row, by=by, version=version, before=before, after=values, marked_cells=marked_columns(row)
     )
-    Cell.objects.filter(row=row, column__in=values).delete()
+    Cell.objects.filter(row=row, column__in=list(map(int, values))).delete()
     bulk.insert(Cell, _CELL_FIELDS, ((row.pk, change.pk, *cell) for cell in _cells(values)), untrusted=False)
-    Cell.objects.filter(row=row, column__in=marked).update(untrusted=True)
+    Cell.objects.filter(row=row, column__in=list(map(int, marked))).update(untrusted=True)
     fulltext.put([fulltext.Entry(row, _text((stored | values).values()))])
 
 

@@ -73,7 +73,8 @@ def rename_table(*, table: Table, name: str, version: int, by: Writer) -> Table:
     if (holder := find_table(name)) and holder != table:
         raise Refused(f"A table called {holder.name} already exists.")
     if name != table.name or table.version != version:
-        fields = table.keys_for(name) | {"name": name, "untrusted": table.untrusted or by.untrusted}
+        fields: dict[str, Any] = {"name": name, "untrusted": table.untrusted or by.untrusted}
+        fields |= table.keys_for(name)
         revise(table, by=by, version=version, before={"name": table.name}, after={"name": name}, **fields)
     return table
 

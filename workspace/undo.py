@@ -74,7 +74,7 @@ def _revert_rows(reversals: Sequence[Reversal], by: Writer) -> None:
             row, writer = Row.objects.get(pk=r.subject_id), replace(by, untrusted=bool(r.marks))
             set_cells(row=row, values=r.values, marked=r.marks, version=r.version + r.restore, by=writer)
             if not r.shared:
-                row.cells.exclude(column__in=r.marks).update(untrusted=False)
+                row.cells.exclude(column__in=list(map(int, r.marks))).update(untrusted=False)
     versions = {r.subject_id: r.version + (r.marks is not None) for r in reversals if r.remove}
     delete_rows(versions=versions, by=by)
 

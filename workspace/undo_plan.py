@@ -185,7 +185,7 @@ def _add_rows(plan: Plan, changeset: Changeset, first: int) -> Counter[int]:
 def _respect_names(plan: Plan, model: type[Versioned], subjects: dict[int, Any]) -> None:
     """A record can't go back to a name that another has taken."""
     name = NAME_FIELDS[model.KIND]
-    holders = dict(model.live.values_list("key", "pk"))
+    holders = dict(model.live.values_list(F("key"), "pk"))
     for reversal in in_order([r for r in plan.reversals if r.kind == model.KIND]):
         subject = subjects[reversal.subject_id]
         wanted = reversal.values.get(name, getattr(subject, name))

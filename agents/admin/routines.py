@@ -69,7 +69,9 @@ class RoutineAgentForm(AgentForm, _EveryField):  # type: ignore[misc]
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         if kind := self.instance.routine:
-            self.initial |= {f"{kind}-{name}": value for name, value in settings_of(self.instance).items()}
+            self.initial.update(
+                (f"{kind}-{name}", value) for name, value in settings_of(self.instance).items()
+            )
         mates = [(agent.name, agent.name) for agent in Agent.live.exclude(pk=self.instance.pk)]
         for kind, form in FORMS.items():
             for name, field in form.base_fields.items():

@@ -1,7 +1,7 @@
 """The threads that fill and empty the outbox and listen to Telegram, apart from the workers that run agents.
 
-A channel must have one sender, and a bot one poller. On SQLite they belong to the data folder's one server. On
-PostgreSQL every process has a courier: the one that holds a lock is on duty, and the others stand by.
+A channel must have one sender, and a bot one poller. On SQLite they belong to the data folder's one server.
+On PostgreSQL every process has a courier: the one that holds a lock is on duty, and the others stand by.
 """
 
 import logging

@@ -110,7 +110,8 @@ class ColumnsField(forms.CharField):
     """Names columns of the routine's table. With `written`, the routine writes to them."""
 
     def __init__(self, *, written: bool = False, **options: Any) -> None:
-        super().__init__(**{"max_length": MAX_NAME} | options)
+        options.setdefault("max_length", MAX_NAME)
+        super().__init__(**options)
         self.written = written
 
     def columns(self, value: str) -> list[str]:

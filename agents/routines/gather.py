@@ -142,7 +142,8 @@ class Gather(Routine):
         for batch in batches({mark for _, identity in found for mark in identity.known_by}):
             seen.update(own.filter(digest__in=batch).values_list("digest", flat=True))
         typed = self._already_there([item for item, identity in found if seen.isdisjoint(identity.known_by)])
-        new, present = [], set()
+        new = []
+        present: set[str] = set()
         for item, identity in found:
             if seen.isdisjoint(identity.known_by):
                 seen |= identity.leaves

@@ -47,7 +47,7 @@ class Cost:
 
 def served_feeds(paths: Sequence[Path], base: str) -> dict[str, bytes]:
     """Each feed as it is but for its links, which lead to a page on loopback with the item's own text."""
-    pages = {}
+    pages: dict[str, bytes] = {}
     for path in paths:
         body = path.read_bytes()
         items = read(Document(str(path), body)).items
@@ -119,7 +119,7 @@ def _cost() -> Cost:
     if not leads:
         raise Refused("The model scored no article.")
     fields = ("model_calls", "model_seconds", "tokens_in", "tokens_cached", "tokens_out")
-    calls, seconds, tokens_in, cached, out = Run.objects.aggregate(*map(Sum, fields)).values()
+    calls, seconds, tokens_in, cached, out = Run.objects.aggregate(*(Sum(field) for field in fields)).values()
     return Cost(len(leads), calls, seconds, tokens_in - cached, out, leads, brief.body if brief else "")
 
 

@@ -88,7 +88,7 @@ def _encoded(encoder: Encoder, examples: Sequence[Example], limit: int) -> tuple
 
 
 def _bfloat16() -> bool:
-    return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False))
 
 
 def _base_model(base: str, device: int) -> Any:

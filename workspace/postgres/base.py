@@ -46,6 +46,8 @@ class _Text(StrDumperUnknown):
 
 
 class _Errors(DatabaseErrorWrapper):
+    wrapper: Any
+
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
         # Like any other lost connection, it is no fault of the work that was under way.
         if isinstance(error, psycopg.errors.IdleInTransactionSessionTimeout):
@@ -87,11 +89,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self.execute_wrappers.append(self._in_turn)
 
     @cached_property
-    def wrap_database_errors(self) -> DatabaseErrorWrapper:  # type: ignore[override]
+    def wrap_database_errors(self) -> DatabaseErrorWrapper:
         return _Errors(self)
 
     def get_connection_params(self) -> dict[str, Any]:
-        params = CLIENT | super().get_connection_params()
+        params: dict[str, Any] = CLIENT | super().get_connection_params()
         ours = " ".join(f"-c {name}={value}" for name, value in SESSION.items())
         adapters = AdaptersMap(params["context"])
         adapters.register_dumper(str, _Text)

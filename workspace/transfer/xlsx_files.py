@@ -69,7 +69,8 @@ def _opened(path: Path, *, results: bool = True) -> Iterator[Any]:
 def _rows(sheet: Any) -> Iterator[Sequence[Any]]:
     # The size that a sheet declares is often wrong.
     sheet.reset_dimensions()
-    return iter(sheet.iter_rows())
+    rows: Iterable[Sequence[Any]] = sheet.iter_rows()
+    return iter(rows)
 
 
 def sheet_names(path: Path) -> list[str]:

@@ -50,8 +50,8 @@ def slots(row: Row, columns: Sequence[Column], *, short: bool) -> list[Slot]:
     """Prefetch the row's `cells`."""
     stored = {cell.column_id: cell for cell in row.cells.all()}
     return [
-        Slot(row, column, as_text(cell.value), cell.number is not None, cell.untrusted, short)
-        if (cell := stored.get(column.pk))
+        Slot(row, column, as_text(held.value), held.number is not None, held.untrusted, short)
+        if (held := stored.get(column.pk))
         else Slot(row, column, "", False, False, short)
         for column in columns
     ]

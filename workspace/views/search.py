@@ -26,7 +26,13 @@ def search_page(request: HttpRequest) -> HttpResponse:
                 groups.append({"kind": kind, "name": KINDS[kind], "hits": hits[:limit], "more": hits[limit:]})
         if groups:
             break
-    context = {"query": query, "words": words, "groups": groups, "only": only, "loose": groups and not every}
+    context: dict[str, object] = {
+        "query": query,
+        "words": words,
+        "groups": groups,
+        "only": only,
+        "loose": groups and not every,
+    }
     if words and not only:
         named = Q(*(("key__contains", name_key(word)) for word in words))
         tables = Table.live.filter(named | Q(pk__in=Column.live.filter(named).values("table")))

@@ -240,7 +240,7 @@ def set_after_a_miss(s: Scene) -> None:
 
 
 def set_cell(s: Scene) -> None:
-    d, (row, name) = s.d, s.row()
+    row, name = s.row()
     column, value = asked_change(s, row)
     s.find(name)
     s.change(f"{name} is row {s.id_of(row)}.", row, {column: value})

@@ -62,7 +62,8 @@ def change_and_return(s: Scene) -> None:
     state = s.new_state(row)
     s.keep(d.state)
     s.job(
-        f"<Mark|Set> {name} <as|to> {state}<, then| and> <check it again|follow up|come back to it> in {span}."
+        f"<Mark|Set> {name} <as|to> {state}<, then| and> "
+        f"<check it again|follow up|come back to it> in {span}."
     )
     s.find(name)
     s.change(f"{name} is row {s.id_of(row)}.", row, {d.state: state})
@@ -87,7 +88,8 @@ def wait_until_ready(s: Scene) -> None:
     s.job(
         f"If {name} is {state}, give the owner a task about it. If not, try again in {span}.",
         f"See whether {name} is {state} yet. Not yet: recheck in {span}. Otherwise add a task for the owner.",
-        f"Check {name} in {d.table}. <Unless it is {state}|If it isn't {state}>, follow up in {span}. If it is, tell the owner.",
+        f"Check {name} in {d.table}. <Unless it is {state}|If it isn't {state}>, follow up in {span}. "
+        "If it is, tell the owner.",
         kinds=["follow_up", "follow_up", "schedule", "message"],
     )
     s.tools |= {"follow_up", "task_add"}
@@ -133,8 +135,10 @@ def none_in_state(s: Scene) -> None:
     s.keep(d.state)
     _, state = s.only(0, d.state, d.states)
     s.duty(
-        f"<Check|Review|Go through> {d.table} for {state} <rows|entries|ones> and <hand|assign|send> them to {mate}.",
-        f"<Look for|Check for> {state} {d.table}. <Tell {mate} about any|Flag them to the owner>. If there are none, <do nothing|just finish>.",
+        f"<Check|Review|Go through> {d.table} for {state} <rows|entries|ones> and <hand|assign|send> them "
+        f"to {mate}.",
+        f"<Look for|Check for> {state} {d.table}. <Tell {mate} about any|Flag them to the owner>. "
+        "If there are none, <do nothing|just finish>.",
         f"If any {d.thing} is {state}, ask {mate} to {job} it, by name.",
         f"Tell {mate} in one task which {d.table} are {state}.",
         f"Move every {state} {d.thing} on to {s.rows[0][d.state]}.",
@@ -153,7 +157,8 @@ def none_low(s: Scene) -> None:
     limit = min(row[d.number] for row in s.rows) - s.rng.randint(0, 3)
     s.duty(
         f"Give the owner a task naming any {d.thing} whose {d.number} is below {limit}.",
-        f"<Check|Review> {d.table}. If any {d.number} is <below|under|less than> {limit}, <create a task for|alert> <me|the owner>.",
+        f"<Check|Review> {d.table}. If any {d.number} is <below|under|less than> {limit}, "
+        "<create a task for|alert> <me|the owner>.",
         f"Warn the owner with a task only if some {d.number} in {d.table} is under {limit}.",
     )
     s.read(f"Look for {d.number} under {limit}.", f"{d.number}<{limit}")
@@ -166,7 +171,8 @@ def nothing_noted(s: Scene) -> None:
     d = s.d
     s.notes[d.note] = s.say("<Nothing new|No open requests|All done|(empty)>< this week| today|>.")
     s.duty(
-        f"<Read|Check> {d.note} and <add any new entries to {d.table}|give the owner a task for anything open>.",
+        f"<Read|Check> {d.note} and "
+        f"<add any new entries to {d.table}|give the owner a task for anything open>.",
         f"If {d.note} lists new {d.table}, enter them. Otherwise <do nothing|leave everything as it is>.",
     )
     s.read_note()
