@@ -24,7 +24,7 @@ def main(arguments: list[str]) -> None:
     if arguments[:1] == ["test"]:
         install("test")
         os.chdir(ROOT)
-        become(["-m", "pytest", *arguments[1:]])
+        become(["-m", "pytest", *(arguments[1:] or ["--numprocesses", "auto", "--maxprocesses", "4"])])
     else:
         install("")
         become([str(ROOT / "manage.py"), *arguments])

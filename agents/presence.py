@@ -40,7 +40,7 @@ def has_died(name: str) -> bool:
     """False for a process on another folder, of which nothing can be known here."""
     place, _, process = name.rpartition("/")
     if not database.is_file():
-        return place == _SHARED and int(process) not in {_NUMBER, *held(Lock.PROCESS)}
+        return place == _SHARED and process not in map(str, {_NUMBER, *held(Lock.PROCESS)})
     if place != this_process().rpartition("/")[0] or process == _PROCESS:
         return False
     sign = _folder() / f"{process}.lock"

@@ -59,14 +59,17 @@ class Sandbox:
 
 
 @contextmanager
-def start(*, engine: bool = False, within: Path | None = None) -> Iterator[Sandbox]:
-    """With `engine`, it shares this data folder's built-in engine and downloaded models."""
+def start(*, engine: bool = False, within: Path | None = None, database_url: str = "") -> Iterator[Sandbox]:
+    """With `engine`, it shares this data folder's built-in engine and downloaded models.
+
+    `database_url` names a PostgreSQL database made for the purpose, which can't be `reset`.
+    """
     with TemporaryDirectory(prefix="tholos-sandbox-", dir=within, ignore_cleanup_errors=True) as name:
         folder = Path(name)
         for shared in _ENGINE_FOLDERS if engine else ():
             (settings.THOLOS_HOME / shared).mkdir(mode=0o700, exist_ok=True)
             (folder / shared).symlink_to(settings.THOLOS_HOME / shared, target_is_directory=True)
-        own = {"THOLOS_HOME": name, "DATABASE_URL": "", "PYTHONPATH": os.pathsep.join(sys.path)}
+        own = {"THOLOS_HOME": name, "DATABASE_URL": database_url, "PYTHONPATH": os.pathsep.join(sys.path)}
         # A session of its own spares it the terminal's Ctrl-C, so that it ends when its pipe closes.
         child = subprocess.Popen(
             _COMMAND,
@@ -84,7 +87,7 @@ def start(*, engine: bool = False, within: Path | None = None) -> Iterator[Sandb
 
 def reset(now: datetime | None) -> None:
     """In the child: an empty workspace, whose ids count from 1, with the clock stopped at `now`."""
-    assert _answers, "only a sandbox's database may be emptied"
+    assert _answers and database.is_file(), "only a sandbox's database may be emptied"
     connection.ensure_connection()
     _empty_database().backup(connection.connection)
     clock.pin(now)
@@ -112,7 +115,8 @@ def serve() -> None:
     os.dup2(2, 1)
     calls: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(calls, os.environ["THOLOS_HOME"]), daemon=True).start()
-    settings.DATABASES["default"]["OPTIONS"]["init_command"] += HASTE
+    if not os.environ["DATABASE_URL"]:
+        settings.DATABASES["default"]["OPTIONS"]["init_command"] += HASTE
     django.setup()
     logging.disable(logging.WARNING)  # A failed run is a result here, not news.
     while True:

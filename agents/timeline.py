@@ -103,8 +103,9 @@ def _matching(runs: QuerySet[Run], filters: Filters) -> QuerySet[Run]:
 
 
 def _holds(word: str, *fields: str) -> Q:
-    """SQLite's LIKE is quick, but ignores letter case only in ASCII."""
-    lookup, value = ("icontains", word) if word.isascii() else ("iregex", re.escape(word))
+    """LIKE is quick, but ignores letter case only in ASCII. So does PostgreSQL's regular expression."""
+    cases = ("|".join(map(re.escape, {letter, letter.lower(), letter.upper()})) for letter in word)
+    lookup, value = ("icontains", word) if word.isascii() else ("regex", f"(?:{')(?:'.join(cases)})")
     return Q(*((f"{name}__{lookup}", value) for name in fields), _connector=Q.OR)
 
 

@@ -33,26 +33,27 @@ class Figure:
     name: str
     cpu_seconds: float
     remark: str
+    megabytes: float = 0
 
 
 def measure(rows: int) -> Iterator[Figure]:
     with TemporaryDirectory() as name:
         home = Path(name)
-        _write_sample(home / "in.csv", rows)
-        yield _command("Start-up alone", home, "export_workspace", warm_up=True)
+        write_sample(home / "in.csv", rows)
+        yield command("Start-up alone", home, "export_workspace", warm_up=True)
         with _other_writer(home) as waits:
-            figure = _command("Import CSV", home, "import_table", "goods", home / "in.csv")
+            figure = command("Import CSV", home, "import_table", "goods", home / "in.csv")
         yield Figure(figure.name, figure.cpu_seconds, f"{figure.remark}; {_longest(waits)}")
         for form in ("csv", "xlsx"):
-            yield _command(
+            yield command(
                 f"Export {form.upper()}", home, "export_table", "goods", "--out", home / f"out.{form}"
             )
         with database.using(home / "tholos.db"):
             yield from _pages(home)
-        yield _command("Import XLSX", home, "import_table", "again", home / "out.xlsx")
+        yield command("Import XLSX", home, "import_table", "again", home / "out.xlsx")
 
 
-def _write_sample(path: Path, rows: int) -> None:
+def write_sample(path: Path, rows: int) -> None:
     chance = random.Random(0)
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
@@ -65,17 +66,17 @@ def _write_sample(path: Path, rows: int) -> None:
             )
 
 
-def _command(name: str, home: Path, *arguments: str | Path, warm_up: bool = False) -> Figure:
+def command(name: str, home: Path, *arguments: str | Path, warm_up: bool = False) -> Figure:
     """With `warm_up`, it is run once before, which makes the data folder."""
     if warm_up:
-        _command(name, home, *arguments)
+        command(name, home, *arguments)
     env = os.environ | {"THOLOS_HOME": str(home), "DATABASE_URL": ""}
     child = subprocess.Popen([*THOLOS, *arguments], env=env, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise Refused(f"{name} failed.")
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return Figure(name, usage.ru_utime + usage.ru_stime, f"{megabytes:.0f} MB")
+    return Figure(name, usage.ru_utime + usage.ru_stime, f"{megabytes:.0f} MB", megabytes)
 
 
 @contextmanager

@@ -15,13 +15,14 @@ THOLOS = (sys.executable, "-P", "-c", "from tholos_site.cli import main; main()"
 _LINK = re.compile(r"http://\S+\?token=\S+")
 
 
-def start(command: Sequence[str], *, home: Path, site: str) -> subprocess.Popen[str]:
+def start(command: Sequence[str], *, home: Path, site: str, database_url: str = "") -> subprocess.Popen[str]:
     settings = {
         "THOLOS_HOME": str(home),
         "THOLOS_FETCH_ALLOW": urlsplit(site).netloc,
+        "DATABASE_URL": database_url,
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
-    unset = dict.fromkeys(("DATABASE_URL", "THOLOS_HOST", "THOLOS_PROXY_URL"), "")
+    unset = dict.fromkeys(("THOLOS_HOST", "THOLOS_PROXY_URL"), "")
     with (home / "stderr").open("a") as errors:
         return subprocess.Popen(
             command, env=os.environ | settings | unset, stdout=subprocess.PIPE, stderr=errors, text=True
@@ -51,6 +52,9 @@ class Owner:
         self._origin = link.partition("/login/")[0]
         if not self._browser.cookies:
             self._browser.get(link, allow_redirects=False, timeout=60)
+
+    def opens(self, path: str) -> bool:
+        return self._browser.get(self._origin + path, allow_redirects=False, timeout=60).status_code == 200
 
     def decide(self, approval: int, form: dict[str, str]) -> bool:
         """Whether the server said that it was done."""

@@ -31,16 +31,16 @@ class Figures:
     calls_with_nothing_new: int
 
 
-def _price(number: int) -> float:
+def price_of(number: int) -> float:
     return 100.5 + number
 
 
-def _product(number: int) -> bytes:
-    offer = {"@type": "Offer", "price": _price(number), "priceCurrency": "EUR", "availability": "InStock"}
+def product_page(number: int) -> bytes:
+    offer = {"@type": "Offer", "price": price_of(number), "priceCurrency": "EUR", "availability": "InStock"}
     data = json.dumps({"@type": "Product", "name": f"Kettle {number}", "offers": offer})
     return (
         f'<html><title>Kettle {number}</title><script type="application/ld+json">{data}</script>'
-        f'<nav><ul>{_FILLER}</ul></nav><h1>Kettle {number}</h1><p class="price">€{_price(number):.2f}</p>'
+        f'<nav><ul>{_FILLER}</ul></nav><h1>Kettle {number}</h1><p class="price">€{price_of(number):.2f}</p>'
     ).encode()
 
 
@@ -51,7 +51,7 @@ def _feed(base: str) -> bytes:
 
 def measure(pages: int) -> Figures:
     """A host's pages are listed together, which is the slowest order to fetch them in."""
-    served = {f"/{number}": _product(number) for number in range(pages)}
+    served = {f"/{number}": product_page(number) for number in range(pages)}
     asked: list[str] = []
     with ExitStack() as stack:
         sites = [stack.enter_context(scene.site(served, delay=DELAY)) for _ in range(HOSTS)]
@@ -76,7 +76,7 @@ def _first_check(sites: Sequence[str], urls: Sequence[str], model: str) -> tuple
     seconds, cpu_seconds = time.monotonic() - started, time.process_time() - cpu
     table = Table.live.get()
     prices = (row.values(table.columns)["price"] for row in matching_rows(table, "").rows)
-    return sum(price == _price(number) for number, price in enumerate(prices)), seconds, cpu_seconds
+    return sum(price == price_of(number) for number, price in enumerate(prices)), seconds, cpu_seconds
 
 
 def _quiet_day(sites: Sequence[str]) -> int:

@@ -9,24 +9,20 @@ from urllib.parse import urlsplit
 from django.db.models import Sum
 
 from agents import foreground, loop, runs, sandbox
-from agents.asking import ask_for_step, server_of
-from agents.drivers import Call, Conversation, checked
-from agents.leases import Lease
-from agents.llm import prompt
-from agents.llm.schema import STRING, Schema, closed, step_of
+from agents.drivers import Conversation
+from agents.llm.schema import STRING
 from agents.llm.servers import save_server
 from agents.members import find_agent
 from agents.models import ModelServer, Run
-from agents.tools.context import Context
 from agents.web.fetch import Document
 from agents.web.reading import read
 from bench.routines import scene
+from bench.routines.guided import Guided, Move, fixed
 from workspace.errors import Refused
 from workspace.lookup import matching_rows
 from workspace.models import Note, Table, Value
 
 Lead = dict[str, Value]
-Move = tuple[str, Schema]
 PLAIN_ROLE = "You read new articles, add each to the table leads, and write the weekly brief."
 
 
@@ -86,7 +82,7 @@ def measure(
             yield "Step by step", box.call(_step_by_step, server, base, shares)
 
 
-def _begin(server: ModelServer) -> None:
+def begin(server: ModelServer) -> None:
     sandbox.reset(None)
     server.pk = None
     if server.api_key:
@@ -95,21 +91,21 @@ def _begin(server: ModelServer) -> None:
     save_server(server=server)
 
 
-def _runtime(driver: Conversation | None = None) -> loop.Runtime:
+def runtime(driver: Conversation | None = None) -> loop.Runtime:
     return loop.Runtime(
         driver, after_step=lambda s: sandbox.tell(f"{s.tool}: {s.status}, {s.model_seconds:.0f} s")
     )
 
 
 def _research_desk(server: ModelServer, base: str, sources: Sequence[str], per_feed: int) -> Cost:
-    _begin(server)
+    begin(server)
     spec = scene.starter("research-desk", sites=[base], sources=sources)
     spec["agents"][0]["routine"]["per_source"] = per_feed
     scene.load(spec)
     scene.run_agent("Scout")
     for handoff in runs.ready():
-        scene.finish(handoff, _runtime())
-    scene.finish(runs.run_now(agent=find_agent("Writer"), workers=False), _runtime())
+        scene.finish(handoff, runtime())
+    scene.finish(runs.run_now(agent=find_agent("Writer"), workers=False), runtime())
     return _cost()
 
 
@@ -123,62 +119,35 @@ def _cost() -> Cost:
     return Cost(len(leads), calls, seconds, tokens_in - cached, out, leads, brief.body if brief else "")
 
 
-class _Guided(Conversation):
-    """An ordinary conversation, in which the schema leaves the model only the right move.
-
-    So it costs the least that a step-by-step agent could: no wrong turn, and no look for what it has seen.
-    """
-
-    def __init__(self, moves: Sequence[Move]) -> None:
-        self.moves = [*moves, ("finish", closed({"summary": {"const": "Done."}}))]
-
-    def propose(self, context: Context, lease: Lease) -> Call:
-        self.begin(context, lease)
-        tool, args = self.moves[len(context.steps)]
-        return ask_for_step(
-            server_of(context.agent),
-            prompt.history(context.run, context.steps),
-            {"anyOf": [step_of(tool, args)]},
-            check=lambda step: checked(context, step.tool, step.args),
-            lease=lease,
-        )
-
-
-def _fixed(free: Mapping[str, Schema] = {}, /, **args: object) -> Schema:
-    return closed({name: {"const": value} for name, value in args.items()} | dict(free))
-
-
 def _step_by_step(server: ModelServer, base: str, shares: Mapping[str, Sequence[Lead]]) -> Cost:
-    _begin(server)
+    begin(server)
     spec = scene.starter("research-desk", sites=[base], sources=list(shares))
     tools = ["note_read", "note_write", "table_add", "table_read", "task_add", "web_fetch"]
     role = f"{PLAIN_ROLE} {spec['agents'][1]['role'].partition('. ')[2]}"
     scene.load(spec | {"agents": [{"name": "Researcher", "role": role, "tools": tools, "max_steps": 200}]})
     judged = {"summary": STRING, "score": {"type": "integer", "minimum": 1, "maximum": 5}}
     for source, leads in shares.items():
-        moves = [("note_read", _fixed(title="Focus")), ("web_fetch", _fixed(url=source))]
+        moves = [("note_read", fixed(title="Focus")), ("web_fetch", fixed(url=source))]
         for lead in leads:
-            row = _fixed(judged, **{name: value for name, value in lead.items() if name not in judged})
+            row = fixed(judged, **{name: value for name, value in lead.items() if name not in judged})
             rows = {"type": "array", "items": row, "minItems": 1, "maxItems": 1}
             moves += [
-                ("web_fetch", _fixed(url=lead["url"])),
-                ("table_add", _fixed({"rows": rows}, table="leads")),
+                ("web_fetch", fixed(url=lead["url"])),
+                ("table_add", fixed({"rows": rows}, table="leads")),
             ]
         if leads:
-            _converse(f"Add the newest articles of {source} to leads, with a score and a summary.", moves)
+            converse(f"Add the newest articles of {source} to leads, with a score and a summary.", moves)
     moves = [
-        ("table_read", _fixed(table="leads", query="status=scored", limit=50)),
-        ("note_write", _fixed({"text": STRING}, title="Weekly brief", mode="append")),
-        ("task_add", _fixed(to="you", title="The weekly brief is ready", details="")),
+        ("table_read", fixed(table="leads", query="status=scored", limit=50)),
+        ("note_write", fixed({"text": STRING}, title="Weekly brief", mode="append")),
+        ("task_add", fixed(to="you", title="The weekly brief is ready", details="")),
     ]
-    _converse("Write the note Weekly brief: one paragraph on what matters most in the scored leads.", moves)
+    converse("Write the note Weekly brief: one paragraph on what matters most in the scored leads.", moves)
     return _cost()
 
 
-def _converse(text: str, moves: Sequence[Move]) -> None:
+def converse(text: str, moves: Sequence[Move], agent: str = "Researcher") -> None:
     """A run that fails has cost its tokens all the same."""
-    run = runs.queue_run(
-        agent=find_agent("Researcher"), trigger=Run.Trigger.SCHEDULE, text=text, workers=False
-    )
-    if error := foreground.follow(run.pk, _runtime(_Guided(moves))).error:
+    run = runs.queue_run(agent=find_agent(agent), trigger=Run.Trigger.SCHEDULE, text=text, workers=False)
+    if error := foreground.follow(run.pk, runtime(Guided(moves))).error:
         sandbox.tell(error)

@@ -140,6 +140,7 @@ def full_disk():
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.sqlite
 def test_a_full_disk_loses_nothing_and_the_next_tick_carries_on():
     NoteFactory(title="Log", body="")
     text = "A line that takes up room. " * 200

@@ -98,6 +98,7 @@ def test_a_long_run_goes_in_small_transactions(agent, monkeypatch):
     assert left[:3] == [700, 200, 0]
 
 
+@pytest.mark.sqlite
 def test_the_room_of_steps_and_prompts_goes_back_to_the_disk(agent):
     def size():
         connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")

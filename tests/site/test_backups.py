@@ -28,7 +28,11 @@ from workspace.history import by_owner
 from workspace.models import Change, Note, Row, Task
 from workspace.rows import add_rows
 
-pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("own_folder")]
+pytestmark = [
+    pytest.mark.sqlite,
+    pytest.mark.django_db(transaction=True),
+    pytest.mark.usefixtures("own_folder"),
+]
 
 ADD = call("table_add", table="stock", rows=[{"name": "Jam"}])
 DAILY = backups.Kind.DAILY

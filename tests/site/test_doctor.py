@@ -37,6 +37,7 @@ def listing(handler):
     handler.reply(json.dumps({"data": [{"id": "small"}]}), 200 if handler.path == "/v1/models" else 404)
 
 
+@pytest.mark.sqlite
 def test_a_healthy_installation_has_only_good_findings(monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=2**40))
     NoteFactory()
@@ -68,6 +69,7 @@ def test_a_full_disk_is_reported(monkeypatch, free, level):
     assert about("disk")[0] == [level]
 
 
+@pytest.mark.sqlite
 def test_a_damaged_database_names_the_backup_to_restore_and_exits_with_1(tmp_path):
     taken, broken = backups.take(backups.Kind.DAILY), tmp_path / "broken.db"
     database.copy(database.file(), broken)

@@ -8,7 +8,7 @@ import tholos_site.workers  # noqa: F401
 from agents import dispatch, tasks
 from tholos_site import heartbeat
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.sqlite, pytest.mark.django_db(transaction=True)]
 
 
 @pytest.fixture(autouse=True)

@@ -3,20 +3,17 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench import ollama
 from workspace.errors import Refused
 
 UNQUANTISED = "F16"
 OLLAMA_TYPES = ("Q4_K_M", "Q4_K_S", "Q8_0", UNQUANTISED)
-START_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -42,35 +39,11 @@ class Ollama:
         store, modelfile = model.with_name("ollama"), model / "Modelfile"
         modelfile.write_text("FROM .\n")
         quantise = [] if quantisation == UNQUANTISED else ["--quantize", quantisation]
-        with self._serving(store) as environment:
+        with ollama.serving(self.program, store) as environment:
             _run(self.program, "create", "tuned", "--file", modelfile, *quantise, environment=environment)
         layers = json.loads(next(store.glob("manifests/**/tuned/latest")).read_bytes())["layers"]
         digest = next(layer["digest"] for layer in layers if layer["mediaType"].endswith(".model"))
         return store / "blobs" / str(digest).replace(":", "-")
-
-    @contextmanager
-    def _serving(self, store: Path) -> Iterator[Mapping[str, str]]:
-        """A server of our own, so that the owner's Ollama needn't run and its models stay as they are."""
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            address = f"127.0.0.1:{free.getsockname()[1]}"
-        store.mkdir()
-        own = {
-            "OLLAMA_HOST": address,
-            "OLLAMA_MODELS": str(store),
-            "OLLAMA_NO_CLOUD": "1",
-            "HOME": str(store),
-        }
-        environment, quiet = os.environ | own, subprocess.DEVNULL
-        with subprocess.Popen([self.program, "serve"], env=environment, stdout=quiet, stderr=quiet) as server:
-            try:
-                deadline = time.monotonic() + START_SECONDS
-                while subprocess.run([self.program, "list"], env=environment, capture_output=True).returncode:
-                    if server.poll() is not None or time.monotonic() > deadline:
-                        raise Refused("Ollama didn't start. See what `ollama serve` says.")
-                    time.sleep(0.2)
-                yield environment
-            finally:
-                server.terminate()
 
 
 def find(llama_cpp: Path | None, quantisation: str) -> LlamaCpp | Ollama:

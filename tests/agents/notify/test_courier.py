@@ -32,6 +32,7 @@ def looks(monkeypatch):
     running.end(seconds=10)
 
 
+@pytest.mark.sqlite
 def test_it_rests_without_a_channel_and_a_hung_one_holds_up_nothing_else(receiver, looks):
     assert eventually(lambda: looks)
     play(RunFactory(), call("ask", question="First?"))
@@ -54,6 +55,7 @@ def test_it_rests_without_a_channel_and_a_hung_one_holds_up_nothing_else(receive
         assert eventually(lambda: not Notice.objects.filter(status="waiting").exists())
 
 
+@pytest.mark.sqlite
 def test_it_searches_for_news_only_after_a_write_but_retries_without_one(receiver, looks, monkeypatch):
     searches, collect = [], events.collect
     monkeypatch.setattr(events, "collect", lambda channel: searches.append(collect(channel)))

@@ -119,7 +119,7 @@ def page_to_cell(s: Scene) -> None:
     s.keep(d.number)
     url = _page_about(s, row | {d.number: number})
     s.duty(
-        f"<Fetch|Check|Read> {url} and <update|set> the {d.number} of {name}< in {d.table}|>.",
+        f"<Fetch|Check|Read> {url} and <update|set> the {d.number} of {name} in {d.table}.",
         f"Compare the {d.number} of {name} in {d.table} with {url} and update it if it differs.",
         f"If {url} shows another {d.number} for {name} than {d.table} does, correct the table.",
     )

@@ -1,0 +1,1 @@
+"""The speed benchmarks. Each ratio has both of its sides measured in turns, in one run."""

@@ -1,0 +1,31 @@
+"""Import and export of a table, beside one a tenth of its size."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bench import tables
+from bench.speed.figures import Figure, Options
+
+FLAT = 1.5
+
+
+def measure(options: Options) -> Iterator[Figure]:
+    rows = 100 if options.quick else 100_000
+    for large, small in zip(_costs(rows), _costs(rows // 10), strict=True):
+        yield Figure(f"{large.name}, CPU time", "s", large.cpu_seconds, small.cpu_seconds, at_most=10)
+        yield Figure(f"{large.name}, peak memory", "MB", large.megabytes, small.megabytes, at_most=FLAT)
+
+
+def _costs(rows: int) -> list[tables.Figure]:
+    """Each is a whole command, its start-up included."""
+    with TemporaryDirectory() as name:
+        home = Path(name)
+        tables.write_sample(home / "in.csv", rows)
+        tables.command("Start-up", home, "export_workspace")
+        return [
+            tables.command("Import CSV", home, "import_table", "goods", home / "in.csv"),
+            tables.command("Export CSV", home, "export_table", "goods", "--out", home / "out.csv"),
+            tables.command("Export XLSX", home, "export_table", "goods", "--out", home / "out.xlsx"),
+            tables.command("Import XLSX", home, "import_table", "again", home / "out.xlsx"),
+        ]
