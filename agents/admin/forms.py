@@ -116,6 +116,12 @@ class ScopeFormSet(forms.BaseInlineFormSet):  # type: ignore[type-arg]
         options["instance"] = self.agent.member if self.agent.pk else Member()
         super().__init__(*args, **options)
 
+    def add_fields(self, form: Any, index: int | None) -> None:
+        super().add_fields(form, index)
+        # The admin's table has headings, but no labels.
+        for name, field in form.fields.items():
+            field.widget.attrs["aria-label"] = field.label or name
+
     def save(self, commit: bool = True) -> list[Access]:
         self.instance = self.agent.member
         return super().save(commit)
@@ -126,6 +132,12 @@ class RuleForm(forms.ModelForm[Rule]):
         Member.live.filter(is_owner=False), label="Agent", required=False, empty_label="Every agent"
     )
     tool = forms.ChoiceField(choices=[(ANY, "Any tool"), *TOOL_CHOICES], initial=FETCH)
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        # The admin splits it into two boxes, and labels neither.
+        for box, part in zip(self.fields["expires_at"].widget.widgets, ("date", "time"), strict=True):
+            box.attrs["aria-label"] = f"Ends, {part}"
 
     def clean(self) -> None:
         data = self.cleaned_data
