@@ -1,7 +1,13 @@
+import signal
+
 import pytest
 from django.apps import apps
 from django.core.management.color import no_style
 from django.db import connection
+
+# A shell's background job ignores Ctrl-C, and so would the processes that tests send it to.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
