@@ -10,6 +10,11 @@ if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_runtest_setup(item):
+    if connection.vendor != "sqlite" and item.get_closest_marker("sqlite"):
+        pytest.skip("It is about SQLite itself.")
+
+
 @pytest.fixture(autouse=True)
 def ids_as_in_sqlite(request):
     """A rollback takes SQLite's counters back, and tests name rows by id. PostgreSQL's would run on."""

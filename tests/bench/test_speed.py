@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from django.core.management import CommandError, call_command
 
-from bench.speed import clerk, workers
+from bench.speed import clerk, week, workers
 from bench.speed.figures import Figure, in_turns
+from tests.agents.routines.world import feed, item, model
 from tests.factories import TableFactory
-from tests.process import ROOT
 from workspace.history import by_owner
 from workspace.rows import add_rows
 
@@ -71,16 +71,25 @@ def test_one_that_lacks_something_says_what(name, need):
         ("approval", {"s": 1}),
         ("cache", {"%": 2}),
         ("engine", {"tokens/s": 2}),
-        ("week", {"s": 1, "tokens": 1}),
     ],
 )
 def test_each_gives_its_figures(name, units, monkeypatch):
     monkeypatch.setenv("PATH", f"{CACHE / 'ollama' / 'bin'}{os.pathsep}{os.environ['PATH']}")
-    feed = min((ROOT.parent / "shared" / "feeds").glob("*.xml"), key=lambda file: file.stat().st_size)
-    found = figures(name, "--gguf", CACHE / "smol-135M.gguf", "--feed", feed)
+    found = figures(name, "--gguf", CACHE / "smol-135M.gguf")
     assert Counter(figure["unit"] for figure in found) == units
     if name == "cache":
         assert all(figure["holds"] for figure in found)
+
+
+@pytest.mark.speed
+@pytest.mark.django_db
+def test_a_week_costs_the_teams_fewer_tokens_than_plain_agents(tmp_path, monkeypatch):
+    (saved := tmp_path / "feed.xml").write_text(feed(item("a"), item("b")))
+    with model() as judge:
+        monkeypatch.setattr(week, "describe_server", lambda gguf: judge.server)
+        seconds, tokens = figures("week", "--gguf", saved, "--feed", saved)
+    assert (seconds["unit"], tokens["unit"]) == ("s", "tokens")
+    assert 0 < tokens["ours"] < tokens["against"]
 
 
 @pytest.mark.speed

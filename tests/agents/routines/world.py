@@ -129,7 +129,8 @@ class Judge(ScriptedModel):
 
     def fitting(self, handler):
         step = fitting(self.requests[-1]["response_format"]["json_schema"]["schema"])
-        handler.reply(json.dumps({"choices": [{"message": {"content": json.dumps(step)}}]}))
+        usage = {"prompt_tokens": len(json.dumps(self.requests[-1]["messages"])) // 4, "completion_tokens": 9}
+        handler.reply(json.dumps({"choices": [{"message": {"content": json.dumps(step)}}], "usage": usage}))
 
 
 def fitting(schema):
