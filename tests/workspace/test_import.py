@@ -138,6 +138,14 @@ def test_lines_of_units_and_totals_are_pointed_out_and_losses_are_negative(bring
     ]
 
 
+@pytest.mark.parametrize(
+    ("end", "warned"), [("```", 1), ("---,---", 1), ("=====", 1), ("C,-", 0), ("-,-", 0)]
+)
+def test_a_closing_rule_is_pointed_out(bring, end, warned):
+    doubts = bring(f"name,price\nA,4\nB,3\n{end}").summary.doubts
+    assert sum(doubt.startswith("Line 4 may be a closing rule") for doubt in doubts) == warned
+
+
 def test_a_workbooks_own_numbers_are_never_respelled(bring):
     done = bring(workbook(["a", "b"], [1.234, "x"], ["2,5", "y"]))
     assert [row["a"] for row in contents(done.table)] == ["1.234", "2.5"]

@@ -8,6 +8,7 @@ from workspace.text import name_key
 
 LOOKED_AT = 30
 _TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|somme|suma):?", re.IGNORECASE)
+_RULE = re.compile(r"[-=_*~`#]{3,}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +62,7 @@ def _groups_columns(line: Line, header: Line, below: Sequence[Line]) -> bool:
 
 
 def odd_lines(first: Sequence[Line], last: Line) -> Iterator[str]:
-    """Warnings about a line of units below the header, and one of totals at the end. Both might be data."""
+    """Warnings about units below the header, and totals or a closing rule at the end. Each might be data."""
     if (
         len(first) > 1
         and not _has_digits(first[0])
@@ -71,6 +72,8 @@ def odd_lines(first: Sequence[Line], last: Line) -> Iterator[str]:
         yield f"Line {first[0].number} may hold units, not data. It is imported as a row."
     if _TOTAL.fullmatch(last.filled[0]) and last is not first[0]:
         yield f"Line {last.number} may hold totals, not data. It is imported as a row."
+    if _RULE.fullmatch("".join(last.filled).strip()):
+        yield f"Line {last.number} may be a closing rule, not data. It is imported as a row."
 
 
 def _could_be_header(line: Line) -> bool:
