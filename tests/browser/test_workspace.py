@@ -101,6 +101,22 @@ def test_editing_on_a_rows_page_updates_its_chart_and_history(page):
     expect(page.locator(".chart .point")).to_have_count(2)
 
 
+def test_a_form_works_from_the_moment_it_appears(page):
+    prices()
+    page.goto(reverse("row", args=[Row.live.earliest("pk").pk]))
+    page.evaluate("""new MutationObserver((_, observer) => {
+        const form = document.querySelector(".cell-form");
+        if (!form) return;
+        observer.disconnect();
+        form.elements.value.value = "35";
+        form.requestSubmit();
+    }).observe(document.body, { childList: true, subtree: true })""")
+    with page.expect_request(lambda request: "value=35" in request.url + (request.post_data or "")) as sent:
+        page.get_by_role("button", name="49", exact=True).click()
+    assert sent.value.method == "POST"
+    expect(page.locator(".history ins")).to_have_text("35")
+
+
 def test_every_page_is_accessible_and_fits_a_phone(page):
     by = by_agent(untrusted=True, step_id=1, source="https://shop.example/kettle")
     table, row = prices(by=by), Row.live.earliest("pk")
