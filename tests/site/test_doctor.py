@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from io import StringIO
 from types import SimpleNamespace
@@ -17,6 +18,7 @@ from tholos_site import heartbeat, home
 from tholos_site.data import backups, doctor, upkeep
 from tholos_site.serving import claim_folder
 from workspace import clock, database
+from workspace.postgres import locks
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -24,6 +26,16 @@ pytestmark = pytest.mark.django_db(transaction=True)
 @pytest.fixture(autouse=True)
 def prepared(own_folder):
     home.prepare(migrate=False)
+
+
+@contextmanager
+def being_served():
+    with ExitStack() as stack:
+        if database.is_file():
+            stack.callback(claim_folder().release)
+        else:
+            stack.enter_context(locks.holding(locks.Lock.COURIER))
+        yield
 
 
 def about(subject):
@@ -101,9 +113,8 @@ def test_a_stalled_scheduler_and_a_run_that_was_cut_off_are_reported():
     Lease(run.pk).claim()
     Run.objects.update(holder=f"{presence.this_process()}-gone")
     assert "is not running" in about("workers")[1]
-    claim = claim_folder()
-    levels, words = about("workers")
-    claim.release()
+    with being_served():
+        levels, words = about("workers")
     assert levels == ["problem", "warning"] and f"--resume {run.pk}" in words
 
 

@@ -233,6 +233,7 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(importing, "BATCH", 4_000)
 
 
+@pytest.mark.sqlite
 @pytest.mark.django_db(transaction=True)
 def test_others_can_write_during_an_import_and_see_none_of_it_until_the_end(bring, small_batches):
     table, seen = TableFactory(name="things"), []
