@@ -69,8 +69,8 @@ def test_one_that_lacks_something_says_what(name, need):
         ("transfer", {"s": 4, "MB": 4}),
         ("idle", {"s": 1, "MB": 1, "% of a core": 1}),
         ("approval", {"s": 1}),
-        ("cache", {"%": 2}),
-        ("engine", {"tokens/s": 2}),
+        pytest.param("cache", {"%": 2}, marks=pytest.mark.servers),
+        pytest.param("engine", {"tokens/s": 2}, marks=pytest.mark.servers),
     ],
 )
 def test_each_gives_its_figures(name, units, monkeypatch):

@@ -87,6 +87,7 @@ def test_a_routines_made_up_reads_get_no_loss(tokenizer):
     assert [text for _, text in learnt(tokenizer, sequences)] == [f"{REPLIES[1]}<|im_end|>"]
 
 
+@pytest.mark.servers
 def test_from_scenarios_to_a_model_that_answers(command, tmp_path, monkeypatch, request):
     from safetensors.torch import load_file
 
