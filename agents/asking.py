@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 
-from django.db.models import F
-
 from agents.drivers import Call, RunFailed
 from agents.leases import Lease
 from agents.llm import wire
@@ -15,7 +13,7 @@ from agents.llm.errors import ModelError
 from agents.llm.prompt import Message, message
 from agents.llm.replies import Reply
 from agents.llm.schema import Schema
-from agents.llm.servers import default_server
+from agents.llm.servers import server_or_default
 from agents.llm.steps import Args, InvalidStep, Proposal, parse
 from agents.models import Agent, ModelServer
 from workspace.text import shorten, storable
@@ -31,7 +29,7 @@ class NoValidStep(RunFailed):
 
 
 def server_of(agent: Agent) -> ModelServer:
-    if server := agent.server or default_server():
+    if server := server_or_default(agent.server_id):
         return server
     raise ModelError("No model is set up. Add one in Settings, or with `tholos add_model`.")
 
@@ -62,6 +60,7 @@ def ask_for_step(
     lease.take_slot(server.lane, server.parallel)
     replies: list[Reply] = []
     while True:
+        lease.save_count()
         if stand_in := _stand_in.get():
             reply = stand_in(messages, schema)
         else:
@@ -89,13 +88,12 @@ def _call_in(reply: Reply, check: Callable[[Proposal], Args]) -> Call:
 
 
 def _count(lease: Lease, server: ModelServer, reply: Reply, *, invalid: bool) -> None:
-    lease.update(
-        retries=0,
+    lease.count(
         model_name=server.name,
-        model_calls=F("model_calls") + 1,
-        invalid_replies=F("invalid_replies") + int(invalid),
-        tokens_in=F("tokens_in") + reply.tokens_in,
-        tokens_out=F("tokens_out") + reply.tokens_out,
-        tokens_cached=F("tokens_cached") + reply.tokens_cached,
-        model_seconds=F("model_seconds") + reply.seconds,
+        model_calls=1,
+        invalid_replies=int(invalid),
+        tokens_in=reply.tokens_in,
+        tokens_out=reply.tokens_out,
+        tokens_cached=reply.tokens_cached,
+        model_seconds=reply.seconds,
     )

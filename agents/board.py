@@ -87,6 +87,8 @@ def stop_task(*, task: Task) -> None:
 
 def close_task_of(*, run: Run, result: str, by: Writer) -> None:
     """Mark the run's task done, unless the owner has closed it or given it to someone else meanwhile."""
+    if run.task_id is None:
+        return
     mine = Task.live.filter(runs=run, assignee=run.agent.member_id, status=Task.Status.TODO)
     if task := mine.select_for_update(of=["self"]).first():
         update_task(task=task, version=task.version, by=by, status=Task.Status.DONE, result=result)

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.db.models import QuerySet
+
 from agents import runs
 from agents.leases import Lease
 from agents.llm import prompt
@@ -14,7 +16,9 @@ from agents.llm.wire import TOOL_LINES
 from agents.models import Run, Step
 from agents.tools.context import Context
 from agents.tools.results import Result
+from workspace import bulk, prepared
 from workspace.errors import Refused
+from workspace.models import Table
 
 
 class RunFailed(Refused):
@@ -32,12 +36,17 @@ class Call:
     replies: Sequence[Reply] = ()  # What the model was asked for it, an invalid first try included.
 
 
+@prepared.rows
+def _last_number(run_id: int) -> QuerySet[Step, tuple[int]]:
+    return Step.objects.filter(run=run_id).order_by("-number").values_list("number")[:1]
+
+
 def add_steps(run: Run, calls: Sequence[Call]) -> None:
     """Save the calls as the run's next steps. Call it while holding the lease."""
     if not calls:
         return
-    last = run.steps.values_list("number", flat=True).last() or 0
-    Step.objects.bulk_create(
+    last = max((number for (number,) in _last_number(run.pk)), default=0)
+    bulk.create(
         Step(
             run=run,
             number=number,
@@ -102,11 +111,11 @@ class Conversation(Driver):
                     runs.mark(run)
 
 
-def checked(context: Context, tool: str, args: Args) -> Args:
+def checked(context: Context, tool: str, args: Args, tables: Sequence[Table] | None = None) -> Args:
     """The arguments in full, if the agent's schema takes them. Raises InvalidStep."""
-    tables = context.writable_columns(context.tables())
+    columns = context.writable_columns(context.tables() if tables is None else tables)
     return checked_args(
-        tool, args, tools=TOOL_LINES if context.run.routine else context.agent.tools, tables=tables
+        tool, args, tools=TOOL_LINES if context.run.routine else context.agent.tools, tables=columns
     )
 
 

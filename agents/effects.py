@@ -1,36 +1,45 @@
 """What a run changed, in a line. It is kept on the run, so that lists never count changes."""
 
 from collections import defaultdict
+from typing import Any
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from agents.models import Run
 from agents.routines.setup import settings_of, table_called
 from agents.wording import counted
+from workspace import prepared
 from workspace.models import Change, Note, Row
 from workspace.text import shorten
 
 MAX_LENGTH = 200
 
 
+@prepared.rows
+def _notes_changed(changeset_id: int) -> QuerySet[Note, Any]:
+    changes = Change.objects.filter(changeset=changeset_id, kind=Change.Kind.NOTE)
+    return Note.objects.filter(pk__in=changes.values("subject_id")).values_list("title")
+
+
+@prepared.rows
+def _other_changes(changeset_id: int, own_task_id: int) -> QuerySet[Change, Any]:
+    changes = Change.objects.filter(changeset=changeset_id).exclude(kind=Change.Kind.NOTE)
+    others = changes.exclude(kind=Change.Kind.TASK, subject_id=own_task_id).order_by("pk")
+    table = Subquery(Row.objects.filter(pk=OuterRef("subject_id")).values("table__name"))
+    return others.values_list("kind", table, "subject_id", "version", "after")
+
+
 def in_brief(run: Run) -> str:
     """Closing its own task goes without saying, and so does a watch's noting when it last looked."""
-    changes = Change.objects.filter(changeset=run.changeset_id)
-    notes = Note.objects.filter(pk__in=changes.filter(kind=Change.Kind.NOTE).values("subject_id"))
-    others = changes.exclude(kind=Change.Kind.NOTE).exclude(
-        kind=Change.Kind.TASK, subject_id=run.task_id or 0
-    )
-    table = Subquery(Row.objects.filter(pk=OuterRef("subject_id")).values("table__name"))
     timekeeping = _timekeeping(run)
     # By kind and place, the first version that the run wrote of each record.
     versions: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
-    listed = others.order_by("pk").values_list("kind", table, "subject_id", "version", "after")
-    for kind, name, subject, version, after in listed.iterator():
+    for kind, name, subject, version, after in _other_changes(run.changeset_id, run.task_id or 0):
         if kind != Change.Kind.ROW:
             versions[kind, ""].setdefault(subject, version)
         elif not after or after.keys() != timekeeping:
             versions[kind, f" in {name}"].setdefault(subject, version)
-    parts = [f"the note {title}" for title in notes.values_list("title", flat=True)]
+    parts = [f"the note {title}" for (title,) in _notes_changed(run.changeset_id)]
     for (kind, place), first in versions.items():
         new = list(first.values()).count(1)
         counts = {f"new {kind}": new, f"changed {kind}": len(first) - new}

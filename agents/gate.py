@@ -26,12 +26,14 @@ from policies.decide import FETCH, decide
 from policies.facts import Facts, Origin, Verdict
 from policies.models import Approval, Decision
 from policies.patterns import name_pattern
+from workspace import bulk
 from workspace.errors import Refused
 from workspace.models import Note, Table
 
 TOOLS = tables.TOOLS | notes.TOOLS | work.TOOLS | upkeep.TOOLS
 FETCHES_AT_ONCE = 20
 MAX_KEPT_PAGE = 2 * 1024 * 1024
+_OUTCOME = ("status", "result", "seen", "marked", "approval", "tool_seconds")
 
 
 @dataclass
@@ -165,7 +167,7 @@ def _record(context: Context, step: Step, outcome: Outcome, driver: Driver) -> N
     else:
         step.approval = raise_approval(facts=outcome.facts, args=step.args, verdict=outcome.verdict)
         step.status = Step.Status.HELD
-    step.save()
+    bulk.save(step, _OUTCOME)
     context.reads.add(step)
     undone = step.status != Step.Status.DONE
     driver.recorded(context, step, None if undone or isinstance(outcome, Stopped) else outcome)

@@ -4,17 +4,17 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import uuid4
 
 from django.db import DatabaseError, IntegrityError, connection, transaction
-from django.db.models import QuerySet, Value
+from django.db.models import F, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from agents import presence, runs
 from agents.models import Run
-from workspace import clock
+from workspace import clock, prepared
 
 log = logging.getLogger(__name__)
 
@@ -34,33 +34,60 @@ class ServerBusy(Exception):
         self.lane, self.places = lane, places
 
 
+@prepared.update
+def _set(run_id: int, token: str, **fields: object) -> prepared.Update:
+    return Run.objects.filter(pk=run_id, lease=token), fields
+
+
+@prepared.update
+def _add(run_id: int, token: str, model_name: str, **amounts: float) -> prepared.Update:
+    totals = {name: F(name) + amount for name, amount in amounts.items()}
+    return Run.objects.filter(pk=run_id, lease=token), {"retries": 0, "model_name": model_name, **totals}
+
+
+@prepared.update
+def _claim(run_id: int, now: datetime, **fields: object) -> prepared.Update:
+    # The outer filter is the one that PostgreSQL checks again after waiting for another worker.
+    mine = Run.objects.filter(pk=run_id, lease="", due_at__isnull=False)
+    ready = mine.filter(pk__in=runs.ready(now).filter(pk=run_id))
+    started = Coalesce("started_at", now)
+    return ready, {"status": Run.Status.RUNNING, "notice": "", "lane": "", "started_at": started, **fields}
+
+
 class Lease:
     def __init__(self, run_id: int) -> None:
         self.run_id = run_id
         self._token = uuid4().hex
         self.lane = ""  # The model server at which it has a place.
-
-    def _held(self) -> QuerySet[Run]:
-        return Run.objects.filter(pk=self.run_id, lease=self._token)
+        self._uncounted: tuple[str, dict[str, float]] | None = None
 
     def claim(self) -> bool:
         """Take the run, if it is due and its agent is free."""
         holder = presence.this_process()
         with suppress(IntegrityError), transaction.atomic():
-            started = Coalesce("started_at", Value(clock.now()))
-            fields = {"lease": self._token, "lease_until": timezone.now() + LEASE, "holder": holder}
-            # The outer filter is the one that PostgreSQL checks again after waiting for another worker.
-            mine = Run.objects.filter(pk=self.run_id, lease="", due_at__isnull=False)
-            ready = mine.filter(pk__in=runs.ready().filter(pk=self.run_id))
-            return bool(
-                ready.update(status=Run.Status.RUNNING, notice="", lane="", started_at=started, **fields)
-            )
+            until = timezone.now() + LEASE
+            return bool(_claim(self.run_id, clock.now(), lease=self._token, lease_until=until, holder=holder))
         return False
 
     def update(self, **fields: object) -> None:
         """Renew the lease and set the run's fields, or raise LeaseLost."""
-        if not self._held().update(**{"lease_until": timezone.now() + LEASE, **fields}):
+        self.save_count()
+        self._set(**fields)
+
+    def _set(self, **fields: object) -> None:
+        if not _set(self.run_id, self._token, **{"lease_until": timezone.now() + LEASE, **fields}):
             raise LeaseLost
+
+    def count(self, *, model_name: str, **amounts: float) -> None:
+        """Add a reply to the run's totals. That waits for the next write, so as to share its commit."""
+        self.save_count()
+        self._uncounted = model_name, amounts
+
+    def save_count(self) -> None:
+        if self._uncounted:
+            (model_name, amounts), self._uncounted = self._uncounted, None
+            if not _add(self.run_id, self._token, model_name, **amounts):
+                raise LeaseLost
 
     @contextmanager
     def writing(self, **fields: object) -> Iterator[None]:
@@ -102,7 +129,7 @@ class Lease:
         with suppress(LeaseLost):
             while not done.wait(RENEW_SECONDS):
                 try:
-                    self.update()
+                    self._set()
                 except DatabaseError as error:
                     log.warning("Could not renew the lease on run %s: %s", self.run_id, error)
         connection.close()

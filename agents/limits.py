@@ -3,17 +3,17 @@
 from datetime import datetime, time, timedelta
 
 from django.db import transaction
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 
 from agents import runs
 from agents.drivers import RunFailed
 from agents.models import Limits, Run
 from policies.models import Approval
-from workspace import clock, preferences
+from workspace import clock, preferences, prepared
 from workspace.board import create_task
 from workspace.history import Writer
 from workspace.members import owner
-from workspace.models import Changeset, Task
+from workspace.models import Change, Changeset, Task
 
 HINT = "If that was meant to happen, raise the limit in the admin, under Limits."
 RESTING = "It has reached its limit for today."
@@ -25,8 +25,23 @@ class RestsUntil(Exception):
         self.moment = moment
 
 
+_stored = prepared.records(lambda: Limits.objects.filter(pk=1))
+
+
+@prepared.rows
+def _writes(changeset_id: int) -> QuerySet[Change, tuple[int]]:
+    changes = Change.objects.filter(changeset=changeset_id).values("changeset")
+    return changes.annotate(count=Count("pk")).values_list("count")
+
+
+@prepared.rows
+def _spent(agent_id: int, since: datetime, until: datetime) -> QuerySet[Run, tuple[int, float]]:
+    ended = Run.objects.filter(agent=agent_id, ended_at__gte=since, ended_at__lte=until).values("agent")
+    return ended.annotate(count=Count("pk"), seconds=Sum("model_seconds")).values_list("count", "seconds")
+
+
 def current() -> Limits:
-    return Limits.objects.filter(pk=1).first() or Limits(pk=1)
+    return next(iter(_stored()), None) or Limits(pk=1)
 
 
 @transaction.atomic
@@ -74,19 +89,18 @@ def check_run(run: Run) -> None:
     """Before a run picks more steps. Raises RunFailed, or RestsUntil to keep the work for tomorrow."""
     limits = current()
     most = limits.routine_writes if run.routine else limits.model_writes
-    if run.changeset.changes.count() > most:
+    if any(count > most for (count,) in _writes(run.changeset_id)):
         _tell(run, f"{run.agent} wrote too much in one run", f"Run {run.pk} was ended, and can be undone.")
         raise RunFailed(f"It made more than {most:,} writes.")
     if _is_owners(run):
         return
     zone = preferences.zone()
     midnight = datetime.combine(clock.now().astimezone(zone).date(), time(), zone)
-    today = Run.objects.filter(agent=run.agent, ended_at__gte=midnight, ended_at__lte=clock.now())
-    spent = today.aggregate(runs=Count("pk"), seconds=Sum("model_seconds", default=0))
-    if spent["runs"] >= limits.daily_runs:
-        how = f"It has run {spent['runs']} times today."
-    elif spent["seconds"] >= limits.daily_model_minutes * 60:
-        how = f"It has used its model for {spent['seconds'] / 60:.0f} minutes today."
+    count, seconds = next(iter(_spent(run.agent_id, midnight, clock.now())), (0, 0))
+    if count >= limits.daily_runs:
+        how = f"It has run {count} times today."
+    elif seconds >= limits.daily_model_minutes * 60:
+        how = f"It has used its model for {seconds / 60:.0f} minutes today."
     else:
         return
     _tell(run, f"{run.agent} is resting until tomorrow", f"{how} Its work is kept.", since=midnight)

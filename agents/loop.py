@@ -51,8 +51,9 @@ def advance(run_id: int, runtime: Runtime = Runtime()) -> bool:
     with lease.renewed(), suppress(LeaseLost):
         try:
             driver = runtime.driver or _driver_of(run)
-            while _turn(Context.load(run_id, history=driver.waits), driver, lease, runtime):
-                pass
+            context = Context.load(run_id, history=driver.waits)
+            while _turn(context, driver, lease, runtime):
+                context = Context.load(run_id, history=driver.waits, known=context.steps)
         except ServerBusy as busy:
             _queue_for_server(run, lease, busy)
             return True
@@ -71,8 +72,8 @@ def advance(run_id: int, runtime: Runtime = Runtime()) -> bool:
                 run, lease, f"Tholos hit an internal error ({type(error).__name__}). The log has the details."
             )
     if lease.lane:
-        runs.wake_first(runs.ready().filter(lane=lease.lane))
-    runs.wake_first(runs.ready().filter(agent=run.agent))
+        runs.wake_first(lane=lease.lane)
+    runs.wake_first(agent=run.agent_id)
     return True
 
 
@@ -117,7 +118,7 @@ def _queue_for_server(run: Run, lease: Lease, busy: ServerBusy) -> None:
     lease.release(status=Run.Status.QUEUED, lane=busy.lane, notice="Its model is busy with another run.")
     if Run.objects.filter(lane=busy.lane).exclude(slot=None).count() < busy.places:
         runs.wake(run.pk)
-    runs.wake_first(runs.ready().filter(agent=run.agent, lane=""))
+    runs.wake_first(agent=run.agent_id, lane="")
 
 
 def _retry_later(run: Run, lease: Lease, error: Unavailable) -> None:

@@ -9,6 +9,7 @@ from agents.llm.errors import Overflow
 from agents.llm.schema import Schema, step_schema
 from agents.models import ModelServer, Step
 from agents.tools.context import Context
+from workspace.models import Table
 
 # Few enough for JSON and for most scripts other than Latin, so that the estimate errs on the safe side.
 CHARACTERS_A_TOKEN = 2.5
@@ -27,14 +28,15 @@ class ModelDriver(Conversation):
         self.begin(context, lease)
         if _next_prompt_tokens(context) + server.max_tokens > server.context:
             _trim(context, lease)
-        schema = _schema(context, lease)
+        tables = context.tables()
+        schema = _schema(context, tables, lease)
         while True:
             try:
                 return ask_for_step(
                     server,
                     prompt.history(context.run, context.steps),
                     schema,
-                    check=lambda step: checked(context, step.tool, step.args),
+                    check=lambda step: checked(context, step.tool, step.args, tables),
                     lease=lease,
                     temperature=self.temperature,
                 )
@@ -46,9 +48,9 @@ class ModelDriver(Conversation):
                     ) from error
 
 
-def _schema(context: Context, lease: Lease) -> Schema:
-    listed = {table.pk for table in prompt.listed_tables(context)}
-    tables = [table for table in context.tables() if table.pk in listed or context.reads.has_table(table)]
+def _schema(context: Context, in_scope: list[Table], lease: Lease) -> Schema:
+    listed = {table.pk for table in prompt.listed_tables(context, in_scope)}
+    tables = [table for table in in_scope if table.pk in listed or context.reads.has_table(table)]
     # A table made meanwhile isn't in the prompt, but some servers show the model its schema.
     if any(table.untrusted for table in tables):
         with lease.writing():

@@ -11,7 +11,7 @@ from agents import effects
 from agents.models import Agent, Run, Schedule, Step
 from agents.models.runs import OPEN
 from policies.models import Approval
-from workspace import clock
+from workspace import clock, prepared
 from workspace.board import MAX_DETAILS
 from workspace.errors import Refused
 from workspace.models import Changeset, Preferences, Task
@@ -23,11 +23,11 @@ UNCLAIMED: dict[str, object] = {"lease": "", "lease_until": None, "holder": "", 
 DEFAULT_PROMPT = "Do your regular work."
 
 
-def ready() -> QuerySet[Run]:
+def ready(now: datetime | None = None) -> QuerySet[Run]:
     """The runs that a worker may take now, oldest first."""
     busy = Run.objects.filter(status=Run.Status.RUNNING).values("agent")
     return (
-        Run.objects.filter(status__in=(Run.Status.QUEUED, Run.Status.WAITING), due_at__lte=clock.now())
+        Run.objects.filter(status__in=(Run.Status.QUEUED, Run.Status.WAITING), due_at__lte=now or clock.now())
         .filter(~Exists(Preferences.objects.filter(paused=True)), agent__paused=False)
         .exclude(agent__in=busy)
         .order_by("pk")
@@ -41,9 +41,15 @@ def wake(run_id: int, *, delay: float = 0) -> None:
     transaction.on_commit(partial(tasks.enqueue, run_id, delay))
 
 
-def wake_first(runs: QuerySet[Run]) -> None:
-    for pk in runs.values_list("pk", flat=True)[:1]:
+def wake_first(**having: object) -> None:
+    """Wake the oldest ready run whose fields have these values."""
+    for (pk,) in _first_ready(clock.now(), **having):
         wake(pk)
+
+
+@prepared.rows
+def _first_ready(now: datetime, **having: object) -> QuerySet[Run, tuple[int]]:
+    return ready(now).filter(**having).values_list("pk")[:1]
 
 
 @transaction.atomic
@@ -96,9 +102,14 @@ def run_now(*, agent: Agent, message: str | None = None, workers: bool = True) -
 
 
 def find_run(pk: int) -> Run:
-    if run := Run.objects.select_related("agent__member", "changeset").filter(pk=pk).first():
-        return run
+    if 0 < pk < 2**63 and (found := _run(pk)):
+        return found[0]
     raise Refused(f"There is no run {pk}.")
+
+
+@prepared.records
+def _run(pk: int) -> QuerySet[Run]:
+    return Run.objects.select_related("agent__member", "changeset", "task__creator").filter(pk=pk)
 
 
 def mark(run: Run) -> None:
@@ -108,16 +119,25 @@ def mark(run: Run) -> None:
         run.changeset.save(update_fields=["untrusted"])
 
 
+@prepared.update
+def _end(pk: int, **fields: object) -> prepared.Update:
+    return Run.objects.filter(pk=pk, status__in=OPEN), fields
+
+
+@prepared.records
+def _decided(run_id: int) -> QuerySet[Step]:
+    return Step.objects.filter(run=run_id, status=Step.Status.PENDING).exclude(approval=None)
+
+
 @transaction.atomic
 def end_run(*, run: Run, status: Run.Status, summary: str = "", error: str = "") -> bool:
     """False if it had already ended. A finished routine keeps its held steps; any other ending drops them."""
     fields = {"status": status, "summary": summary, "error": error, "notice": "", "due_at": None}
-    if not Run.objects.filter(pk=run.pk, status__in=OPEN).update(ended_at=clock.now(), **fields | UNCLAIMED):
+    if not _end(run.pk, ended_at=clock.now(), changed=effects.in_brief(run), **fields | UNCLAIMED):
         return False
-    Run.objects.filter(pk=run.pk).update(changed=effects.in_brief(run))
     if status == Run.Status.DONE:
         # The owner decided these while the routine was already on its way to finishing.
-        for step in run.steps.filter(status=Step.Status.PENDING).exclude(approval=None):
+        for step in _decided(run.pk):
             carry_on(step=step)
     else:
         drop_steps(run.steps.all())

@@ -3,13 +3,13 @@
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from policies import guards
 from policies.decide import FETCH, pattern_of
 from policies.models import ANY, Approval, Decision, Rule
 from policies.patterns import escape, host_pattern, split_address
-from workspace import clock
+from workspace import clock, prepared
 from workspace.errors import Refused
 from workspace.models import Member
 from workspace.text import checked_text, one_line
@@ -19,8 +19,13 @@ MAX_MATCH = 500
 
 def rules_for(member: Member) -> list[Rule]:
     """The rules in force for a member."""
-    current = Q(expires_at=None) | Q(expires_at__gt=clock.now())
-    return list(Rule.objects.filter(current, Q(member=member) | Q(member=None)).select_related("member"))
+    return _rules(member.pk, clock.now())
+
+
+@prepared.records
+def _rules(member_id: int, now: datetime) -> QuerySet[Rule]:
+    current = Q(expires_at=None) | Q(expires_at__gt=now)
+    return Rule.objects.filter(current, Q(member=member_id) | Q(member=None)).select_related("member")
 
 
 def checked_match(tool: str, match: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from policies.models import Access
 from policies.patterns import name_pattern
+from workspace import prepared
 from workspace.models import Column, Member, Note, Table
 from workspace.text import name_key
 
@@ -44,5 +45,8 @@ class Scope:
         ]
 
 
+_lines = prepared.records(lambda member_id: Access.objects.filter(member=member_id))
+
+
 def scope_of(member: Member) -> Scope:
-    return Scope(list(member.accesses.all()))
+    return Scope(_lines(member.pk))

@@ -13,7 +13,6 @@ from datetime import datetime, time, timedelta
 from email.utils import format_datetime
 from itertools import product
 
-from django.db.models import F
 from django.utils.text import slugify
 
 from agents import board, decisions, loop, runs
@@ -98,7 +97,7 @@ class Acted(Script):
         clock.pin(clock.now() + timedelta(seconds=reply.seconds))
         spent = {"model_calls": 1, "model_seconds": reply.seconds}
         spent |= {"tokens_in": reply.tokens_in, "tokens_out": reply.tokens_out}
-        lease.update(model_name=MODEL, **{name: F(name) + more for name, more in spent.items()})
+        lease.count(model_name=MODEL, **spent)
         return replace(call, replies=[reply])
 
 

@@ -7,8 +7,9 @@ import signal
 import socket
 import sys
 import threading
-import time
 import webbrowser
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import NoReturn
 
 from django.conf import settings
@@ -79,20 +80,23 @@ def open_browser(link: str) -> None:
         threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 
 
-def catch_stop_signals() -> list[int]:
-    """A list that grows when the server is told to stop. A handler can't safely take an Event's lock."""
-    received: list[int] = []
+def catch_stop_signals() -> SimpleQueue[int]:
+    """It gets each signal that tells the server to stop. A handler can't safely take an Event's lock."""
+    received: SimpleQueue[int] = SimpleQueue()
     for number in STOP_SIGNALS:
         # nohup asks a process to outlive its terminal.
         if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda caught, _: received.append(caught))
+            signal.signal(number, lambda caught, _: received.put(caught))
     return received
 
 
-def work_until_stopped(workers: Workers, stops: list[int]) -> NoReturn:
+def work_until_stopped(workers: Workers, stops: SimpleQueue[int]) -> NoReturn:
     connections.close_all()
-    while not stops:
-        time.sleep(0.1)
+    while True:
+        # Not for ever: a signal that lands on another thread is handled only once this one wakes.
+        with suppress(Empty):
+            stops.get(timeout=1)
+            break
     workers.end()
     # A normal exit would wait for threads that are still fetching, and dismantle Python under them.
     atexit._run_exitfuncs()

@@ -2,9 +2,11 @@
 
 import logging
 import threading
+from contextlib import suppress
+from datetime import datetime
 
 from django.utils.module_loading import autodiscover_modules
-from huey.consumer import Consumer
+from huey.consumer import Consumer, Worker
 from huey.contrib.djhuey import HUEY
 from huey.signals import SIGNAL_COMPLETE
 
@@ -29,9 +31,26 @@ def _beat_after_tick(signal: str, task: object) -> None:
         heartbeat.beat()
 
 
+class _QuietWorker(Worker):  # type: ignore[misc]
+    """Of the idle workers only one looks at the queue: waking up is most of what an idle server does."""
+
+    _lookout = threading.Lock()
+
+    def loop(self, now: datetime | None = None) -> None:
+        # A queue that can't be read is reported by the attempt to take from it.
+        with self._lookout, suppress(Exception):
+            while not self.stop_flag.is_set() and not self.huey.pending_count():
+                self.stop_flag.wait(POLL_SECONDS)
+        if not self.stop_flag.is_set():
+            super().loop(now)
+
+
 class Workers(Consumer):  # type: ignore[misc]
+    worker_class = _QuietWorker
+
     def __init__(self, *, threads: int = THREADS, notices: bool = True) -> None:
         super().__init__(HUEY, workers=threads, max_delay=POLL_SECONDS, shutdown_timeout=GRACE_SECONDS)
+        self._stop_flag_timeout = self._health_check_interval  # Stopping ends that wait at once.
         self.courier, self._notices = Courier(), notices
 
     def begin(self) -> None:

@@ -137,6 +137,8 @@ class Table(Named, Versioned):
     row_count = models.PositiveIntegerField(default=0)
     untrusted = models.BooleanField(default=False, help_text="Its names were chosen after untrusted text.")
 
+    loaded_columns: list["Column"] | None = None  # Set by `workspace.tables`, which reads them with it.
+
     class Meta:
         ordering = ["key"]
         constraints = [models.UniqueConstraint(fields=["key"], condition=Q(deleted=False), name="table_name")]
@@ -144,10 +146,15 @@ class Table(Named, Versioned):
     def __str__(self) -> str:
         return self.name
 
+    def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
+        self.loaded_columns = None
+        super().refresh_from_db(*args, **kwargs)
+
     @property
     def columns(self) -> list["Column"]:
         """In order, without dropped ones. Prefetch `all_columns` when listing tables."""
-        return [column for column in self.all_columns.all() if not column.deleted]
+        every = self.all_columns.all() if self.loaded_columns is None else self.loaded_columns
+        return [column for column in every if not column.deleted]
 
 
 class Column(Named):

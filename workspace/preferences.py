@@ -4,13 +4,16 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from django.conf import settings
 
+from workspace import prepared
 from workspace.errors import Refused
 from workspace.models import Preferences
 from workspace.text import name_key
 
+_stored = prepared.records(lambda: Preferences.objects.filter(pk=1))
+
 
 def current() -> Preferences:
-    return Preferences.objects.filter(pk=1).first() or Preferences(pk=1)
+    return next(iter(_stored()), None) or Preferences(pk=1)
 
 
 def change(**fields: object) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from django.db import transaction
 from django.db.models import F
 
-from workspace import bulk, clock, fulltext
+from workspace import bulk, clock, fulltext, prepared
 from workspace.errors import Refused
 from workspace.history import Conflict, Writer, describe, revise
 from workspace.models import Cell, Change, Column, Row, Table, Value
@@ -59,11 +59,14 @@ def _stored(row: Row) -> dict[str, Value]:
     return {str(cell.column_id): cell.value for cell in Cell.objects.filter(row=row)}
 
 
+@prepared.update
+def _count(table_id: int, more: int, room: int) -> prepared.Update:
+    return Table.live.filter(pk=table_id, row_count__lte=room), {"row_count": F("row_count") + more}
+
+
 def count_rows(table_id: int, more: int) -> None:
     """Keep a table's count, and its limit. Call it inside the transaction that adds or removes the rows."""
-    if not Table.live.filter(pk=table_id, row_count__lte=MAX_ROWS - more).update(
-        row_count=F("row_count") + more
-    ):
+    if not _count(table_id, more, MAX_ROWS - more):
         table = Table.objects.get(pk=table_id)
         raise Conflict(table) if table.deleted else Refused(f"A table holds at most {MAX_ROWS:,} rows.")
 
@@ -79,7 +82,7 @@ class NewRows:
         self._states = list(map(json.dumps, filled))
         self._cells = [list(_cells(values)) for values in filled]
 
-    @transaction.atomic
+    @transaction.atomic(savepoint=False)
     def store(self, *, by: Writer, hidden: bool = False) -> list[Row]:
         """It doesn't count them. A hidden row is a deleted one at version 1, which no other write makes."""
         now, author = clock.now(), by.author.pk

@@ -1,11 +1,13 @@
 """Tables and their columns."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.db import transaction
 
+from workspace import prepared
 from workspace.errors import Refused
 from workspace.history import Writer, record_creation, revise
 from workspace.models import Column, Table
@@ -19,8 +21,26 @@ class UnknownColumns(Refused):
         super().__init__(f"Unknown columns: {', '.join(names)}")
 
 
+_tables = prepared.records(lambda: Table.live.all())
+_table_with = prepared.records(lambda key: Table.live.filter(key=key))
+_columns = prepared.records(lambda: Column.live.filter(table__deleted=False))
+_columns_of = prepared.records(lambda table_id: Column.live.filter(table=table_id))
+
+
+def all_tables() -> list[Table]:
+    """Sorted by name, with their columns."""
+    tables, columns = _tables(), defaultdict(list)
+    for column in _columns():
+        columns[column.table_id].append(column)
+    for table in tables:
+        table.loaded_columns = columns[table.pk]
+    return tables
+
+
 def find_table(name: str) -> Table | None:
-    return Table.live.filter(key=name_key(name)).prefetch_related("all_columns").first()
+    if table := next(iter(_table_with(name_key(name))), None):
+        table.loaded_columns = _columns_of(table.pk)
+    return table
 
 
 def find_columns(columns: Sequence[Column], names: Iterable[str]) -> dict[str, Column]:

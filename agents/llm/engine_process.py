@@ -15,6 +15,9 @@ from filelock import FileLock
 # Holds the prompts of agents that take turns. llama.cpp's own default, 8 GiB, is all that many laptops have.
 PROMPT_CACHE_MIB = 2048
 WARNINGS_AND_ERRORS = 2
+# Steps copy names, addresses and keys from their prompt. When the last few tokens have been seen before, the
+# ones that followed them are tried in one pass. Longer guesses cost a CPU more than they save.
+SEEN_TOKENS, GUESSED_TOKENS = 3, 8
 
 
 def main() -> None:
@@ -36,6 +39,12 @@ def exit_with_parent() -> None:
     os._exit(0)
 
 
+def allowed_cores() -> int | None:
+    """None if it may use all. llama.cpp counts the machine's, and crawls with more threads than cores."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    return None if allowed == os.cpu_count() else allowed
+
+
 def serve(order: dict[str, Any]) -> Any:
     import xllamacpp
 
@@ -43,6 +52,11 @@ def serve(order: dict[str, Any]) -> Any:
     params.model.path = order["gguf"]
     params.n_ctx = order["context"]
     params.n_parallel = 1
+    params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    params.speculative.ngram_simple.size_n = SEEN_TOKENS
+    params.speculative.ngram_simple.size_m = GUESSED_TOKENS
+    if cores := allowed_cores():
+        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores
     params.cache_ram_mib = PROMPT_CACHE_MIB
     params.sleep_idle_seconds = order["idle_seconds"]
     params.hostnames = ["127.0.0.1"]

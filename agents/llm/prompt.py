@@ -9,12 +9,16 @@ from agents.llm import wire
 from agents.models import Agent, Run, Step
 from agents.tools.context import Context
 from policies.decide import exceptions_to_asking
-from workspace import clock, preferences
+from workspace import clock, preferences, prepared
 from workspace.models import Memory, Note, Table
 from workspace.text import fold, names_in, one_line, shorten
 
 Message = dict[str, str]
 T = TypeVar("T")
+
+_notes = prepared.records(lambda: Note.live.defer("body"))
+_memories = prepared.records(lambda member_id: Memory.live.filter(member=member_id).order_by("-id"))
+_agents_but = prepared.records(lambda pk: Agent.live.exclude(pk=pk))
 
 
 @dataclass(frozen=True)
@@ -26,10 +30,10 @@ class Opening:
 
 def opening(context: Context) -> Opening:
     agent, scope, about = context.agent, context.scope, context.about
-    tables = listed_tables(context)
-    visible = [note for note in Note.live.defer("body") if scope.has_note(note)]
+    tables = listed_tables(context, context.tables())
+    visible = [note for note in _notes() if scope.has_note(note)]
     notes = _best(visible, about, wire.MAX_NOTES, lambda note: note.title)
-    newest = list(Memory.live.filter(member=agent.member).order_by("-id"))
+    newest = _memories(agent.member_id)
     memories = _best(newest, about, wire.MAX_MEMORIES, lambda memory: memory.text)
 
     def table_line(table: Table) -> str:
@@ -55,11 +59,11 @@ def opening(context: Context) -> Opening:
     return Opening(system, _first_message(context.run), any(marks))
 
 
-def listed_tables(context: Context) -> list[Table]:
+def listed_tables(context: Context, tables: Sequence[Table]) -> list[Table]:
     def columns(table: Table) -> str:
         return " ".join(column.name for column in context.scope.columns(table))
 
-    return _best(context.tables(), context.about, wire.MAX_TABLES, lambda table: table.name, columns)
+    return _best(tables, context.about, wire.MAX_TABLES, lambda table: table.name, columns)
 
 
 def history(run: Run, steps: Iterable[Step]) -> list[Message]:
@@ -87,7 +91,7 @@ def _first_message(run: Run) -> str:
 
 
 def _teammates(agent: Agent, about: str) -> list[Agent]:
-    others = Agent.live.exclude(pk=agent.pk)
+    others = _agents_but(agent.pk)
     mates = [other for other in others if other.team_id == agent.team_id or names_in(about, other.name)]
     return _best(mates, about, wire.MAX_TEAMMATES, lambda mate: mate.name, lambda mate: mate.role)
 

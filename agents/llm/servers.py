@@ -4,6 +4,7 @@ from pathlib import PurePath
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
+from django.db.models import Case, QuerySet, When
 
 from agents.llm import downloads
 from agents.llm.addresses import base_url_from
@@ -12,6 +13,7 @@ from agents.llm.gguf import gguf_from, trained_context
 from agents.llm.probe import context_of, survey
 from agents.llm.profiles import PROFILES
 from agents.models.servers import ApiKey, ModelServer
+from workspace import prepared
 from workspace.errors import Refused
 
 
@@ -138,7 +140,17 @@ def save_server(*, server: ModelServer) -> ModelServer:
 
 def default_server() -> ModelServer | None:
     """The model of every agent that names none. If the default was deleted, the oldest takes its place."""
-    return ModelServer.objects.select_related("api_key").order_by("-is_default", "pk").first()
+    return server_or_default(None)
+
+
+def server_or_default(pk: int | None) -> ModelServer | None:
+    return next(iter(_first_choice(pk or 0)), None)
+
+
+@prepared.records
+def _first_choice(pk: int) -> QuerySet[ModelServer]:
+    named = Case(When(pk=pk, then=0), default=1)
+    return ModelServer.objects.select_related("api_key").order_by(named, "-is_default", "pk")[:1]
 
 
 @transaction.atomic

@@ -4,6 +4,7 @@ import json
 import queue
 import threading
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -11,8 +12,10 @@ from urllib.parse import urlsplit
 
 import requests
 import urllib3
+from requests.utils import default_headers
 
 from agents.llm.addresses import host_and_port, is_nearby
+from agents.llm.connections import connection_to
 from agents.llm.errors import ModelError, NoAnswer
 
 # The largest honest answer is a hosted service's list of models.
@@ -60,32 +63,21 @@ def exchange(url: str, *, key: str, seconds: float, body: dict[str, Any] | None 
 def _send(url: str, key: str, seconds: float, body: dict[str, Any] | None) -> Answer:
     deadline = time.monotonic() + seconds
     where = f"The model server at {host_and_port(url)}"
-
-    # As `auth` rather than a header, which an entry in ~/.netrc would replace.
-    def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
-        if key:
-            request.headers["Authorization"] = f"Bearer {key}"
-        return request
-
+    headers = {**default_headers(), **({"Authorization": f"Bearer {key}"} if key else {})}
     try:
-        with _Session() as session:
-            session.trust_env = not is_nearby(urlsplit(url).hostname or "")
-            response = session.request(
-                "GET" if body is None else "POST",
-                url,
-                json=body,
-                auth=sign,
-                stream=True,
-                timeout=(CONNECT_SECONDS, seconds),
-            )
-            with response:
-                content = bytearray()
-                while chunk := response.raw.read1(2**16, decode_content=True):
-                    content += chunk
-                    if len(content) > MAX_BYTES:
-                        raise ModelError(f"{where} sent more than {MAX_BYTES // 2**20} MB in one reply.")
-                    if time.monotonic() > deadline:
-                        raise _too_slow(url, seconds)
+        request = requests.Request("GET" if body is None else "POST", url, headers, json=body).prepare()
+        # Without a session, nothing follows a redirect, keeps a cookie or takes a password from ~/.netrc.
+        with (
+            connection_to(url) as adapter,
+            adapter.send(request, timeout=(CONNECT_SECONDS, seconds), **_settings_for(url)) as response,
+        ):
+            content = bytearray()
+            while chunk := response.raw.read1(2**16, decode_content=True):
+                content += chunk
+                if len(content) > MAX_BYTES:
+                    raise ModelError(f"{where} sent more than {MAX_BYTES // 2**20} MB in one reply.")
+                if time.monotonic() > deadline:
+                    raise _too_slow(url, seconds)
     # The libraries' own messages can quote what the server sent, so none is passed on.
     except requests.exceptions.SSLError:
         raise ModelError(
@@ -100,9 +92,12 @@ def _send(url: str, key: str, seconds: float, body: dict[str, Any] | None) -> An
     return Answer(response.status_code, _parse(content), _seconds_in(response.headers.get("Retry-After", "")))
 
 
-class _Session(requests.Session):
-    def get_redirect_target(self, resp: requests.Response) -> None:
-        """With `allow_redirects=False`, requests would still read a redirect's body, of any size."""
+def _settings_for(url: str) -> Mapping[str, Any]:
+    """The environment's proxies and certificates apply only to a server far away."""
+    if is_nearby(urlsplit(url).hostname or ""):
+        return {"stream": True}
+    with requests.Session() as session:
+        return session.merge_environment_settings(url, {}, True, None, None)
 
 
 def _too_slow(url: str, seconds: float) -> NoAnswer:

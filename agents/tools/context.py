@@ -3,8 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
+
+from django.db.models import QuerySet
 
 from agents.models import Agent, Run, Step
+from agents.runs import find_run
 from agents.tools.reads import Reads
 from agents.tools.results import Result
 from policies.decide import decide
@@ -12,13 +16,26 @@ from policies.facts import Facts, Origin
 from policies.models import Decision, Rule
 from policies.rules import rules_for
 from policies.scopes import Scope, scope_of
+from workspace import prepared
 from workspace.history import Writer
 from workspace.members import owner
 from workspace.models import Named, Note, Table
 from workspace.notes import PART
+from workspace.tables import all_tables
 from workspace.text import name_key, names_in
 
 _ADDRESS = re.compile(r"(?:https?://|www\.)[!-~]+", re.IGNORECASE)
+_OVER = (Step.Status.DONE, Step.Status.FAILED, Step.Status.DENIED, Step.Status.CANCELLED)
+
+
+@prepared.records
+def _steps_after(run_id: int, number: int) -> QuerySet[Step]:
+    return Step.objects.filter(run=run_id, number__gt=number).select_related("approval")
+
+
+@prepared.records
+def _pending(run_id: int) -> QuerySet[Step]:
+    return Step.objects.filter(run=run_id, status=Step.Status.PENDING).select_related("approval")
 
 
 @dataclass(frozen=True)
@@ -32,11 +49,17 @@ class Context:
     reads: Reads
 
     @classmethod
-    def load(cls, run_id: int, *, history: bool = True) -> "Context":
-        """Without `history` it has only the pending steps, so that a long run's turns don't get slower."""
-        run = Run.objects.select_related("agent__member", "changeset", "task__creator").get(pk=run_id)
-        wanted = run.steps.all() if history else run.steps.filter(status=Step.Status.PENDING)
-        steps = list(wanted.select_related("approval"))
+    def load(cls, run_id: int, *, history: bool = True, known: Sequence[Step] = ()) -> "Context":
+        """Without `history` it has only the pending steps, so that a long run's turns don't get slower.
+
+        `known` are the steps of the turn before. Those that are over change only in the lease holder's hands,
+        and aren't read again.
+        """
+        run = find_run(run_id)
+        over = list(takewhile(lambda step: step.status in _OVER, known)) if history else []
+        steps = over + (_steps_after(run_id, over[-1].number if over else 0) if history else _pending(run_id))
+        for step in steps:
+            step.run = run
         member = run.agent.member
         return cls(run, steps, scope_of(member), rules_for(member), Reads(steps))
 
@@ -61,7 +84,7 @@ class Context:
 
     def tables(self) -> list[Table]:
         """Those in scope, sorted by name."""
-        return [table for table in Table.live.prefetch_related("all_columns") if self.scope.columns(table)]
+        return [table for table in all_tables() if self.scope.columns(table)]
 
     def writable_columns(self, tables: Sequence[Table]) -> dict[str, list[str]]:
         """By table, for the step schema."""

@@ -111,3 +111,15 @@ def test_a_file_that_will_not_load_or_has_gone_is_not_worth_waiting_for(gguf):
     with pytest.raises(ModelError, match="There is no file") as gone:
         complete(server, [], SCHEMA)
     assert broken.type is gone.type is ModelError
+
+
+@pytest.mark.skipif(
+    not hasattr(os, "sched_getaffinity") or os.cpu_count() < 2, reason="needs Linux and 2 cores"
+)
+def test_it_starts_no_more_threads_than_it_has_cores(gguf):
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        assert ask(gguf)["threads"] == [1, 1]
+    finally:
+        os.sched_setaffinity(0, allowed)

@@ -8,9 +8,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
+common_speculative_type = SimpleNamespace(COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE=6)
+
 
 def CommonParams():
-    return SimpleNamespace(model=SimpleNamespace())
+    return SimpleNamespace(
+        model=SimpleNamespace(),
+        speculative=SimpleNamespace(ngram_simple=SimpleNamespace()),
+        cpuparams=SimpleNamespace(n_threads=-1),
+        cpuparams_batch=SimpleNamespace(n_threads=-1),
+    )
 
 
 class Server:
@@ -41,6 +48,7 @@ class Handler(BaseHTTPRequestHandler):
             "key_is_visible": params.api_keys[0] in str([sys.orig_argv, os.environ]),
             "context": params.n_ctx,
             "idle_seconds": params.sleep_idle_seconds,
+            "threads": [params.cpuparams.n_threads, params.cpuparams_batch.n_threads],
         }
         self.answer({"choices": [{"message": {"content": json.dumps(facts)}}]})
 
