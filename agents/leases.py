@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import uuid4
 
 from django.db import DatabaseError, IntegrityError, connection, transaction
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=60)
 RENEW_SECONDS = 15
+# These fields are added to, and not set.
+_TOTALS = ("model_calls", "invalid_replies", "tokens_in", "tokens_out", "tokens_cached", "model_seconds")
 
 # This process's leases: whether a thread is still at work under each, or had to drop its run.
 _at_work: dict[str, bool] = {}
@@ -35,14 +38,9 @@ class ServerBusy(Exception):
 
 
 @prepared.update
-def _set(run_id: int, token: str, **fields: object) -> prepared.Update:
-    return Run.objects.filter(pk=run_id, lease=token), fields
-
-
-@prepared.update
-def _add(run_id: int, token: str, model_name: str, **amounts: float) -> prepared.Update:
-    totals = {name: F(name) + amount for name, amount in amounts.items()}
-    return Run.objects.filter(pk=run_id, lease=token), {"retries": 0, "model_name": model_name, **totals}
+def _set(run_id: int, token: str, **fields: Any) -> prepared.Update:
+    totals = {name: F(name) + value for name, value in fields.items() if name in _TOTALS}
+    return Run.objects.filter(pk=run_id, lease=token), fields | totals
 
 
 @prepared.update
@@ -59,7 +57,7 @@ class Lease:
         self.run_id = run_id
         self._token = uuid4().hex
         self.lane = ""  # The model server at which it has a place.
-        self._uncounted: tuple[str, dict[str, float]] | None = None
+        self._uncounted: dict[str, object] = {}
 
     def claim(self) -> bool:
         """Take the run, if it is due and its agent is free."""
@@ -71,8 +69,8 @@ class Lease:
 
     def update(self, **fields: object) -> None:
         """Renew the lease and set the run's fields, or raise LeaseLost."""
-        self.save_count()
-        self._set(**fields)
+        counted, self._uncounted = self._uncounted, {}
+        self._set(**counted | fields)
 
     def _set(self, **fields: object) -> None:
         if not _set(self.run_id, self._token, **{"lease_until": timezone.now() + LEASE, **fields}):
@@ -81,13 +79,11 @@ class Lease:
     def count(self, *, model_name: str, **amounts: float) -> None:
         """Add a reply to the run's totals. That waits for the next write, so as to share its commit."""
         self.save_count()
-        self._uncounted = model_name, amounts
+        self._uncounted = {"retries": 0, "model_name": model_name, **amounts}
 
     def save_count(self) -> None:
         if self._uncounted:
-            (model_name, amounts), self._uncounted = self._uncounted, None
-            if not _add(self.run_id, self._token, model_name, **amounts):
-                raise LeaseLost
+            self.update()
 
     @contextmanager
     def writing(self, **fields: object) -> Iterator[None]:

@@ -21,7 +21,8 @@ from agents.models import Run, Step
 from agents.routines.driver import RoutineDriver
 from agents.tools.context import Context
 from agents.web.fetch import Fetcher, web_fetcher
-from workspace import clock, preferences
+from policies.decide import FETCH
+from workspace import clock
 from workspace.errors import Refused
 
 log = logging.getLogger(__name__)
@@ -83,16 +84,17 @@ def _driver_of(run: Run) -> Driver:
 
 def _turn(context: Context, driver: Driver, lease: Lease, runtime: Runtime) -> bool:
     """Do the next thing. False once the run has left this worker."""
-    if context.run.status != Run.Status.RUNNING:
-        return False
-    if context.agent.paused or preferences.current().paused:
-        lease.release(status=Run.Status.QUEUED)
+    if context.run.status != Run.Status.RUNNING or _rests(context.run, lease):
         return False
     if pending := [step for step in context.steps if step.status == Step.Status.PENDING][:BATCH]:
         gate.perform(context, pending, lease=lease, driver=driver, fetcher=runtime.fetcher or web_fetcher())
         for step in pending:
             runtime.after_step(step)
-        return True
+        # After a step that took no time and left the run open, what was loaded for it serves for the next.
+        if not driver.waits or any(step.tool in (FETCH, "finish") for step in pending):
+            return True
+        if _rests(context.run, lease):
+            return False
     if driver.waits and any(step.status == Step.Status.HELD for step in context.steps):
         return not _wait_for_owner(context.run, lease)
     limits.check_run(context.run)
@@ -101,6 +103,13 @@ def _turn(context: Context, driver: Driver, lease: Lease, runtime: Runtime) -> b
     with lease.writing():
         add_steps(context.run, calls)
     return True
+
+
+def _rests(run: Run, lease: Lease) -> bool:
+    """Free the worker if the agent is paused."""
+    if paused := runs.is_paused(run):
+        lease.release(status=Run.Status.QUEUED)
+    return paused
 
 
 def _wait_for_owner(run: Run, lease: Lease) -> bool:

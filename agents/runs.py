@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from django.db import transaction
-from django.db.models import Exists, QuerySet
+from django.db.models import Exists, Q, QuerySet
 
 from agents import effects
 from agents.models import Agent, Run, Schedule, Step
@@ -32,6 +32,17 @@ def ready(now: datetime | None = None) -> QuerySet[Run]:
         .exclude(agent__in=busy)
         .order_by("pk")
     )
+
+
+def is_paused(run: Run) -> bool:
+    """Whether its agent is, or all are."""
+    return bool(_paused(run.agent_id))
+
+
+@prepared.rows
+def _paused(agent_id: int) -> QuerySet[Agent, tuple[int]]:
+    paused = Q(paused=True) | Exists(Preferences.objects.filter(paused=True))
+    return Agent.objects.filter(paused, pk=agent_id).order_by().values_list("pk")
 
 
 def wake(run_id: int, *, delay: float = 0) -> None:
@@ -102,14 +113,21 @@ def run_now(*, agent: Agent, message: str | None = None, workers: bool = True) -
 
 
 def find_run(pk: int) -> Run:
-    if 0 < pk < 2**63 and (found := _run(pk)):
-        return found[0]
+    for run in _run(pk) if 0 < pk < 2**63 else ():
+        if run.task_id:
+            (run.task,) = _task(run.task_id)
+        return run
     raise Refused(f"There is no run {pk}.")
 
 
 @prepared.records
 def _run(pk: int) -> QuerySet[Run]:
-    return Run.objects.select_related("agent__member", "changeset", "task__creator").filter(pk=pk)
+    return Run.objects.select_related("agent__member", "changeset").filter(pk=pk)
+
+
+@prepared.records
+def _task(pk: int) -> QuerySet[Task]:
+    return Task.objects.select_related("creator").filter(pk=pk)
 
 
 def mark(run: Run) -> None:

@@ -12,7 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, Model, QuerySet
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models.base import ModelState
 from django.db.models.sql import Query, UpdateQuery
 
 M = TypeVar("M", bound=Model)
@@ -26,8 +26,30 @@ class _Argument(Expression):
         super().__init__()
         self.key = key
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        return "%s", [self]
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        return "%s", (self,)
+
+
+class _Maker:
+    """Makes a record and its related ones from a row, as unpickling would: `__init__` is far slower."""
+
+    def __init__(self, info: Mapping[str, Any], columns: Sequence[Any]) -> None:
+        self.info, self.model = info, info["model"]
+        self.fields = [(columns[position].target.attname, position) for position in info["select_fields"]]
+        self.pk = dict(self.fields)[self.model._meta.pk.attname]
+        self.related = [_Maker(related, columns) for related in info.get("related_klass_infos", ())]
+
+    def make(self, row: Sequence[Any]) -> Any:
+        if row[self.pk] is None:
+            return None
+        record, state = self.model.__new__(self.model), ModelState()
+        state.db, state.adding = DEFAULT_DB_ALIAS, False
+        vars(record).update({name: row[position] for name, position in self.fields}, _state=state)
+        for maker in self.related:
+            maker.info["local_setter"](record, other := maker.make(row))
+            if other is not None:
+                maker.info["remote_setter"](other, record)
+        return record
 
 
 class _Statement:
@@ -35,33 +57,35 @@ class _Statement:
 
     def __init__(self, query: Query, connection: Any) -> None:
         compiler: Any = query.get_compiler(connection=connection)
-        self.sql, self.values = compiler.as_sql()
+        sql, values = compiler.as_sql()
+        # By name, since Django would search the whole text for `%s` at every call.
+        self.values = {f"v{position}": value for position, value in enumerate(values)}
+        self.sql = sql.replace("%%", "%%%%") % tuple(f"%({name})s" for name in self.values)
         columns = [column for column, _, _ in compiler.select or ()]
         self.converters = compiler.get_converters(columns)
-        if query.default_cols and (info := compiler.klass_info):
-            self.model = info["model"]
-            self.fields = [columns[position].target.attname for position in info["select_fields"]]
-            self.related = get_related_populators(info, compiler.select, DEFAULT_DB_ALIAS)
+        if query.default_cols and compiler.klass_info:
+            self.maker = _Maker(compiler.klass_info, columns)
 
-    def bound(self, connection: Any, given: Mapping[int | str, object]) -> list[Any]:
-        values = (given[value.key] if isinstance(value, _Argument) else value for value in self.values)
-        return [connection.ops.adapt_datetimefield_value(v) if isinstance(v, datetime) else v for v in values]
+    def bound(self, connection: Any, given: Mapping[int | str, object]) -> dict[str, Any]:
+        bound = {}
+        for name, value in self.values.items():
+            if isinstance(value, _Argument):
+                value = given[value.key]
+                if isinstance(value, datetime):
+                    value = connection.ops.adapt_datetimefield_value(value)
+            bound[name] = value
+        return bound
 
     def rows(self, cursor: Any) -> list[list[Any]]:
         found, connection = list(map(list, cursor.fetchall())), cursor.db
         for row in found:
             for position, (converters, column) in self.converters.items():
-                for convert in converters:
+                for convert in converters if row[position] is not None else ():
                     row[position] = convert(row[position], column, connection)
         return found
 
     def records(self, cursor: Any) -> list[Any]:
-        found = []
-        for row in self.rows(cursor):
-            found.append(self.model.from_db(DEFAULT_DB_ALIAS, self.fields, row[: len(self.fields)]))
-            for related in self.related:
-                related.populate(row, found[-1])
-        return found
+        return list(map(self.maker.make, self.rows(cursor)))
 
 
 def _prepared(

@@ -67,8 +67,12 @@ def _count(table_id: int, more: int, room: int) -> prepared.Update:
 def count_rows(table_id: int, more: int) -> None:
     """Keep a table's count, and its limit. Call it inside the transaction that adds or removes the rows."""
     if not _count(table_id, more, MAX_ROWS - more):
-        table = Table.objects.get(pk=table_id)
-        raise Conflict(table) if table.deleted else Refused(f"A table holds at most {MAX_ROWS:,} rows.")
+        raise _no_room(table_id)
+
+
+def _no_room(table_id: int) -> Refused:
+    table = Table.objects.get(pk=table_id)
+    return Conflict(table) if table.deleted else Refused(f"A table holds at most {MAX_ROWS:,} rows.")
 
 
 class NewRows:
@@ -110,12 +114,14 @@ class NewRows:
         return made
 
 
-@transaction.atomic
 def add_rows(*, table: Table, rows: Sequence[Values], by: Writer) -> list[Row]:
     """Add all of them or none. A column that is missing or None stays empty."""
     new = NewRows(table, table.columns, rows)
-    count_rows(table.pk, len(rows))
-    return new.store(by=by)
+    # Whatever is refused is refused before the first write, so a caller's transaction needs no savepoint.
+    with transaction.atomic(savepoint=False):
+        if _count(table.pk, len(rows), MAX_ROWS - len(rows)):
+            return new.store(by=by)
+    raise _no_room(table.pk)
 
 
 @transaction.atomic

@@ -1,8 +1,6 @@
 """One HTTP exchange with a model server, bounded in time and size."""
 
 import json
-import queue
-import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,6 +10,7 @@ from urllib.parse import urlsplit
 
 import requests
 import urllib3
+from requests.adapters import HTTPAdapter
 from requests.utils import default_headers
 
 from agents.llm.addresses import host_and_port, is_nearby
@@ -41,36 +40,21 @@ class Answer:
 
 def exchange(url: str, *, key: str, seconds: float, body: dict[str, Any] | None = None) -> Answer:
     """POST `body`, or GET without one. Redirects are not followed, so the key goes to `url` alone."""
-    outcome: queue.SimpleQueue[Answer | Exception] = queue.SimpleQueue()
-
-    def work() -> None:
-        try:
-            outcome.put(_send(url, key, seconds, body))
-        except Exception as error:
-            outcome.put(error)
-
-    # A socket's timeout covers neither a name lookup nor a server that sends a byte now and then.
-    threading.Thread(target=work, name="model-request", daemon=True).start()
     try:
-        result = outcome.get(timeout=seconds)
-    except queue.Empty:
+        with connection_to(url) as connection:
+            return connection.run(lambda adapter: _send(adapter, url, key, seconds, body), seconds=seconds)
+    except TimeoutError:
         raise _too_slow(url, seconds) from None
-    if isinstance(result, Exception):
-        raise result
-    return result
 
 
-def _send(url: str, key: str, seconds: float, body: dict[str, Any] | None) -> Answer:
+def _send(adapter: HTTPAdapter, url: str, key: str, seconds: float, body: dict[str, Any] | None) -> Answer:
     deadline = time.monotonic() + seconds
     where = f"The model server at {host_and_port(url)}"
     headers = {**default_headers(), **({"Authorization": f"Bearer {key}"} if key else {})}
     try:
         request = requests.Request("GET" if body is None else "POST", url, headers, json=body).prepare()
         # Without a session, nothing follows a redirect, keeps a cookie or takes a password from ~/.netrc.
-        with (
-            connection_to(url) as adapter,
-            adapter.send(request, timeout=(CONNECT_SECONDS, seconds), **_settings_for(url)) as response,
-        ):
+        with adapter.send(request, timeout=(CONNECT_SECONDS, seconds), **_settings_for(url)) as response:
             content = bytearray()
             while chunk := response.raw.read1(2**16, decode_content=True):
                 content += chunk

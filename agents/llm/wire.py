@@ -89,6 +89,7 @@ _CONTROL = re.compile(
     r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS|THINK|ARGS|gMASK)\])",
     re.IGNORECASE,
 )
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def defuse(text: str) -> str:
@@ -97,4 +98,4 @@ def defuse(text: str) -> str:
 
 
 def dumps(value: object) -> str:
-    return defuse(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+    return defuse(_COMPACT.encode(value))

@@ -47,6 +47,7 @@ class Context:
     scope: Scope
     rules: Sequence[Rule]
     reads: Reads
+    found: dict[int, Table] = field(default_factory=dict)  # By step: the table that the gate decided on.
 
     @classmethod
     def load(cls, run_id: int, *, history: bool = True, known: Sequence[Step] = ()) -> "Context":

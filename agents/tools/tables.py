@@ -22,7 +22,7 @@ _LARGEST_ID = 2**63 - 1
 
 
 def _table(context: Context, step: Step, *, write: bool = False) -> Table:
-    table = find_table(step.args["table"])
+    table = context.found.pop(step.pk, None) or find_table(step.args["table"])
     if table is None or not context.scope.columns(table):
         raise Refused(wire.UNKNOWN_TABLE)
     if write and not context.scope.columns(table, write=True):
@@ -36,6 +36,7 @@ def _target(context: Context, step: Step) -> Target:
         table = _table(context, step, write=step.tool != "table_read")
     except Refused as error:
         return Target.named(name, None, problem=str(error))
+    context.found[step.pk] = table
     return Target.named(name, table, overwrites=table if step.tool == "table_update" else None)
 
 
