@@ -19,8 +19,10 @@ from agents.models import Run, Step
 from bench.speed import clerk
 from bench.speed.figures import Figure, Options, expect, in_turns, timed
 from workspace import bulk, clock
+from workspace.board import create_task
 from workspace.history import by_owner
-from workspace.models import Changeset, Row, Table
+from workspace.models import Changeset, Note, Row, Table, Task
+from workspace.notes import create_note
 from workspace.rows import Values, add_rows
 
 M = TypeVar("M", bound=models.Model)
@@ -31,13 +33,14 @@ _RARE = "heirloom"
 _ONE = "url=https://shop.example/1"
 _PLAIN_PAGES = (
     "home", "inbox", "board", "timeline", "agents", "rules", "settings", "tables", "notes", "changesets",
+    "task_new", "import", "starter_teams", "notices", "admin:index", "admin:agents_agent_changelist",
 )  # fmt: skip
 _TOOLS = ("table_add", "table_update", "table_read", "search")
 _prices = count(1)
 
 
 def measure(options: Options) -> Iterator[Figure]:
-    share, rounds = (1000, 1) if options.quick else (1, 9)
+    share, rounds = (1000, 1) if options.quick else (1, 11)
     with clerk.instant_model() as model, sandbox.start() as large, sandbox.start() as small:
         pages = large.call(_fill, model.url, ROWS // share, STEPS // share)
         small.call(_fill, model.url, ROWS // share // 10, STEPS // share // 10)
@@ -51,7 +54,10 @@ def measure(options: Options) -> Iterator[Figure]:
 
 
 def _fill(model_url: str, rows: int, steps: int) -> list[str]:
-    """One real run, copied over a year. Returns the names of the pages."""
+    """One real run, copied over a year, and a finished task for every ten rows.
+
+    Returns the names of the pages.
+    """
     clerk.set_up(model_url)
     settings.ALLOWED_HOSTS = ["localhost"]
     agent, table = find_agent(*clerk.names(1)), Table.live.get()
@@ -62,6 +68,9 @@ def _fill(model_url: str, rows: int, steps: int) -> list[str]:
             for n, name in named
         ]
         add_rows(table=table, rows=cells, by=by_owner("Stock"))
+    create_note(title="Plan", body="Compare the kettles.", by=by_owner("Plan"))
+    task = create_task(assignee=agent.member, title="Check the offers", details="", by=by_owner("Plan"))
+    Task.objects.bulk_create(_copy(task, status=Task.Status.DONE) for _ in range(rows // 10))
     first = runs.run_now(agent=agent, message=clerk.MESSAGE, workers=False)
     loop.advance(first.pk)
     first.refresh_from_db()
@@ -119,10 +128,15 @@ def _tool(name: str) -> float:
 def _pages() -> dict[str, str]:
     run = Run.objects.earliest("pk")
     records = {
-        "table": Table.live.get().pk,
+        **dict.fromkeys(("table", "table_layout"), Table.live.get().pk),
         "row": Row.live.earliest("pk").pk,
-        "run": run.pk,
-        "agent": run.agent_id,
+        **dict.fromkeys(("note", "note_edit", "note_history"), Note.live.get().pk),
+        "task": Task.live.earliest("pk").pk,
+        **dict.fromkeys(("run", "run_changes"), run.pk),
+        **dict.fromkeys(
+            ("changeset", "changeset_undo"), Changeset.objects.filter(label="Stock").earliest("pk").pk
+        ),
+        **dict.fromkeys(("agent", "dry_run", "admin:agents_agent_change"), run.agent_id),
     }
     return (
         {name: reverse(name) for name in _PLAIN_PAGES}
@@ -134,7 +148,7 @@ def _pages() -> dict[str, str]:
 @cache
 def _browser() -> Client:
     client = Client(headers={"host": "localhost"})
-    client.force_login(get_user_model().objects.create(username="bench"))
+    client.force_login(get_user_model().objects.create(username="bench", is_staff=True, is_superuser=True))
     return client
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from django.db import connection
 
-from workspace.fulltext.entries import LIVE_ROW, TOKENIZER, Places, Stored
+from workspace.fulltext.entries import KINDS, LIVE_ROW, TOKENIZER, Places, Stored
 from workspace.models import Change
 
 CREATE = [f"CREATE VIRTUAL TABLE fulltext USING fts5(text, place, tokenize='{TOKENIZER}')"]
@@ -22,15 +22,18 @@ def find(
 ) -> Iterator[list[int]]:
     quoted = ('"{}"*'.format(phrase.replace('"', '""')) for phrase in phrases)
     match = f"text: ({(' AND ' if every else ' OR ').join(quoted)})"
-    if places:
-        match += f" AND place: ({' OR '.join(places.marks()) or 'none'})"
-    elif kind in (Change.Kind.NOTE, Change.Kind.TASK):
-        match += f" AND place: {'n' if kind == Change.Kind.NOTE else 'm'}*"
+    values = [match]
     wanted = LIVE_ROW if kind == Change.Kind.ROW else f"(fulltext.rowid %% 3 > 0 OR {LIVE_ROW})"
+    if places:
+        # Apart from the words, since ranking counts every entry that holds a term: here, whole tables.
+        wanted += " AND +rowid IN (SELECT rowid FROM fulltext WHERE fulltext MATCH %s)"
+        values.append(f"{match} AND place: ({' OR '.join(places.marks()) or 'none'})")
+    elif kind in (Change.Kind.NOTE, Change.Kind.TASK):
+        wanted = f"fulltext.rowid %% 3 = {KINDS.index(kind)}"
     order = "rowid DESC" if kind == Change.Kind.ROW else "bm25(fulltext, 1, 0)"
     with connection.cursor() as cursor:
         cursor.execute(
-            f"SELECT rowid FROM fulltext WHERE fulltext MATCH %s AND {wanted} ORDER BY {order}", [match]
+            f"SELECT rowid FROM fulltext WHERE fulltext MATCH %s AND {wanted} ORDER BY {order}", values
         )
         while found := cursor.fetchmany(batch):
             yield [rowid for (rowid,) in found]
