@@ -60,9 +60,17 @@ def perform(
         for step in steps:
             fetched = fetches.pop(step.pk).result() if step.tool == FETCH else None
             with lease.writing():
-                _record(context, step, fetched or _attempt(step, partial(_run_tool, context, step)), driver)
+                if fetched:
+                    _record(context, step, fetched, driver)
+                else:
+                    perform_here(context, step, driver)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def perform_here(context: Context, step: Step, driver: Driver) -> None:
+    """Carry out a step that is no fetch, in a transaction of the lease's holder."""
+    _record(context, step, _attempt(step, partial(_run_tool, context, step)), driver)
 
 
 def _admit(context: Context, step: Step, target: Target) -> Facts:

@@ -5,15 +5,15 @@ saved, so after a crash, a wait or a restart any process carries on at the same 
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import OperationalError
+from django.db import OperationalError, transaction
 
 from agents import gate, limits, runs
-from agents.drivers import Driver, add_steps
+from agents.drivers import Call, Driver, add_steps
 from agents.leases import Lease, LeaseLost, ServerBusy
 from agents.llm.errors import Unavailable
 from agents.model_driver import ModelDriver
@@ -52,9 +52,9 @@ def advance(run_id: int, runtime: Runtime = Runtime()) -> bool:
     with lease.renewed(), suppress(LeaseLost):
         try:
             driver = runtime.driver or _driver_of(run)
-            context = Context.load(run_id, history=driver.waits)
-            while _turn(context, driver, lease, runtime):
-                context = Context.load(run_id, history=driver.waits, known=context.steps)
+            context: Context | None = Context.load(run_id, history=driver.waits)
+            while context:
+                context = _turn(context, driver, lease, runtime)
         except ServerBusy as busy:
             _queue_for_server(run, lease, busy)
             return True
@@ -82,27 +82,41 @@ def _driver_of(run: Run) -> Driver:
     return RoutineDriver() if run.routine or run.trigger == Run.Trigger.DECISION else ModelDriver()
 
 
-def _turn(context: Context, driver: Driver, lease: Lease, runtime: Runtime) -> bool:
-    """Do the next thing. False once the run has left this worker."""
+def _turn(context: Context, driver: Driver, lease: Lease, runtime: Runtime) -> Context | None:
+    """Do the next thing, and return the run as it is saved by then. None once it has left this worker."""
     if context.run.status != Run.Status.RUNNING or _rests(context.run, lease):
-        return False
+        return None
     if pending := [step for step in context.steps if step.status == Step.Status.PENDING][:BATCH]:
         gate.perform(context, pending, lease=lease, driver=driver, fetcher=runtime.fetcher or web_fetcher())
         for step in pending:
             runtime.after_step(step)
-        # After a step that took no time and left the run open, what was loaded for it serves for the next.
-        if not driver.waits or any(step.tool in (FETCH, "finish") for step in pending):
-            return True
-        if _rests(context.run, lease):
-            return False
-    if driver.waits and any(step.status == Step.Status.HELD for step in context.steps):
-        return not _wait_for_owner(context.run, lease)
-    limits.check_run(context.run)
-    if not (calls := driver.pick(context, lease)):
-        return not _wait_for_owner(context.run, lease)
+        return context.reloaded()
+    held = driver.waits and any(step.status == Step.Status.HELD for step in context.steps)
+    if not held:
+        limits.check_run(context.run)
+        if calls := driver.pick(context, lease):
+            return _save(context, calls, driver, lease, runtime)
+    return None if _wait_for_owner(context.run, lease) else context.reloaded()
+
+
+def _save(context: Context, calls: Sequence[Call], driver: Driver, lease: Lease, runtime: Runtime) -> Context:
+    """A conversation's step that needs no fetch is also performed, which spares it a second commit."""
+    fault = None
     with lease.writing():
         add_steps(context.run, calls)
-    return True
+        context = context.reloaded()  # The rules may have changed while the model thought.
+        if not driver.waits or len(calls) > 1 or calls[0].tool == FETCH or runs.is_paused(context.run):
+            return context
+        step = context.steps[-1]
+        try:
+            with transaction.atomic():
+                gate.perform_here(context, step, driver)
+        except BaseException as error:
+            fault = error  # The step still commits, so that the timeline shows where the run broke.
+    if fault:
+        raise fault
+    runtime.after_step(step)
+    return context.reloaded() if step.tool == "finish" else context
 
 
 def _rests(run: Run, lease: Lease) -> bool:

@@ -48,21 +48,22 @@ class Context:
     rules: Sequence[Rule]
     reads: Reads
     found: dict[int, Table] = field(default_factory=dict)  # By step: the table that the gate decided on.
+    history: bool = True
 
     @classmethod
-    def load(cls, run_id: int, *, history: bool = True, known: Sequence[Step] = ()) -> "Context":
-        """Without `history` it has only the pending steps, so that a long run's turns don't get slower.
-
-        `known` are the steps of the turn before. Those that are over change only in the lease holder's hands,
-        and aren't read again.
-        """
-        run = find_run(run_id)
-        over = list(takewhile(lambda step: step.status in _OVER, known)) if history else []
-        steps = over + (_steps_after(run_id, over[-1].number if over else 0) if history else _pending(run_id))
+    def load(cls, run_id: int, *, history: bool = True, over: Sequence[Step] = ()) -> "Context":
+        """Without `history` it has only the pending steps, so that a long run's turns don't get slower."""
+        run, last = find_run(run_id), over[-1].number if over else 0
+        steps = [*over, *_steps_after(run_id, last)] if history else _pending(run_id)
         for step in steps:
             step.run = run
         member = run.agent.member
-        return cls(run, steps, scope_of(member), rules_for(member), Reads(steps))
+        return cls(run, steps, scope_of(member), rules_for(member), Reads(steps), history=history)
+
+    def reloaded(self) -> "Context":
+        """Steps that are over change only in the lease holder's hands, and aren't read again."""
+        over = list(takewhile(lambda step: step.status in _OVER, self.steps))
+        return self.load(self.run.pk, history=self.history, over=over)
 
     @property
     def agent(self) -> Agent:

@@ -15,6 +15,7 @@ from tests.factories import (
     AgentFactory,
     ModelServerFactory,
     NoteFactory,
+    RuleFactory,
     RunFactory,
     TableFactory,
     TaskFactory,
@@ -259,6 +260,36 @@ def test_a_bug_in_a_tool_fails_the_run_without_showing_its_text(monkeypatch):
     monkeypatch.setitem(gate.TOOLS, "table_add", Tool(lambda context, step: {}["sk-secret"]))
     run = play(RunFactory(), ADD)
     assert (run.status, "KeyError" in run.error, "sk-secret" in run.error) == ("failed", True, False)
+    assert run.steps.get().tool == "table_add"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_step_that_needs_no_fetch_takes_one_commit(monkeypatch):
+    commit, commits, so_far = connection.commit, [], []
+    monkeypatch.setattr(connection, "commit", lambda: commits.append(commit()))
+    play(RunFactory(), ADD, READ, ADD, after_step=lambda step: so_far.append(len(commits)))
+    assert [count - so_far[0] for count in so_far] == [0, 1, 2, 3]
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize(
+    ("meanwhile", "status"),
+    [
+        (lambda run: members.set_paused(agent=run.agent, paused=True), "pending"),
+        (lambda run: RuleFactory(tool="table_add", decision="deny"), "denied"),
+    ],
+    ids=["a pause", "a new rule"],
+)
+def test_what_the_owner_does_while_the_model_thinks_holds_for_that_step(model, meanwhile, status):
+    run = RunFactory()
+
+    def act_then_answer(handler):
+        meanwhile(run)
+        connection.close()
+        handler.reply(completion(ADD))
+
+    model(act_then_answer, FINISH)
+    assert (advance(run).steps.first().status, Row.objects.count()) == (status, 0)
 
 
 @pytest.mark.django_db(transaction=True)
