@@ -88,13 +88,16 @@ def _encoded(encoder: Encoder, examples: Sequence[Example], limit: int) -> tuple
 
 
 def _bfloat16() -> bool:
-    return bool(torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False))
+    """Only where the hardware has it: emulated, it is slower than float32."""
+    if torch.cuda.is_available():
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _base_model(base: str, device: int) -> Any:
-    if not torch.cuda.is_available():
-        return loaded(AutoModelForCausalLM, base, dtype=torch.float32)
     dtype = torch.bfloat16 if _bfloat16() else torch.float32
+    if not torch.cuda.is_available():
+        return loaded(AutoModelForCausalLM, base, dtype=dtype)
     four_bits = BitsAndBytesConfig(
         load_in_4bit=True,
         bnb_4bit_quant_type="nf4",
