@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -14,6 +15,8 @@ from workspace import clock
 ONE_LOOK = timedelta(minutes=30)
 FIRST_LOOK = timedelta(days=1)
 EACH_KIND = 4
+# A cookie, because saving a session would make the page wait for whoever is writing to the database.
+_LOOKS = "tholos_looks"
 
 
 @require_safe
@@ -35,22 +38,32 @@ def home(request: HttpRequest) -> HttpResponse:
         "under_way": timeline.entries(list(overview.under_way()[: overview.SHOWN])),
         "coming": overview.coming_up(),
     }
-    return render(request, "agents/home.html", context)
+    response = render(request, "agents/home.html", context)
+    # A page that refreshes itself is nobody looking.
+    return response if "Tholos-Live" in request.headers else _with_look(response, since)
 
 
 @require_POST
 def mark_seen(request: HttpRequest) -> HttpResponse:
-    request.session["looks"] = [clock.now().isoformat()] * 2
-    return redirect("home")
+    return _with_look(redirect("home"), clock.now())
 
 
 def _last_look(request: HttpRequest) -> datetime:
-    """When the look before this one ended. A page that refreshes itself is nobody looking."""
+    """When the look before this one ended."""
     now = clock.now()
-    since, latest = map(
-        datetime.fromisoformat, request.session.get("looks", [(now - FIRST_LOOK).isoformat()] * 2)
+    if not (looks := request.get_signed_cookie(_LOOKS, default="")):
+        return now - FIRST_LOOK
+    since, latest = map(datetime.fromisoformat, looks.split("|"))
+    return latest if now - latest > ONE_LOOK and "Tholos-Live" not in request.headers else since
+
+
+def _with_look(response: HttpResponse, since: datetime) -> HttpResponse:
+    response.set_signed_cookie(
+        _LOOKS,
+        f"{since.isoformat()}|{clock.now().isoformat()}",
+        max_age=settings.SESSION_COOKIE_AGE,
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
     )
-    if "Tholos-Live" not in request.headers:
-        since = latest if now - latest > ONE_LOOK else since
-        request.session["looks"] = [since.isoformat(), now.isoformat()]
-    return since
+    return response

@@ -123,3 +123,18 @@ def test_a_longer_past_takes_no_more_work(admin_client, monkeypatch):
     long = {path: cost(admin_client, path) for path in paths(*present)}
     # Looking at each of the 600 runs, steps, tasks or rows would take at least three instructions.
     assert {path: (short[path], now) for path, now in long.items() if now[1] > short[path][1] + 15} == {}
+
+
+def test_no_page_needs_the_write_lock(admin_client):
+    """An import may hold it for seconds. Every transaction takes it, and shows here as a savepoint."""
+    table = TableFactory(rows=[{"name": "Sencha"}])
+    pages = paths(*present_work(table))
+    pages += ["/tables/", f"/tables/{table.pk}/", "/notes/", "/search/?q=sencha", "/settings/"]
+    pages.append(f"/admin/agents/agent/{AgentFactory().pk}/change/")
+    writing = set()
+    for path in pages:
+        with CaptureQueriesContext(connection) as queries:
+            assert admin_client.get(path).status_code == 200
+        if any(query["sql"].startswith(("INSERT", "UPDATE", "DELETE", "SAVEPOINT")) for query in queries):
+            writing.add(path)
+    assert writing == set()

@@ -67,6 +67,15 @@ def test_news_survives_a_reload_and_polling_but_not_the_next_look(get, admin_cli
         assert "Nothing has changed." in get("home")
 
 
+def test_news_that_is_marked_as_seen_goes_and_a_damaged_cookie_is_a_first_look(get, post, admin_client):
+    TableFactory(name="teas")
+    play(RunFactory(), ADD)
+    with time_machine.travel(clock.now() + timedelta(minutes=1)):
+        assert "Nothing has changed." in post("mark_seen").text
+        admin_client.cookies["tholos_looks"] = "yesterday"
+        assert "1 new row in teas" in get("home")
+
+
 def test_a_task_moves_across_the_board_with_its_run(get, post):
     agent = AgentFactory()
     post("task_new", title="Count the tins", details="", assignee=agent.member_id)
