@@ -29,25 +29,27 @@ _JOB = re.compile(r"job-\d+")
 def measure(options: Options) -> Iterator[Figure]:
     if not options.postgres or not find_spec("psycopg"):
         raise Missing("It needs the postgres extra, and a server: --postgres postgres://user@host/name.")
-    count, latency = (8, 0.1) if options.quick else (48, 1.0)
-    many, one = (_pace(options.postgres, processes, count, latency) for processes in (PROCESSES, 1))
+    each, latency = (2, 0.1) if options.quick else (30, 1.0)
+    many, one = (_pace(options.postgres, n, each * n, latency) for n in (PROCESSES, 1))
     yield Figure(f"{PROCESSES} workers beside one", "runs/min", many, one, at_least=3)
     yield _with_a_kill(options.postgres, 40 if options.quick else 1000)
 
 
 def _pace(postgres: str, processes: int, count: int, latency: float) -> float:
+    warm = processes * THREADS  # A worker's first run also loads its code, and isn't timed.
     with _cluster(postgres, processes, latency) as (box, _):
-        started = time.perf_counter()
-        box.call(_queue, count)
-        wait_until(lambda: not box.call(served.open_runs), "the runs to end")
-        seconds = time.perf_counter() - started
-        expect("the number of wrong writes", box.call(_wrong_writes, count), 0)
+        for jobs in (range(warm), range(warm, warm + count)):
+            started = time.perf_counter()
+            box.call(_queue, jobs.start, jobs.stop)
+            wait_until(lambda: not box.call(served.open_runs), "the runs to end")
+            seconds = time.perf_counter() - started
+        expect("the number of wrong writes", box.call(_wrong_writes, warm + count), 0)
     return 60 * count / seconds
 
 
 def _with_a_kill(postgres: str, count: int) -> Figure:
     with _cluster(postgres, PROCESSES, 0.05) as (box, workers):
-        box.call(_queue, count)
+        box.call(_queue, 0, count)
         wait_until(lambda: box.call(served.finished_runs) >= count // 4, "a quarter of the runs")
         cut_off = 0
         for worker in workers[1:]:
@@ -122,9 +124,9 @@ def _set_up(first_url: str, second_url: str) -> None:
     Agent.objects.filter(pk__in=list(Agent.objects.values_list("pk", flat=True))[::2]).update(server=second)
 
 
-def _queue(count: int) -> None:
+def _queue(start: int, stop: int) -> None:
     agents = list(Agent.objects.all())
-    for number in range(count):
+    for number in range(start, stop):
         runs.run_now(agent=agents[number % len(agents)], message=f"Record job-{number}.")
 
 
