@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import struct
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -112,8 +113,12 @@ def test_from_scenarios_to_a_model_that_answers(command, tmp_path, monkeypatch, 
     with pytest.raises(CommandError, match="differs in: rank"):
         command(*tune, "--rank", 8)
 
-    assert "Added tuned" in command("export_model", out)
     request.addfinalizer(stop_engine)
+    said = command("export_model", out)
+    assert "Added tuned" in said
+    # SmolLM2's splitting rule is "smollm", which only some converters know. Its type and length come first.
+    rule = b"tokenizer.ggml.pre" + struct.pack("<IQ", 8, 6) + b"smollm"
+    assert ("splits text" in said) == (rule not in (out / "tuned-Q4_K_M.gguf").read_bytes())
     server = ModelServer.objects.get(name="tuned")
     server.max_tokens = 16
     server.save()

@@ -4,7 +4,7 @@ from typing import Any
 
 from agents.llm.gguf import USUAL_QUANTISATION
 from agents.llm.servers import add_model, check_name
-from training.tuning import require_extra
+from training.tuning import recipe, require_extra
 from training.tuning.exporting import export
 from workspace.command import TholosCommand
 from workspace.errors import Refused
@@ -42,3 +42,7 @@ class Command(TholosCommand):
         server = add_model(name=name, gguf=str(out))
         default = "It is the default model." if server.is_default else "Settings can make it the default."
         self.stdout.write(f"Added {server.name}, from {out}. {default}")
+        from training.tuning.splitting import doubt  # It needs the extra.
+
+        if warning := doubt(gguf=out, base=recipe.saved_in(folder).base):
+            self.stdout.write(self.style.WARNING(warning))
