@@ -21,7 +21,8 @@ _LOOKS = "tholos_looks"
 
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
-    since = _last_look(request)
+    looking = "Tholos-Live" not in request.headers  # A page that refreshes itself is nobody looking.
+    since = _last_look(request, looking=looking)
     start = overview.first_steps()
     approvals = decisions.pending()[:EACH_KIND]
     tasks = inbox.my_tasks().select_related("creator")[:EACH_KIND]
@@ -39,8 +40,7 @@ def home(request: HttpRequest) -> HttpResponse:
         "coming": overview.coming_up(),
     }
     response = render(request, "agents/home.html", context)
-    # A page that refreshes itself is nobody looking.
-    return response if "Tholos-Live" in request.headers else _with_look(response, since)
+    return _with_look(response, since) if looking else response
 
 
 @require_POST
@@ -48,13 +48,13 @@ def mark_seen(request: HttpRequest) -> HttpResponse:
     return _with_look(redirect("home"), clock.now())
 
 
-def _last_look(request: HttpRequest) -> datetime:
+def _last_look(request: HttpRequest, *, looking: bool) -> datetime:
     """When the look before this one ended."""
     now = clock.now()
     if not (looks := request.get_signed_cookie(_LOOKS, default="")):
         return now - FIRST_LOOK
     since, latest = map(datetime.fromisoformat, looks.split("|"))
-    return latest if now - latest > ONE_LOOK and "Tholos-Live" not in request.headers else since
+    return latest if looking and now - latest > ONE_LOOK else since
 
 
 def _with_look(response: HttpResponse, since: datetime) -> HttpResponse:

@@ -18,7 +18,7 @@ from agents.llm.servers import save_server
 from agents.models import Agent, ModelServer, Run
 from bench.crashes import server
 from bench.speed import clerk, served
-from bench.speed.figures import Figure, Missing, Options, expect, wait_until
+from bench.speed.figures import Figure, Missing, Options, expect, timed, wait_until
 from workspace.errors import Refused
 from workspace.models import Cell
 
@@ -38,13 +38,15 @@ def measure(options: Options) -> Iterator[Figure]:
 def _pace(postgres: str, processes: int, count: int, latency: float) -> float:
     warm = processes * THREADS  # A worker's first run also loads its code, and isn't timed.
     with _cluster(postgres, processes, latency) as (box, _):
-        for jobs in (range(warm), range(warm, warm + count)):
-            started = time.perf_counter()
-            box.call(_queue, jobs.start, jobs.stop)
-            wait_until(lambda: not box.call(served.open_runs), "the runs to end")
-            seconds = time.perf_counter() - started
+        _work_through(box, 0, warm)
+        seconds = timed(partial(_work_through, box, warm, warm + count)) / 1000
         expect("the number of wrong writes", box.call(_wrong_writes, warm + count), 0)
     return 60 * count / seconds
+
+
+def _work_through(box: sandbox.Sandbox, start: int, stop: int) -> None:
+    box.call(_queue, start, stop)
+    wait_until(lambda: not box.call(served.open_runs), "the runs to end")
 
 
 def _with_a_kill(postgres: str, count: int) -> Figure:
