@@ -1,6 +1,7 @@
 """On the real tokenizer and weights of SmolLM2-135M-Instruct."""
 
 import json
+import mmap
 import os
 import shutil
 import struct
@@ -20,6 +21,7 @@ from training.tuning.encoding import IGNORED, Encoder
 pytestmark = pytest.mark.training
 
 CACHE = Path(os.environ.get("THOLOS_TEST_CACHE", Path.home() / ".cache" / "tholos-test"))
+RULE_KEY = b"tokenizer.ggml.pre"
 BASE = CACHE / "weights" / "135M"
 REPLIES = [
     '{"thought":"Look.","tool":"note_read","args":{"title":"Café ☕"}}',
@@ -89,6 +91,27 @@ def test_a_routines_made_up_reads_get_no_loss(tokenizer):
 
 
 @pytest.mark.servers
+@pytest.mark.parametrize(
+    ("rule", "by_llama_cpp", "ending"),
+    [
+        (b"smollm", False, ""),
+        (b"qwen2", False, "try --llama-cpp."),
+        (b"qwen2", True, "checkout of llama.cpp."),
+    ],
+)
+def test_only_a_gguf_that_splits_text_otherwise_is_warned_of(tmp_path, rule, by_llama_cpp, ending):
+    from training.tuning.splitting import doubt
+
+    gguf = shutil.copyfile(CACHE / "smol-135M.gguf", tmp_path / "model.gguf")
+    with gguf.open("r+b") as file, mmap.mmap(file.fileno(), 0) as content:
+        content.seek(content.find(RULE_KEY) + len(RULE_KEY))
+        _, length = struct.unpack("<IQ", content.read(12))
+        content.write(rule.ljust(length, b"\0"))
+    warning = doubt(gguf=gguf, base=str(BASE), by_llama_cpp=by_llama_cpp)
+    assert warning.endswith(ending) and bool(warning) == bool(ending)
+
+
+@pytest.mark.servers
 def test_from_scenarios_to_a_model_that_answers(command, tmp_path, monkeypatch, request):
     from safetensors.torch import load_file
 
@@ -117,7 +140,7 @@ def test_from_scenarios_to_a_model_that_answers(command, tmp_path, monkeypatch, 
     said = command("export_model", out)
     assert "Added tuned" in said
     # SmolLM2's splitting rule is "smollm", which only some converters know. Its type and length come first.
-    rule = b"tokenizer.ggml.pre" + struct.pack("<IQ", 8, 6) + b"smollm"
+    rule = RULE_KEY + struct.pack("<IQ", 8, 6) + b"smollm"
     assert ("splits text" in said) == (rule not in (out / "tuned-Q4_K_M.gguf").read_bytes())
     server = ModelServer.objects.get(name="tuned")
     server.max_tokens = 16

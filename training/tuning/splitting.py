@@ -19,7 +19,7 @@ _SAMPLE = (
 )
 
 
-def doubt(*, gguf: Path, base: str) -> str:
+def doubt(*, gguf: Path, base: str, by_llama_cpp: bool) -> str:
     """What to warn of, or ""."""
     try:
         with engine.serving(str(gguf), context=512) as endpoint:
@@ -31,7 +31,12 @@ def doubt(*, gguf: Path, base: str) -> str:
         return f"The GGUF could not be tried. {error}"
     if served == loaded(AutoTokenizer, base).encode(_SAMPLE, add_special_tokens=False):
         return ""
+    advice = (
+        "Try a newer checkout of llama.cpp."
+        if by_llama_cpp
+        else "Ollama's converter knows fewer tokenizers than llama.cpp's: try --llama-cpp."
+    )
     return (
         "The built-in engine splits text for this GGUF in another way than the training did, which may cost "
-        "accuracy. Ollama's converter knows fewer tokenizers than llama.cpp's: try --llama-cpp."
+        f"accuracy. {advice}"
     )

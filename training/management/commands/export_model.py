@@ -44,5 +44,5 @@ class Command(TholosCommand):
         self.stdout.write(f"Added {server.name}, from {out}. {default}")
         from training.tuning.splitting import doubt  # It needs the extra.
 
-        if warning := doubt(gguf=out, base=recipe.saved_in(folder).base):
+        if warning := doubt(gguf=out, base=recipe.saved_in(folder).base, by_llama_cpp=bool(llama_cpp)):
             self.stdout.write(self.style.WARNING(warning))
