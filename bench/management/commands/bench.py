@@ -8,6 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 from rich.console import Console
 
+from agents.wording import counted
 from bench import scenarios, terminal
 from bench.options import add_player_options, player, positive
 from bench.running import Bench
@@ -39,7 +40,7 @@ class Command(TholosCommand):
         console = Console(file=self.stdout._out, markup=False, highlight=False, emoji=False)
         bench = Bench(chosen, player(options, console), options["out"] or _new_file(), options["repeat"])
         results, total = bench.resume(), len(bench.attempts)
-        console.print(printable(f"{bench.setup} on {len(chosen)} scenarios."), soft_wrap=True)
+        console.print(printable(f"{bench.setup} on {counted(len(chosen), 'scenario')}."), soft_wrap=True)
         console.print(f"Results go to {bench.out}", soft_wrap=True)
         if results:
             console.print(f"It already has {len(results)} of the {total} results.")
