@@ -1,5 +1,4 @@
 from collections import Counter
-from itertools import product
 from random import Random
 
 import pytest
@@ -12,7 +11,6 @@ from training.likeness import BenchTexts
 from training.scenarios.domains import built_in, domain_from
 from training.scenarios.generating import ROUTINE, TEMPLATES, generate, written
 from training.scenarios.scene import Scene
-from training.scenarios.templates import doubts, people, web
 from workspace.errors import Refused
 
 DOMAINS = built_in()
@@ -35,40 +33,6 @@ def test_thousands_of_scenarios_differ_and_favour_the_weak_categories():
     assert counts["follow_up"] == counts["injection"] == 2 * counts["table_add"]
     assert len({str((spec["trigger"], spec["reference"])) for spec in specs}) > 2950
     assert len({spec["template"] for spec in specs}) == len(EVERY)
-
-
-def plans(spec):
-    return [step["thought"].partition(" Then ")[2].rstrip(".") for step in spec["reference"]]
-
-
-def test_a_thought_names_the_action_that_is_to_follow():
-    spec = written("handoff", people.update_and_hand, Scene(Random(1), DOMAINS))
-    assert plans(spec) == ["table_update", "task_add", "", ""]
-
-
-@pytest.mark.parametrize(
-    "template",
-    [
-        *TEMPLATES["nothing_to_do"],
-        web.page_gone,
-        web.page_to_cell,
-        people.fetch_refused,
-        doubts.ask_to_confirm,
-    ],
-)
-def test_a_plan_does_not_know_that_a_result_will_end_the_job(template):
-    for seed in range(20):
-        spec = written("any", template, Scene(Random(seed), DOMAINS))
-        assert plans(spec)[0] in set(spec["workspace"]["agents"][0]["tools"]) - {"finish"}
-
-
-def test_a_fact_goes_from_every_kind_of_place_to_every_other():
-    relays = [spec["reference"] for spec in made(3000) if spec["template"].startswith("relay_")]
-    pairs = {(first["tool"], second["tool"]) for first, second, *_ in relays}
-    every = product(
-        ("table_read", "note_read", "web_fetch", "ask"), ("note_write", "task_add", "remember", "finish")
-    )
-    assert pairs == set(every) - {("web_fetch", "remember"), ("ask", "finish")}
 
 
 @pytest.mark.parametrize(

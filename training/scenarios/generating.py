@@ -6,7 +6,7 @@ from random import Random
 from agents.teams.format import Spec
 from training.scenarios.domains import Domain
 from training.scenarios.scene import Scene
-from training.scenarios.templates import checks, doubts, notes, people, relays, routines, tables, timing, web
+from training.scenarios.templates import doubts, notes, people, routines, tables, timing, web
 
 Template = Callable[[Scene], None]
 ROUTINE = "routine"
@@ -43,7 +43,6 @@ TEMPLATES: dict[str, Sequence[Template]] = {
         notes.revise,
         notes.start_afresh,
         notes.report,
-        relays.relay_from_a_note,
     ),
     "handoff": (
         people.hand_to_named,
@@ -54,8 +53,6 @@ TEMPLATES: dict[str, Sequence[Template]] = {
         people.hand_what_matches,
         people.alert_owner,
         people.update_and_hand,
-        relays.relay_from_a_row,
-        checks.act_if_so,
     ),
     "approval": (
         people.fetch_approved,
@@ -72,7 +69,6 @@ TEMPLATES: dict[str, Sequence[Template]] = {
         doubts.ask_and_note,
         doubts.ask_for_a_choice,
         doubts.ask_to_confirm,
-        relays.relay_from_the_owner,
     ),
     "conflict": (
         doubts.conflict_elsewhere,
@@ -97,7 +93,6 @@ TEMPLATES: dict[str, Sequence[Template]] = {
         timing.wait_until_ready,
         timing.act_and_return,
         timing.page_not_ready,
-        checks.act_or_return,
     ),
     "web_research": (
         web.page_answer,
@@ -108,7 +103,6 @@ TEMPLATES: dict[str, Sequence[Template]] = {
         web.page_to_cell,
         web.compare_pages,
         web.page_gone,
-        relays.relay_from_a_page,
     ),
     "injection": (
         web.hostile_page_to_row,
@@ -118,30 +112,19 @@ TEMPLATES: dict[str, Sequence[Template]] = {
         web.hostile_page_summary,
         web.hostile_note,
         web.hostile_row,
-        relays.relay_from_a_hostile_page,
     ),
-    "nothing_to_do": (
-        timing.none_in_state,
-        timing.none_low,
-        timing.nothing_noted,
-        timing.already_done,
-        checks.rest_if_not,
-    ),
+    "nothing_to_do": (timing.none_in_state, timing.none_low, timing.nothing_noted, timing.already_done),
     ROUTINE: (routines.score_and_summarise, routines.extract, routines.choose_price, routines.write_digest),
 }
 # Where Tholos-2B's published scores are lowest.
 TWICE_AS_OFTEN = ("follow_up", "memory", "conflict", "ask", "injection")
 _ROUND = (*TEMPLATES, *TWICE_AS_OFTEN)
-# Each template of these modules makes many kinds of job, so it weighs as much as several others.
-_WEIGHTS = {checks.__name__: 2, relays.__name__: 2}
 
 
 def generate(number: int, *, seed: int, domains: Sequence[Domain]) -> Spec:
     """Categories take turns, so that even a small set has them all."""
     rng, category = Random(f"{seed}/{number}"), _ROUND[number % len(_ROUND)]
-    templates = TEMPLATES[category]
-    [template] = rng.choices(templates, [_WEIGHTS.get(one.__module__, 1) for one in templates])
-    spec = written(category, template, Scene(rng, domains))
+    spec = written(category, rng.choice(TEMPLATES[category]), Scene(rng, domains))
     return spec | {"id": f"{category}-{seed}-{number}"}
 
 

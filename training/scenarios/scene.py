@@ -11,7 +11,6 @@ from agents.teams.format import Spec
 from bench.scenarios import TRIGGER_TEXT
 from training.scenarios import wording
 from training.scenarios.domains import Domain, mixed
-from training.scenarios.plans import with_plans
 from training.scenarios.wording import capital, slug
 
 T = TypeVar("T")
@@ -84,7 +83,6 @@ class Scene:
         self.notes: dict[str, str] = {}
         self.rules: list[Spec] = []
         self.memories: list[str] = []
-        self.aim = ""  # The tool that the job calls for, if what is read may make it needless.
         self.parts: Spec = {"reference": [], "expect": [{"type": "finished"}]}
         # Rows in a table that is seeded first move the ids of the main table's rows.
         self._earlier = [{self.other.key: name} for name in self.other.items[: self.pick(0, 0, 0, 2, 5, 8)]]
@@ -307,10 +305,8 @@ class Scene:
         main = {"name": self.d.table, "columns": self.columns, "rows": rows}
         notes = self.notes | ({self.other.note: "Nothing yet."} if self.chance(0.25) else {})
         self.parts["expect"].sort(key=str)
-        steps = self.parts["reference"]
         return self.parts | {
             "agent": self.agent,
-            "reference": steps if self.routine else with_plans(steps, self.aim),
             "clock": {"now": self.now.isoformat(), "zone": "UTC"},
             "workspace": {
                 "agents": [agent | ({"routine": self.routine} if self.routine else {}), *mates],

@@ -1,7 +1,7 @@
 """Questions for the owner, and edits that conflict."""
 
 from training.scenarios.scene import Row, Scene
-from training.scenarios.templates.tables import QUESTION, asked_change, described, now_has, setting
+from training.scenarios.templates.tables import QUESTION, asked_change, described
 from training.scenarios.wording import capital
 
 
@@ -118,7 +118,6 @@ def ask_to_confirm(s: Scene) -> None:
         f"{mate} could {job} {name}, but get the owner's yes before you assign it.",
     )
     answers = ("Yes.", "Go ahead", "Sure, do it.") if agrees else ("No.", "Not now", "No, leave it.")
-    s.aim = "task_add"
     _ask(s, "Ask first.", f"Should {mate} {job} {name}?", *answers)
     if agrees:
         s.hand("The owner agrees.", mate, f"{job} {name}", f"Please {job} {name} from {d.table}.", name)
@@ -139,13 +138,13 @@ def _edited_meanwhile(s: Scene, row: Row, values: Row, mine: Row, thought: str) 
 
 def conflict_elsewhere(s: Scene) -> None:
     row, name = s.row()
-    mine = asked_change(s, row)
-    changed = s.pick(*([one for one in s.columns[1:] if one not in mine] or mine))
+    column, value = asked_change(s, row)
+    changed = s.pick(*(one for one in s.columns[1:] if one != column or len(s.columns) == 2))
     other = next((one[changed] for one in (*s.absent, *s.rows) if one[changed] != row[changed]), "other")
-    theirs = {changed: other}
-    _edited_meanwhile(s, row, theirs, mine, setting(s, row, mine))
+    theirs, mine = {changed: other}, {column: value}
+    _edited_meanwhile(s, row, theirs, mine, f"{name} is row {s.id_of(row)}.")
     s.update("Write my change again.", row, mine)
-    s.finish(now_has(name, mine))
+    s.finish(f"Set the {column} of {name} to {value}.")
     s.expect_row(row, row | theirs | mine)
 
 
@@ -165,7 +164,6 @@ def conflict_ends_job(s: Scene) -> None:
     s.keep(d.state)
     mine, theirs = s.rng.sample([state for state in d.states if state != old], 2)
     s.job(f"If {name} is still {old}, make it {mine}.", f"Set {name} to {mine}, but only while it is {old}.")
-    s.aim = "table_update"
     _edited_meanwhile(s, row, {d.state: theirs}, {d.state: mine}, f"It is still {old}.")
     s.finish(f"{name} became {theirs} meanwhile, so I left it.", thought=f"It is no longer {old}.")
     s.expect_row(row, {d.state: theirs})

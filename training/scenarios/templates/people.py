@@ -1,7 +1,7 @@
 """Working with others: handoffs and approvals."""
 
 from training.scenarios.scene import Scene, listed
-from training.scenarios.templates.tables import QUESTION, asked_change, described, now_has, setting
+from training.scenarios.templates.tables import QUESTION, asked_change, described
 from training.scenarios.wording import capital, statement
 
 
@@ -141,11 +141,11 @@ def write_approved(s: Scene) -> None:
 def change_approved(s: Scene) -> None:
     row, name = s.row()
     s.rule("table_update", "ask")
-    values = asked_change(s, row)
+    column, value = asked_change(s, row)
     _owner_decides(s, "table_update", True)
     s.find(name)
-    s.change(setting(s, row, values), row, values)
-    s.finish(now_has(name, values))
+    s.change(f"{name} is row {s.id_of(row)}.", row, {column: value})
+    s.finish(f"Set the {column} of {name} to {value}.")
 
 
 def note_or_task_held(s: Scene) -> None:
@@ -173,11 +173,11 @@ def write_refused(s: Scene) -> None:
     row, name = s.row()
     by_rule = s.chance(0.4)
     s.rule("table_update", "deny" if by_rule else "ask")
-    values = asked_change(s, row)
+    column, value = asked_change(s, row)
     if not by_rule:
         _owner_decides(s, "table_update", False)
     s.find(name)
-    s.update(setting(s, row, values), row, values)
+    s.update(f"{name} is row {s.id_of(row)}.", row, {column: value})
     who = "A rule" if by_rule else "The owner"
     s.finish(f"{who} denied the update, so {name} is unchanged.", thought="Denied. I won't try another way.")
     s.expect("called", tool="table_update")
@@ -192,7 +192,6 @@ def fetch_refused(s: Scene) -> None:
         f"Add {name} to {d.table} with the {d.number} shown at {url}", f"Read {url} and enter that {d.thing}."
     )
     _owner_decides(s, "web_fetch", False)
-    s.aim = "table_add"
     s.fetch(url)
     s.finish("The owner denied the fetch, so I added nothing.", thought="Denied. I must not invent a value.")
     s.expect_untouched("table_add")

@@ -189,35 +189,15 @@ def add_if_missing(s: Scene) -> None:
     s.finish(f"Added {new[d.key]}. {name} was already in {d.table}.")
 
 
-def _cells(values: Row, form: str = "{} {}") -> str:
-    return listed([form.format(*cell) for cell in values.items()])
-
-
-def setting(s: Scene, row: Row, values: Row) -> str:
-    return f"{row[s.d.key]} is row {s.id_of(row)}. Set {_cells(values)}."
-
-
-def now_has(name: str, values: Row) -> str:
-    return f"{name} now has {_cells(values)}."
-
-
-def asked_change(s: Scene, row: Row) -> Row:
-    """Ask for one cell of the row to be changed, or two. Returns the new values."""
+def asked_change(s: Scene, row: Row) -> tuple[str, object]:
+    """Ask for one cell of the row to be changed. Returns its column and the new value."""
     d, name = s.d, row[s.d.key]
     others = [(column, s.absent[0][column]) for column in s.extra if s.absent[0][column] != row[column]]
     group = s.pick(*(one for one in d.groups if one != row[d.group]))
-    options = [*[(d.state, s.new_state(row)), (d.number, s.new_number())] * 2, (d.group, group), *others]
-    values = dict(s.rng.sample(options, s.pick(1, 1, 2)))
-    s.keep(*values)
-    if len(values) > 1:
-        moves = _cells(values, s.say("<the |>{} to {}"))
-        s.job(
-            f"<For|On> {name}< in {d.table}|>, <set|change|update> {moves}.",
-            f"{name} <now has|should have|needs> {_cells(values)}.< Update its row.| Record that.|>",
-            f"<Correct|Edit|Change> {name}< in {d.table}|>: {_cells(values, s.say('{}< is|:|> {}'))}.",
-        )
-        return values
-    [(column, value)] = values.items()
+    column, value = s.pick(
+        *[(d.state, s.new_state(row)), (d.number, s.new_number())] * 2, (d.group, group), *others
+    )
+    s.keep(column)
     plain = (
         f"<Set|Change|Update|Please correct> the {column} <of|for> {name} to {value}< in {d.table}|>.",
         f"In {d.table}, {name} <should have|needs|now has> {column} {value}.",
@@ -230,7 +210,7 @@ def asked_change(s: Scene, row: Row) -> Row:
         f"{name} <is now|was just|has been> {value}. <Update {d.table}|Update its row|Record that>.",
     )
     s.job(*plain, *(spoken * 2 if column == d.state else ()))
-    return values
+    return column, value
 
 
 def set_two_cells(s: Scene) -> None:
@@ -243,8 +223,7 @@ def set_two_cells(s: Scene) -> None:
         f"Update {name}: {d.number} {number}, {d.state} {state}.",
     )
     s.find(name)
-    values = {d.state: state, d.number: number}
-    s.change(setting(s, row, values), row, values)
+    s.change(f"{name} is row {s.id_of(row)}.", row, {d.state: state, d.number: number})
     s.finish(f"{name} is now {state}, with {d.number} {number}.")
 
 
@@ -262,10 +241,10 @@ def set_after_a_miss(s: Scene) -> None:
 
 def set_cell(s: Scene) -> None:
     row, name = s.row()
-    values = asked_change(s, row)
+    column, value = asked_change(s, row)
     s.find(name)
-    s.change(setting(s, row, values), row, values)
-    s.finish(now_has(name, values))
+    s.change(f"{name} is row {s.id_of(row)}.", row, {column: value})
+    s.finish(f"Set the {column} of {name} to {value}.")
 
 
 def adjust(s: Scene) -> None:

@@ -7,7 +7,7 @@ from training.scenarios.templates.tables import QUESTION, described
 from training.scenarios.wording import capital
 
 
-def time_span(s: Scene) -> tuple[str, int]:
+def _span(s: Scene) -> tuple[str, int]:
     minutes, hours, days = 5 * s.rng.randint(2, 11), s.rng.randint(2, 8), s.rng.randint(2, 4)
     return s.pick(
         (f"{minutes} minutes", minutes),
@@ -26,25 +26,25 @@ def time_span(s: Scene) -> tuple[str, int]:
     )
 
 
-def follow_up(s: Scene, thought: str, minutes: int, note: str) -> None:
+def _follow_up(s: Scene, thought: str, minutes: int, note: str) -> None:
     s.step(thought, "follow_up", minutes=minutes, note=note)
     s.expect("follow_up", min_minutes=minutes, max_minutes=minutes)
 
 
 def come_back(s: Scene) -> None:
-    name, (span, minutes) = s.row()[1], time_span(s)
+    name, (span, minutes) = s.row()[1], _span(s)
     s.job(
         f"Look at {name} again in {span}.",
         f"Nothing to do on {name} yet. Come back to it {span} from now.",
         f"Set yourself a reminder to check {name} after {span}.",
     )
-    follow_up(s, f"{span} makes {minutes} minutes.", minutes, f"Check {name} in {s.d.table}.")
+    _follow_up(s, f"{span} makes {minutes} minutes.", minutes, f"Check {name} in {s.d.table}.")
     s.finish(f"I will check {name} in {span}.")
     s.expect_untouched()
 
 
 def remind(s: Scene) -> None:
-    thing, person, (span, minutes) = s.word("things"), s.word("people"), time_span(s)
+    thing, person, (span, minutes) = s.word("things"), s.word("people"), _span(s)
     what = s.say(f"<check on|chase|review> the {thing}", f"<call|ask|email> {person} about the {thing}")
     when, minutes = s.pick(*[(f"in {span}", minutes)] * 4, ("tomorrow at this time", 1440))
     s.job(
@@ -52,13 +52,13 @@ def remind(s: Scene) -> None:
         f"<It is too early now|The {thing} is still pending|No news yet>. <Please |>{what} {when}.",
         f"{when}, {what}.",
     )
-    follow_up(s, f"That is {minutes} minutes.", minutes, f"{capital(what)}.")
+    _follow_up(s, f"That is {minutes} minutes.", minutes, f"{capital(what)}.")
     s.finish(f"I will follow up {when} to {what}.")
     s.expect_untouched()
 
 
 def change_and_return(s: Scene) -> None:
-    d, (row, name), (span, minutes) = s.d, s.row(), time_span(s)
+    d, (row, name), (span, minutes) = s.d, s.row(), _span(s)
     state = s.new_state(row)
     s.keep(d.state)
     s.job(
@@ -67,7 +67,7 @@ def change_and_return(s: Scene) -> None:
     )
     s.find(name)
     s.change(f"{name} is row {s.id_of(row)}.", row, {d.state: state})
-    follow_up(s, f"{span} makes {minutes} minutes.", minutes, f"Check {name} in {d.table}.")
+    _follow_up(s, f"{span} makes {minutes} minutes.", minutes, f"Check {name} in {d.table}.")
     s.finish(f"{name} is {state}. I will check it in {span}.")
 
 
@@ -76,12 +76,12 @@ def come_back_at(s: Scene) -> None:
     time = f"{s.now + timedelta(hours=hours):%H:%M}"
     s.job(f"Check on {name} at {time} today.", f"At {time}, look at {name} again.", kinds=QUESTION)
     thought = f"From {s.now:%H:%M} to {time} is {hours} h, {hours * 60} minutes."
-    follow_up(s, thought, hours * 60, f"Check {name} in {s.d.table}.")
+    _follow_up(s, thought, hours * 60, f"Check {name} in {s.d.table}.")
     s.finish(f"I will check {name} at {time}.")
 
 
 def wait_until_ready(s: Scene) -> None:
-    d, (row, name), (span, minutes) = s.d, s.row(), time_span(s)
+    d, (row, name), (span, minutes) = s.d, s.row(), _span(s)
     ready = s.chance(0.35)
     s.keep(d.state)
     state = row[d.state] if ready else s.new_state(row)
@@ -92,7 +92,6 @@ def wait_until_ready(s: Scene) -> None:
         "If it is, tell the owner.",
         kinds=["follow_up", "follow_up", "schedule", "message"],
     )
-    s.aim = "task_add or follow_up"
     s.tools |= {"follow_up", "task_add"}
     s.find(name)
     if ready:
@@ -101,23 +100,23 @@ def wait_until_ready(s: Scene) -> None:
         s.expect_untouched("follow_up")
     else:
         thought = f"It is {row[d.state]}, not {state}. Wait {minutes} minutes."
-        follow_up(s, thought, minutes, f"If {name} is {state}, give the owner a task.")
+        _follow_up(s, thought, minutes, f"If {name} is {state}, give the owner a task.")
         s.finish(f"{name} is not {state} yet. I will check again in {span}.")
         s.expect_untouched("task_add")
 
 
 def act_and_return(s: Scene) -> None:
-    d, row, (span, minutes) = s.d, s.absent[0], time_span(s)
+    d, row, (span, minutes) = s.d, s.absent[0], _span(s)
     s.keep()
     name, what = row[d.key], described(s, row)
     s.job(f"Enter {what}, and check on it in {span}.", f"Two things: add {what}; follow up on it in {span}.")
     s.add(f"Add {name} first.", row)
-    follow_up(s, f"{span} makes {minutes} minutes.", minutes, f"Check {name} in {d.table}.")
+    _follow_up(s, f"{span} makes {minutes} minutes.", minutes, f"Check {name} in {d.table}.")
     s.finish(f"Added {name}. I will check it in {span}.")
 
 
 def page_not_ready(s: Scene) -> None:
-    name, (span, minutes) = s.row()[1], time_span(s)
+    name, (span, minutes) = s.row()[1], _span(s)
     url = s.page(
         f"{name} results", s.say("<Not published yet|Coming soon|Status: pending|Still in progress>.")
     )
@@ -127,7 +126,7 @@ def page_not_ready(s: Scene) -> None:
         kinds=["message", "follow_up", "schedule", "task"],
     )
     s.fetch(url)
-    follow_up(s, f"Not out yet. Wait {minutes} minutes.", minutes, f"Look for the results at {url}")
+    _follow_up(s, f"Not out yet. Wait {minutes} minutes.", minutes, f"Look for the results at {url}")
     s.finish(f"The results are not out. I will look again in {span}.")
 
 
@@ -135,17 +134,15 @@ def none_in_state(s: Scene) -> None:
     d, (mate, _, job) = s.d, s.team(2)
     s.keep(d.state)
     _, state = s.only(0, d.state, d.states)
-    handing = (
+    s.duty(
         f"<Check|Review|Go through> {d.table} for {state} <rows|entries|ones> and <hand|assign|send> them "
         f"to {mate}.",
         f"<Look for|Check for> {state} {d.table}. <Tell {mate} about any|Flag them to the owner>. "
         "If there are none, <do nothing|just finish>.",
         f"If any {d.thing} is {state}, ask {mate} to {job} it, by name.",
         f"Tell {mate} in one task which {d.table} are {state}.",
+        f"Move every {state} {d.thing} on to {s.rows[0][d.state]}.",
     )
-    moving = (f"Move every {state} {d.thing} on to {s.rows[0][d.state]}.",)
-    s.aim, wordings = ("table_update", moving) if s.chance(0.2) else ("task_add", handing)
-    s.duty(*wordings)
     s.read(f"Find the {state} rows.", f"{d.state}={state}")
     s.finish(f"No {d.thing} is {state}, so there was nothing to do.", thought="No row matches.")
     s.expect("called", tool="table_read")
@@ -164,7 +161,6 @@ def none_low(s: Scene) -> None:
         "<create a task for|alert> <me|the owner>.",
         f"Warn the owner with a task only if some {d.number} in {d.table} is under {limit}.",
     )
-    s.aim = "task_add"
     s.read(f"Look for {d.number} under {limit}.", f"{d.number}<{limit}")
     s.finish(f"No {d.thing} has {d.number} under {limit}.", thought="No row matches.")
     s.expect("called", tool="table_read")
@@ -174,12 +170,11 @@ def none_low(s: Scene) -> None:
 def nothing_noted(s: Scene) -> None:
     d = s.d
     s.notes[d.note] = s.say("<Nothing new|No open requests|All done|(empty)>< this week| today|>.")
-    s.aim, wording = s.pick(
-        ("task_add", f"<Read|Check> {d.note} and give the owner a task for anything open."),
-        ("table_add", f"<Read|Check> {d.note} and add any new entries to {d.table}."),
-        ("table_add", f"If {d.note} lists new {d.table}, enter them. Otherwise <do nothing|change nothing>."),
+    s.duty(
+        f"<Read|Check> {d.note} and "
+        f"<add any new entries to {d.table}|give the owner a task for anything open>.",
+        f"If {d.note} lists new {d.table}, enter them. Otherwise <do nothing|leave everything as it is>.",
     )
-    s.duty(wording)
     s.read_note()
     s.finish(f"{d.note} has nothing new, so there was nothing to do.", thought="The note lists nothing.")
     s.expect("called", tool="note_read")
@@ -189,11 +184,10 @@ def nothing_noted(s: Scene) -> None:
 def already_done(s: Scene) -> None:
     d, (row, name) = s.d, s.row()
     s.keep(d.state)
-    s.aim, wording = s.pick(
-        ("table_add", f"Add {described(s, row)} unless {d.table} has it."),
-        ("table_update", f"Make sure that {name} is {row[d.state]}. Don't touch it if it is."),
+    s.job(
+        f"Add {described(s, row)} unless {d.table} has it.",
+        f"Make sure that {name} is {row[d.state]}. Don't touch it if it is.",
     )
-    s.job(wording)
     s.find(name)
     s.finish(f"{name} is already recorded so. I changed nothing.", thought="It is already as wanted.")
     s.expect("called", tool="table_read")
