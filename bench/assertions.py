@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from agents.llm.schema import STRING, Schema
-from agents.llm.wire import TOOL_LINES
 from agents.models import Run, Step
+from agents.step_format.schema import STRING, Schema
+from agents.step_format.wire import TOOL_LINES
 from agents.teams.format import Spec, shape
 from bench.matching import contains, has_fields, has_phrase, text_of
 from bench.outcome import WRITES, NewTask, Outcome, Sheet, Taken

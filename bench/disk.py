@@ -7,10 +7,13 @@ from datetime import UTC, datetime, timedelta
 
 from django.db import connection
 
-from agents import loop, pruning, runs, sandbox
-from agents.drivers import Call, Script
-from agents.members import find_agent
+from agents import sandbox
+from agents.actions import pruning
+from agents.actions.members import find_agent
+from agents.drivers.driver import Call, Script
+from agents.loop import runner
 from agents.models import Run, Step
+from agents.runs import lifecycle
 from agents.teams.loading import load_team
 from agents.web.fetch import FixtureFetcher
 from workspace import clock, database
@@ -79,19 +82,19 @@ def _live(day: int, keep_days: int) -> Usage:
                 Call("table_add", {"table": "offers", "rows": [{"day": day, "offer": _words(day, 8)}]})
             )
         calls.append(Call("finish", {"summary": _words(turn, 20)}))
-        _play("Clerk", loop.Runtime(Script(calls), FixtureFetcher({PAGE: page})))
+        _play("Clerk", runner.Runtime(Script(calls), FixtureFetcher({PAGE: page})))
     for turn in range(GATHERS_A_DAY):
         feeds = {url: _feed(url, day * GATHERS_A_DAY + turn) for url in FEEDS}
-        _play("Scout", loop.Runtime(fetcher=FixtureFetcher(feeds)))
+        _play("Scout", runner.Runtime(fetcher=FixtureFetcher(feeds)))
     pruning.prune(before=clock.now() - timedelta(days=keep_days), pause=0)
     connection.close()  # Which moves the write-ahead log into the file.
     size = database.size()
     return Usage(day + 1, Run.objects.count(), Step.objects.count(), Row.objects.count(), size)
 
 
-def _play(agent: str, runtime: loop.Runtime) -> None:
-    run = runs.run_now(agent=find_agent(agent), workers=False)
-    loop.advance(run.pk, runtime)
+def _play(agent: str, runtime: runner.Runtime) -> None:
+    run = lifecycle.run_now(agent=find_agent(agent), workers=False)
+    runner.advance(run.pk, runtime)
     run.refresh_from_db()
     if run.status != Run.Status.DONE or run.steps.exclude(status=Step.Status.DONE).exists():
         raise Refused(f"A run of {agent} went wrong, so the figures would too. {run.error or run.summary}")

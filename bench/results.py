@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from agents.llm.schema import STRING, Schema
+from agents.step_format.schema import STRING, Schema
 from agents.teams.format import Spec, check_shape, parse_json
 from agents.teams.loading import naming
 from bench.assertions import COUNT, NUMBER

@@ -7,8 +7,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from agents.llm.schema import CELL, STRING, Schema
 from agents.models.team import MAX_STEPS
+from agents.step_format.schema import CELL, STRING, Schema
 from agents.teams.format import TEAM_FILE, Spec, check_shape, list_of, read_json, shape
 from agents.teams.loading import naming
 from agents.web.address import normalise

@@ -23,9 +23,9 @@ class Facts:
     tool: str
     target: str = ""
     former_targets: tuple[str, ...] = ()
-    marked: bool = False  # The run has read untrusted text.
+    untrusted: bool = False  # The run has read untrusted text.
     origin: Origin = Origin.OWNER
-    # The call overwrites something that the owner didn't name and the run hadn't read before it was marked.
+    # The call overwrites something that the owner didn't name and the run hadn't read while it was trusted.
     overwrites_unnamed: bool = False
 
 

@@ -20,7 +20,7 @@ _REASONS = {
 
 def check(facts: Facts, naming: Sequence[Rule]) -> Verdict | None:
     """The guard that holds this call, if any. `naming` are the allow rules that name exactly its target."""
-    guard = _tripped(facts, naming) if facts.marked else None
+    guard = _tripped(facts, naming) if facts.untrusted else None
     if guard is None:
         return None
     why = _REASONS[guard].format(target=facts.target)

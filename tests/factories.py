@@ -2,9 +2,10 @@
 
 import factory
 
-from agents import board, members, runs, schedules
-from agents.llm.wire import TOOL_LINES
+from agents.actions import members
 from agents.models import Agent, ModelServer, Run, Schedule, Team
+from agents.runs import handoffs, lifecycle, schedules
+from agents.step_format.wire import TOOL_LINES
 from policies.models import Access, Decision, Rule
 from workspace.history import by_owner
 from workspace.members import owner
@@ -63,7 +64,7 @@ class TaskFactory(Written):
 
     @classmethod
     def write(cls, **fields):
-        return board.assign_task(**fields)
+        return handoffs.assign_task(**fields)
 
 
 class MemoryFactory(Written):
@@ -134,7 +135,7 @@ class RunFactory(factory.Factory):
 
     @classmethod
     def _create(cls, model_class, **fields):
-        return runs.queue_run(**fields)
+        return lifecycle.queue_run(**fields)
 
 
 class RuleFactory(factory.django.DjangoModelFactory):

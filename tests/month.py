@@ -15,12 +15,15 @@ from itertools import product
 
 from django.utils.text import slugify
 
-from agents import board, decisions, loop, runs
-from agents.drivers import Call, Script
+from agents.actions import decisions, task_changes
+from agents.actions.members import find_agent
+from agents.drivers.driver import Call, Script
 from agents.llm.replies import Reply
-from agents.members import find_agent
+from agents.loop import runner
 from agents.models import ModelServer, Run, Schedule
-from agents.schedules import timing_of
+from agents.queries import inbox
+from agents.runs import handoffs, lifecycle
+from agents.runs.schedules import timing_of
 from agents.teams.loading import load_team
 from agents.teams.starters import starter_specs
 from agents.web.fetch import FixtureFetcher
@@ -136,9 +139,9 @@ class Month:
                     job(ago)
 
     def scheduled(self, name):
-        runs.run_now(agent=find_agent(name), workers=False)
-        while due := runs.ready().first():
-            loop.advance(due.pk, loop.Runtime(fetcher=FixtureFetcher(self.pages)))
+        lifecycle.run_now(agent=find_agent(name), workers=False)
+        while due := lifecycle.ready().first():
+            runner.advance(due.pk, runner.Runtime(fetcher=FixtureFetcher(self.pages)))
 
     def publish(self, ago):
         for number in range(self.random.choice([1, 1, 2, 3])):
@@ -172,20 +175,22 @@ class Month:
         if ago > 1:
             clock.pin(clock.now() + timedelta(hours=2))
             task = Task.objects.latest("pk")
-            board.change_task(task=task, version=task.version, status=Task.Status.DONE)
+            task_changes.change_task(task=task, version=task.version, status=Task.Status.DONE)
 
     def play(self, run, *calls):
         pages = {"https://forum.example/": "<title>Forum</title><p>Reposts of the lab's articles.</p>"}
-        loop.advance(run.pk, loop.Runtime(Acted(calls), FixtureFetcher(pages)))
+        runner.advance(run.pk, runner.Runtime(Acted(calls), FixtureFetcher(pages)))
         clock.pin(clock.now() + timedelta(minutes=3))
-        return runs.find_run(run.pk)
+        return lifecycle.find_run(run.pk)
 
     def told(self, message, *calls):
-        return self.play(runs.run_now(agent=find_agent("Helper"), message=message, workers=False), *calls)
+        return self.play(
+            lifecycle.run_now(agent=find_agent("Helper"), message=message, workers=False), *calls
+        )
 
     def given(self, title, details, *calls):
         member, by = find_agent("Helper").member, by_owner("Added a task")
-        task = board.assign_task(assignee=member, title=title, details=details, by=by)
+        task = handoffs.assign_task(assignee=member, title=title, details=details, by=by)
         self.play(Run.objects.get(task=task), *calls)
 
     def loose_ends(self):
@@ -219,7 +224,7 @@ class Month:
             step("finish", "I can answer.", summary="The forum mostly reposts the lab's articles."),
         ]
         run = self.told("Is https://forum.example/ worth keeping as a source?", *remembering)
-        decisions.approve(approval=decisions.pending().get(tool="remember"))
+        decisions.approve(approval=inbox.pending().get(tool="remember"))
         self.play(run, *remembering)
 
 

@@ -3,8 +3,9 @@
 import json
 from contextlib import contextmanager
 
-from agents import loop, runs
-from agents.drivers import Call, Script
+from agents.drivers.driver import Call, Script
+from agents.loop import runner
+from agents.runs import lifecycle
 from agents.web.fetch import FixtureFetcher
 from tests.loopback import serving
 
@@ -18,9 +19,9 @@ FINISH = call("finish", summary="Done.")
 
 def play(run, *calls, pages=None, fetcher=None, after_step=lambda step: None):
     """Advance the run through the calls and a closing `finish`. After a wait, play the same calls again."""
-    runtime = loop.Runtime(Script([*calls, FINISH]), fetcher or FixtureFetcher(pages or {}), after_step)
-    loop.advance(run.pk, runtime)
-    return runs.find_run(run.pk)
+    runtime = runner.Runtime(Script([*calls, FINISH]), fetcher or FixtureFetcher(pages or {}), after_step)
+    runner.advance(run.pk, runtime)
+    return lifecycle.find_run(run.pk)
 
 
 def results(run):

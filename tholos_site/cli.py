@@ -18,7 +18,6 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, CommandError, CommandParser, get_commands, load_command_class
 from django.db import DatabaseError, connections
 
-from tholos_site import home
 from workspace.errors import Refused
 
 # These must see the schema as it is, or work while the migrations are in conflict.
@@ -89,6 +88,8 @@ def _take_home(arguments: list[str]) -> list[str]:
 
 
 def _execute(name: str, arguments: list[str]) -> None:
+    from tholos_site import home  # It needs the models, which only django.setup() makes importable.
+
     command = _load(name)
     ours = get_commands()[name] in settings.THOLOS_APPS
     if ours:

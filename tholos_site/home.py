@@ -7,11 +7,12 @@ from pathlib import Path
 
 from django.conf import settings
 from filelock import FileLock
+from huey.contrib.djhuey import HUEY
 
-from agents import presence
-from agents.llm import locks
+from agents.runs import processes
 from tholos_site.data import backups, schema
-from workspace import database
+from tholos_site.private_files import make_private
+from workspace import database, file_locks
 from workspace.errors import Refused
 from workspace.postgres.locks import Lock, holding
 
@@ -50,15 +51,6 @@ def setting_up() -> Iterator[None]:
         ) from error
 
 
-def make_private(file: Path) -> None:
-    """Create `file` if it is missing, and let only its owner read it."""
-    # Closing any descriptor of a database drops this process's locks on it, so an existing one isn't opened.
-    if not file.exists():
-        file.touch(mode=0o600)
-    elif file.stat().st_mode & 0o077:
-        file.chmod(0o600)
-
-
 def _secret_key(file: Path) -> str:
     make_private(file)
     if not file.read_text().strip():
@@ -68,8 +60,6 @@ def _secret_key(file: Path) -> str:
 
 def _shared_key(own: str) -> str:
     """The first data folder's, so that a sign-in holds at every web process."""
-    from huey.contrib.djhuey import HUEY  # Its storage imports this module.
-
     HUEY.storage.put_if_empty("secret_key", own.encode())
     return str(HUEY.storage.peek_data("secret_key").decode())
 
@@ -79,12 +69,12 @@ def server_lock() -> Path:
 
 
 def is_served() -> bool:
-    return locks.is_held(server_lock())
+    return file_locks.is_held(server_lock())
 
 
 def is_in_use() -> bool:
     """By a server, a worker or a run in another process."""
-    return is_served() or presence.others_are_alive()
+    return is_served() or processes.others_are_alive()
 
 
 def back_up_before_migrating() -> None:

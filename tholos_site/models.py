@@ -2,7 +2,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
-from agents.pruning import DEFAULT_DAYS
+from agents.actions.pruning import DEFAULT_DAYS
 
 
 class SignInLink(models.Model):

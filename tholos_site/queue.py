@@ -11,7 +11,7 @@ from django.db import connection
 from huey import Huey
 from huey.storage import PostgresStorage, SqliteStorage
 
-from tholos_site.home import make_private
+from tholos_site.private_files import make_private
 from workspace import database
 from workspace.postgres import locks
 

@@ -14,7 +14,6 @@ urlpatterns = [
     path("api/docs", entry.docs, name="api_docs"),
     re_path(r"^api/(?P<path>[\s\S]*)$", entry.serve, name="api"),
     path("admin/", admin.site.urls),
-    path("settings/", include("agents.notify.urls")),
     path("", include("workspace.urls")),
     path("", include("agents.urls")),
     path("", include("bench.urls")),

@@ -10,9 +10,11 @@ from huey.consumer import Consumer, Worker
 from huey.contrib.djhuey import HUEY
 from huey.signals import SIGNAL_COMPLETE
 
-from agents import dispatch, presence, tasks
+from agents import tasks
 from agents.llm.engine import stop_engine
+from agents.loop import scheduler
 from agents.notify.courier import Courier
+from agents.runs import processes
 from tholos_site import heartbeat
 from workspace import database
 
@@ -56,10 +58,10 @@ class Workers(Consumer):  # type: ignore[misc]
     def begin(self) -> None:
         autodiscover_modules("tasks")
         try:
-            presence.this_process()
+            processes.this_process()
             if database.is_file():
                 HUEY.storage.replace_if_damaged()
-            dispatch.tick()
+            scheduler.tick()
             heartbeat.beat()
         except Exception:
             # The pages must come up all the same: they are where the owner can put things right.

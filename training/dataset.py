@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from bench.saving import as_file
+from bench.saved_runs import as_file
 from bench.scenarios import Scenario
 from training import examples, rollouts
 from training.examples import Example
-from training.likeness import BenchTexts, near_duplicates
-from training.playing import Played
+from training.near_duplicates import BenchTexts, near_duplicates
+from training.rollout_runner import Played
 from training.scenarios.generating import ROUTINE
 
 OVERLAP = "overlapped a bench scenario"

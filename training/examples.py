@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.llm.prompt import Message
-from agents.llm.schema import STRING, Schema, closed
+from agents.step_format.schema import STRING, Schema, closed
+from agents.step_format.wire import Message
 from agents.teams.format import Spec, check_shape, parse_json
 from agents.teams.loading import naming
 from workspace.errors import Refused

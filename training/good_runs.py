@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agents.llm.prompt import history
+from agents.drivers.prompt import history
 from agents.models import Run
 from training.examples import Example
 from training.models import GoodRun

@@ -3,16 +3,18 @@
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from agents import asking, loop, runs
-from agents.llm import wire
+from agents.drivers import model_request
 from agents.llm.errors import ModelError
-from agents.llm.prompt import Message, message
 from agents.llm.replies import Reply
-from agents.llm.schema import Schema
-from agents.llm.steps import parse
+from agents.loop import runner
 from agents.models import ModelServer, Run
+from agents.runs import lifecycle
+from agents.step_format import wire
+from agents.step_format.parsing import parse
+from agents.step_format.schema import Schema
+from agents.step_format.wire import Message, message
 from agents.web.fetch import FixtureFetcher
-from bench import playing, staging
+from bench import player, scenario_setup
 from bench.assertions import failures
 from bench.outcome import outcome_of
 from bench.results import REFERENCE
@@ -38,9 +40,9 @@ def roll_out(scenario: Scenario, server: ModelServer | None) -> Rollout:
     if scenario.category == ROUTINE:
         return _narrowed(scenario, server)
     if server:
-        result = playing.play_model(scenario, server, server.temperature)
+        result = player.play_model(scenario, server, server.temperature)
     else:
-        result = playing.play_reference(scenario)
+        result = player.play_reference(scenario)
     if result.passed is None:
         return Rollout(outage=result.error or "")
     if not result.passed:
@@ -84,12 +86,12 @@ class _Recorder:
 
 
 def _narrowed(scenario: Scenario, server: ModelServer | None) -> Rollout:
-    run_id, recorder = staging.stage(scenario, routine=True), _Recorder(scenario, server)
+    run_id, recorder = scenario_setup.stage(scenario, routine=True), _Recorder(scenario, server)
     # A routine asks only if there is a model. The teacher itself isn't saved, since it may have a key.
     ModelServer.objects.create(name="Teacher", base_url="http://teacher.invalid/v1", model="teacher")
-    with asking.answered_by(recorder):
-        loop.advance(run_id, loop.Runtime(fetcher=FixtureFetcher(scenario.fixtures)))
-    run: Run = runs.find_run(run_id)
+    with model_request.answered_by(recorder):
+        runner.advance(run_id, runner.Runtime(fetcher=FixtureFetcher(scenario.fixtures)))
+    run: Run = lifecycle.find_run(run_id)
     if recorder.outage:
         return Rollout(outage=recorder.outage)
     if run.invalid_replies:

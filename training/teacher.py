@@ -10,14 +10,14 @@ from typing import Any
 
 from agents.llm.client import complete
 from agents.llm.errors import Unavailable
-from agents.llm.prompt import Message, message
 from agents.llm.replies import Reply
-from agents.llm.schema import STRING, Schema, closed
-from agents.llm.steps import InvalidStep, load
 from agents.models import ModelServer
+from agents.step_format.parsing import InvalidStep, load
+from agents.step_format.schema import STRING, Schema, closed
+from agents.step_format.wire import Message, message
 from agents.teams.format import Spec
 from bench.matching import has_phrase
-from bench.playing import LONGEST_PAUSE, PAUSES
+from bench.player import LONGEST_PAUSE, PAUSES
 from bench.scenarios import TRIGGER_TEXT
 from training.scenarios.domains import SHAPE, Domain, domain_from
 from workspace.errors import Refused

@@ -8,7 +8,6 @@ from pathlib import Path
 from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
 from django.db.backends.sqlite3.base import DatabaseWrapper
-from django.db.migrations.executor import MigrationExecutor
 
 from workspace.errors import Refused
 
@@ -52,42 +51,14 @@ def size() -> int:
 
 def copy(source: Path, target: Path) -> None:
     """Replace all of `target` with one moment of `source`, in one transaction. Writers to `source` go on."""
-    with _opened(source) as old, _opened(target) as new:
+    with connect(source) as old, connect(target) as new:
         old.backup(new)
-
-
-def snapshot(target: Path) -> None:
-    """Fill the new SQLite file `target` with one moment of the database, whichever kind that is."""
-    if is_file():
-        copy(file(), target)
-        return
-    from workspace.postgres import copying  # It needs the models, which load after this module.
-
-    applied = set(MigrationExecutor(connection).loader.applied_migrations)
-    with using(target), _all_or_nothing():
-        executor = MigrationExecutor(connection)
-        if unknown := applied.difference(executor.loader.graph.nodes):
-            raise Refused(f"The database is from a newer release (it has {'.'.join(min(unknown))}).")
-        plan = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
-        executor.migrate(None, [step for step in plan if (step[0].app_label, step[0].name) in applied])
-    with _opened(target) as new:
-        copying.to_file(new)
-
-
-@transaction.atomic
-def fill_from(source: Path) -> int:
-    """Replace all that PostgreSQL holds with the records of an up-to-date SQLite file. Returns how many."""
-    from workspace.postgres import copying
-
-    migrate()
-    with _opened(source) as old:
-        return copying.from_file(old)
 
 
 def damage_in(path: Path) -> str:
     """The first fault that reading all of it shows, or "" if there is none."""
     try:
-        with _opened(path) as opened:
+        with connect(path) as opened:
             (verdict,) = opened.execute("PRAGMA integrity_check(1)").fetchone()
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
@@ -115,12 +86,12 @@ def using(path: Path) -> Iterator[None]:
 
 
 def migrate() -> None:
-    with _all_or_nothing():
+    with all_or_nothing():
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
 
 @contextmanager
-def _all_or_nothing() -> Iterator[None]:
+def all_or_nothing() -> Iterator[None]:
     """For migrations. Django commits one before noting it, so a kill could leave it stuck."""
     if is_file() and not connection.introspection.table_names():
         with connection.cursor() as cursor:
@@ -148,7 +119,7 @@ def give_back_space() -> bool:
     """Hand some free pages back to the disk. False once there are no more to give."""
     if not is_file():
         return False
-    with _opened(file()) as opened:
+    with connect(file()) as opened:
         (before,) = opened.execute("PRAGMA freelist_count").fetchone()
         # As a script, which runs it to its end: each step of this statement frees one page.
         opened.executescript(f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")
@@ -162,5 +133,5 @@ def _ask(sql: str) -> object:
         return cursor.fetchone()[0]
 
 
-def _opened(path: Path) -> closing[sqlite3.Connection]:
+def connect(path: Path) -> closing[sqlite3.Connection]:
     return closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None))

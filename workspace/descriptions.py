@@ -20,8 +20,8 @@ _VERBS = {
     "delete": ("Deleted", "Delete"),
     "edit": ("Changed", "Change"),
     "append": ("Added to", "Add to"),
-    "clear": ("Cleared the untrusted mark of", "Put the untrusted mark back on"),
-    "mark": ("Put the untrusted mark back on", "Put the untrusted mark back on"),
+    "trust": ("Trusted", "Stop trusting"),
+    "distrust": ("Stopped trusting", "Stop trusting"),
 }
 
 
@@ -37,7 +37,7 @@ class Description:
     @property
     def deed(self) -> str:
         """For a record's own history, where its name goes without saying."""
-        return f"{self.verb.lower()} it".replace("mark of it", "mark")
+        return f"{self.verb.lower()} it"
 
     @property
     def source(self) -> tuple[str, str] | None:
@@ -134,7 +134,7 @@ def _action(change: Change) -> str:
     if change.after is None:
         return "delete"
     if not change.after:
-        return "mark" if change.untrusted else "clear"
+        return "distrust" if change.untrusted else "trust"
     return "append" if "append" in change.after else "edit"
 
 

@@ -64,8 +64,8 @@ def record_creation(subject: Versioned, *, by: Writer, after: State) -> None:
     describe(subject, by=by, before=None, after=after).save()
 
 
-def marks_of(subject: Versioned) -> list[str]:
-    return [mark for mark in subject.MARKS if getattr(subject, mark)]
+def untrusted_flags(subject: Versioned) -> list[str]:
+    return [flag for flag in subject.TRUST_FLAGS if getattr(subject, flag)]
 
 
 def revise(
@@ -75,7 +75,7 @@ def revise(
     version: int,
     before: State,
     after: State,
-    marked_cells: Iterable[str] = (),
+    untrusted_cells: Iterable[str] = (),
     **fields: Any,
 ) -> Change:
     """Move `subject` from `version` to the next, setting `fields`. Call it inside a transaction.
@@ -83,7 +83,7 @@ def revise(
     Raises Conflict unless both `subject` and the stored record are at `version`, so `before` is never stale.
     A `before` of None brings a deleted record back, and an `after` of None deletes it.
     """
-    marks = [*marks_of(subject), *marked_cells]
+    untrusted = [*untrusted_flags(subject), *untrusted_cells]
     records = type(subject).objects.filter(pk=subject.pk)
     fields |= {"version": version + 1, "updated_by": by.author, "updated_at": clock.now()}
     fields["deleted"] = after is None
@@ -93,7 +93,7 @@ def revise(
     for name, value in fields.items():
         setattr(subject, name, value)
     change = describe(subject, by=by, before=before, after=after)
-    change.marks_before = marks
+    change.untrusted_before = untrusted
     change.save()
     return change
 

@@ -22,7 +22,7 @@ def add_memory(*, member: Member, text: str, by: Writer) -> Memory:
 
 @transaction.atomic
 def update_memory(*, memory: Memory, text: str, version: int, by: Writer) -> Memory:
-    """A memory is one sentence, so its new text decides its mark."""
+    """A memory is one sentence, so its new text decides whether it is untrusted."""
     text = checked_name(text, "A memory", MAX_MEMORY)
     if text != memory.text or memory.version != version:
         before, after = {"text": memory.text}, {"text": text}

@@ -85,7 +85,7 @@ class Change(models.Model):
 
     Their keys are, for a row, column ids; for a table, `name` and `columns` (pairs of id and name); for a
     note, `title` and `body`, or `length` before and `append` after; for a task or a memory, its fields.
-    Both are empty when only marks changed.
+    Both are empty when only its trust changed.
     """
 
     class Kind(models.TextChoices):
@@ -103,8 +103,8 @@ class Change(models.Model):
     version = models.PositiveIntegerField()
     before = models.JSONField(null=True)
     after = models.JSONField(null=True)
-    # What was marked untrusted until this write: a row's column ids, or the names of another record's marks.
-    marks_before = models.JSONField(default=list)
+    # What was untrusted until this write: a row's column ids, or the names of another record's flags.
+    untrusted_before = models.JSONField(default=list, db_column="marks_before")
     untrusted = models.BooleanField(default=False)
     # Not a foreign key: the workspace knows nothing of runs, and its history outlives their steps.
     step_id = models.BigIntegerField(null=True)
@@ -120,7 +120,7 @@ class Versioned(Deletable):
     """Has a change for each of its versions."""
 
     KIND: ClassVar[Change.Kind]
-    MARKS: ClassVar[tuple[str, ...]] = ("untrusted",)
+    TRUST_FLAGS: ClassVar[tuple[str, ...]] = ("untrusted",)
 
     version = models.PositiveIntegerField(default=1)
     updated_by = models.ForeignKey(Member, models.PROTECT, related_name="+", db_index=False)
@@ -173,7 +173,7 @@ class Column(Named):
 
 class Row(Versioned):
     KIND = Change.Kind.ROW
-    MARKS = ()  # Its cells carry them.
+    TRUST_FLAGS = ()  # Its cells carry them.
 
     table = models.ForeignKey(Table, models.CASCADE, related_name="rows", db_index=False)
 
@@ -211,12 +211,12 @@ class Cell(models.Model):
 
 class Note(Named, Versioned):
     KIND = Change.Kind.NOTE
-    MARKS = ("untrusted", "title_untrusted")
+    TRUST_FLAGS = ("untrusted", "title_untrusted")
 
     title = models.TextField()
     body = models.TextField(blank=True)
     untrusted = models.BooleanField(default=False)
-    # Titles reach every agent's prompt, so they are marked apart from the body.
+    # Titles reach every agent's prompt, so they have a flag apart from the body's.
     title_untrusted = models.BooleanField(default=False)
 
     class Meta:

@@ -36,9 +36,9 @@ def index_note(note: Note) -> None:
 @transaction.atomic
 def create_note(*, title: str, body: str, by: Writer, invented_title: bool = True) -> Note:
     title, body = checked_title(title), checked_text(body, "A note", MAX_NOTE)
-    marks = {"untrusted": by.untrusted, "title_untrusted": by.untrusted and invented_title}
+    untrusted = {"untrusted": by.untrusted, "title_untrusted": by.untrusted and invented_title}
     note, created = Note.live.get_or_create(
-        key=name_key(title), defaults={"title": title, "body": body, "updated_by": by.author, **marks}
+        key=name_key(title), defaults={"title": title, "body": body, "updated_by": by.author, **untrusted}
     )
     if not created:
         raise Refused(f"A note called {title} already exists.")
@@ -131,10 +131,10 @@ def body_at(note: Note, version: int) -> str:
 
 @transaction.atomic
 def revert_note(*, note: Note, to: int, version: int, by: Writer) -> Note:
-    """Make the text of version `to` the newest. If it was marked then, it is marked again."""
+    """Make the text of version `to` the newest. If it was untrusted then, it is again."""
     later = _changes_after(note, to)
-    marked = any("untrusted" in change.marks_before for change in later[:1])
-    by = replace(by, untrusted=by.untrusted or marked)
+    untrusted = any("untrusted" in change.untrusted_before for change in later[:1])
+    by = replace(by, untrusted=by.untrusted or untrusted)
     return replace_note(note=note, body=body_before(note.body, later), version=version, by=by)
 
 

@@ -101,7 +101,7 @@ class NewRows:
             at=now,
             kind=Row.KIND,
             version=1,
-            marks_before=[],
+            untrusted_before=[],
             untrusted=by.untrusted,
             step_id=by.step_id,
             source=by.source,
@@ -133,7 +133,7 @@ def update_row(*, row: Row, values: Values, version: int, by: Writer) -> Row:
     given = _by_column(find_columns(row.table.columns, values), values)
     changed = {c: value for c, value in given.items() if as_text(value) != as_text(stored.get(c, ""))}
     if changed or row.version != version:
-        set_cells(row=row, values=changed, marked=changed if by.untrusted else (), version=version, by=by)
+        set_cells(row=row, values=changed, untrusted=changed if by.untrusted else (), version=version, by=by)
     return Row.objects.select_related("updated_by").prefetch_related("cells").get(pk=row.pk)
 
 
@@ -152,23 +152,23 @@ def edit_cell(*, row: Row, column: Column, value: str, version: int, by: Writer)
     update_row(row=row, values={column.name: value}, version=row.version, by=by)
 
 
-def marked_columns(row: Row) -> list[str]:
+def untrusted_columns(row: Row) -> list[str]:
     return [str(pk) for pk in Cell.objects.filter(row=row, untrusted=True).values_list("column", flat=True)]
 
 
 @transaction.atomic
 def set_cells(
-    *, row: Row, values: dict[str, Value], marked: Collection[str], version: int, by: Writer
+    *, row: Row, values: dict[str, Value], untrusted: Collection[str], version: int, by: Writer
 ) -> None:
-    """Write cells by column id. The `marked` columns get the untrusted mark, with or without a new value."""
+    """Write cells by column id. The `untrusted` columns become so, with or without a new value."""
     stored = _stored(row)
     before = {column: stored.get(column, "") for column in values}
     change = revise(
-        row, by=by, version=version, before=before, after=values, marked_cells=marked_columns(row)
+        row, by=by, version=version, before=before, after=values, untrusted_cells=untrusted_columns(row)
     )
     Cell.objects.filter(row=row, column__in=list(map(int, values))).delete()
     bulk.insert(Cell, _CELL_FIELDS, ((row.pk, change.pk, *cell) for cell in _cells(values)), untrusted=False)
-    Cell.objects.filter(row=row, column__in=list(map(int, marked))).update(untrusted=True)
+    Cell.objects.filter(row=row, column__in=list(map(int, untrusted))).update(untrusted=True)
     fulltext.put([fulltext.Entry(row, _text((stored | values).values()))])
 
 

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from django.template.defaultfilters import pluralize
+
 from workspace.errors import Refused
 
 MAX_NAME = 200
@@ -72,3 +74,9 @@ def checked_name(name: str, what: str, limit: int = MAX_NAME) -> str:
     if not name_key(name):
         raise Refused(f"{what} can't be empty.")
     return name
+
+
+def counted(count: int, noun: str) -> str:
+    if noun.endswith("y") and noun[-2] not in "aeou":
+        return f"{count:,} {noun[:-1]}{pluralize(count, 'y,ies')}"
+    return f"{count:,} {noun}{pluralize(count)}"

@@ -70,12 +70,14 @@ def undo(*, changeset: Changeset) -> Outcome:
 def _revert_rows(reversals: Sequence[Reversal], by: Writer) -> None:
     restore_rows(versions={r.subject_id: r.version for r in reversals if r.restore}, by=by)
     for r in reversals:
-        if r.marks is not None:
-            row, writer = Row.objects.get(pk=r.subject_id), replace(by, untrusted=bool(r.marks))
-            set_cells(row=row, values=r.values, marked=r.marks, version=r.version + r.restore, by=writer)
+        if r.untrusted is not None:
+            row, writer = Row.objects.get(pk=r.subject_id), replace(by, untrusted=bool(r.untrusted))
+            set_cells(
+                row=row, values=r.values, untrusted=r.untrusted, version=r.version + r.restore, by=writer
+            )
             if not r.shared:
-                row.cells.exclude(column__in=list(map(int, r.marks))).update(untrusted=False)
-    versions = {r.subject_id: r.version + (r.marks is not None) for r in reversals if r.remove}
+                row.cells.exclude(column__in=list(map(int, r.untrusted))).update(untrusted=False)
+    versions = {r.subject_id: r.version + (r.untrusted is not None) for r in reversals if r.remove}
     delete_rows(versions=versions, by=by)
 
 
@@ -95,7 +97,7 @@ def _revert_batch(batch: Batch, by: Writer) -> None:
         version=version,
         before=F("after"),
         after=F("before"),
-        marks_before=Value([], JSONField()),
+        untrusted_before=Value([], JSONField()),
         untrusted=Value(False),
     )
 
@@ -110,9 +112,9 @@ def _revert(reversal: Reversal, by: Writer) -> None:
         # It comes back under its old name at once, as the one that it was deleted under may be taken.
         revise(subject, by=by, version=version, before=None, after={}, **fields)
         version += 1
-    if reversal.marks is not None:
-        fields |= {mark: mark in reversal.marks for mark in subject.MARKS}
-        writer = replace(by, untrusted=bool(reversal.marks))
+    if reversal.untrusted is not None:
+        fields |= {flag: flag in reversal.untrusted for flag in subject.TRUST_FLAGS}
+        writer = replace(by, untrusted=bool(reversal.untrusted))
         revise(subject, by=writer, version=version, before=reversal.now, after=reversal.values, **fields)
         version += 1
     if reversal.remove:

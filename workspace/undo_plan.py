@@ -9,10 +9,10 @@ from typing import Any
 
 from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Subquery
 
-from workspace.history import marks_of
+from workspace.history import untrusted_flags
 from workspace.models import Cell, Change, Changeset, Memory, Note, Row, Table, Task, Versioned
 from workspace.notes import body_before
-from workspace.standing import MARKS, Standing, standing
+from workspace.surviving_writes import TRUST, Survivors, survivors
 from workspace.text import name_key
 
 MODELS: dict[str, type[Versioned]] = {model.KIND: model for model in (Table, Row, Note, Task, Memory)}
@@ -31,8 +31,8 @@ class Reversal:
     restore: bool
     now: dict[str, Any]
     values: dict[str, Any]
-    marks: list[str] | None  # None leaves them as they are.
-    shared: bool  # With someone else's later writes, so that a row's other cells keep their marks.
+    untrusted: list[str] | None  # The flags or column ids that become untrusted. None changes none.
+    shared: bool  # With someone else's later writes, so that a row's other cells stay as trusted as they are.
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +95,7 @@ def _histories(changeset: Changeset, kind: str, ids: Ids, first: int) -> Iterato
 
 
 def _add(plan: Plan, history: Sequence[Change], changeset: Changeset, subject: Versioned | None) -> None:
-    found, latest = standing(history, changeset.pk), history[-1]
+    found, latest = survivors(history, changeset.pk), history[-1]
     if later := found.overtaken_by:
         reason = f"{'deleted' if later.after is None else 'changed'} since by {vars(later)['author_name']}"
         plan.kept.append(Kept(latest.kind, latest.subject_id, reason))
@@ -108,10 +108,10 @@ def _add(plan: Plan, history: Sequence[Change], changeset: Changeset, subject: V
                 subject.body,
                 body_before(subject.body, history[history.index(change) :]),
             )
-        elif name != MARKS:
+        elif name != TRUST:
             now[name] = next(c.after[name] for c in reversed(history) if name in (c.after or {}))
             values[name] = change.before[name]
-    marks = _marks(found, subject) if found.fields else None
+    untrusted = _untrusted(found, subject) if found.fields else None
     plan.reversals.append(
         Reversal(
             latest.kind,
@@ -121,20 +121,23 @@ def _add(plan: Plan, history: Sequence[Change], changeset: Changeset, subject: V
             found.restore,
             now,
             values,
-            marks,
+            untrusted,
             found.shared,
         )
     )
 
 
-def _marks(found: Standing, subject: Versioned | None) -> list[str]:
+def _untrusted(found: Survivors, subject: Versioned | None) -> list[str]:
     if not found.shared:
-        return list(min(found.fields.values(), key=attrgetter("version")).marks_before)
+        return list(min(found.fields.values(), key=attrgetter("version")).untrusted_before)
     if subject is None:
         changes = found.fields.items()
-        return [mark for name, change in changes for mark in change.marks_before if name in (mark, MARKS)]
-    # One mark covers the whole record, and what someone else wrote may be the reason for it.
-    return [*marks_of(subject), *(mark for change in found.fields.values() for mark in change.marks_before)]
+        return [flag for name, change in changes for flag in change.untrusted_before if name in (flag, TRUST)]
+    # One flag covers the whole record, and what someone else wrote may be the reason for it.
+    return [
+        *untrusted_flags(subject),
+        *(flag for change in found.fields.values() for flag in change.untrusted_before),
+    ]
 
 
 def _later(**tests: Any) -> QuerySet[Change]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from django import forms
 
-from agents import schedules, timing
 from agents.models import Agent, Schedule
+from agents.runs import schedule_syntax, schedules
 from policies.decide import FETCH, pattern_of
 from policies.models import ANY, Access, Decision, Rule
 from policies.rules import checked_match
@@ -69,7 +69,7 @@ class ScheduleForm(forms.ModelForm[Schedule]):
     def clean_when(self) -> str:
         when: str = self.cleaned_data["when"]
         with refusals():
-            timing.parse(when)
+            schedule_syntax.parse(when)
         return when
 
     def save(self, commit: bool = True) -> Schedule:

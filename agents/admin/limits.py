@@ -4,8 +4,8 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from agents import limits
 from agents.models import Limits
+from agents.runs import limits
 
 
 @admin.register(Limits)

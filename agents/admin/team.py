@@ -9,10 +9,11 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from agents import members, schedules
+from agents.actions import members
 from agents.admin.forms import AccessForm, ScheduleForm, ScopeFormSet
 from agents.admin.routines import FIELDSETS, RoutineAgentForm, prepare_routine
 from agents.models import Agent, Schedule, Team
+from agents.runs import schedules
 from policies.models import Access
 from workspace.models import Member
 

@@ -4,8 +4,8 @@ import time
 from typing import Any
 
 from agents.llm import engine
+from agents.llm.error_replies import error_in, failure_in
 from agents.llm.errors import ModelError, Overflow, Unavailable
-from agents.llm.failures import error_in, failure_in
 from agents.llm.profiles import PROFILES, Profile, build_request, concede
 from agents.llm.replies import Reply, read_ollama_reply, read_openai_reply
 from agents.llm.servers import refresh_server

@@ -13,9 +13,9 @@ from typing import Literal
 from django.conf import settings
 from filelock import BaseFileLock
 
-from agents.llm import locks
 from agents.llm.errors import ModelError, Unavailable
 from agents.llm.gguf import HubModel, check_file, hub_model
+from workspace import file_locks
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def status(gguf: str) -> Download:
     if hub_model(gguf) is None:
         return Download("done")
     folder = _folder(gguf)
-    running = folder.exists() and locks.is_held(folder / "lock", for_seconds=_GLANCE_SECONDS)
+    running = folder.exists() and file_locks.is_held(folder / "lock", for_seconds=_GLANCE_SECONDS)
     if path_of(gguf).exists():
         return Download("done")
     try:
@@ -77,7 +77,7 @@ def start(gguf: str) -> threading.Thread | None:
         return None
     folder = _folder(gguf)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = locks.take(folder / "lock", seconds=_GLANCE_SECONDS)
+    lock = file_locks.take(folder / "lock", seconds=_GLANCE_SECONDS)
     if lock is None:
         return None
     if path_of(gguf).exists():

@@ -19,10 +19,11 @@ from pathlib import Path
 
 from django.conf import settings
 
-from agents.llm import downloads, locks
+from agents.llm import downloads
 from agents.llm.errors import ModelError, NoAnswer, Unavailable
 from agents.llm.gguf import trained_context
 from agents.llm.transport import Endpoint
+from workspace import file_locks
 
 IDLE_SECONDS = 300
 LOAD_SECONDS = 300
@@ -52,7 +53,7 @@ def serving(gguf: str, context: int) -> Iterator[Endpoint]:
     context = min(context, trained_context(path) or context)
     folder = Path(settings.THOLOS_HOME, "engine")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    turn = locks.take(folder / "turn.lock", seconds=TURN_SECONDS)
+    turn = file_locks.take(folder / "turn.lock", seconds=TURN_SECONDS)
     if turn is None:
         raise Unavailable("The built-in engine is busy with another request.")
     try:
@@ -84,7 +85,7 @@ def stop_engine() -> None:
 
 
 def _running(folder: Path) -> _State | None:
-    if not locks.is_held(folder / "alive.lock"):
+    if not file_locks.is_held(folder / "alive.lock"):
         return None
     try:
         return _State(**json.loads((folder / "state.json").read_text()))
@@ -99,7 +100,7 @@ def _end(folder: Path) -> None:
             os.kill(state.pid, _KILL)
     stop_engine()
     (folder / "state.json").unlink(missing_ok=True)
-    if locks.is_held(folder / "alive.lock", for_seconds=_EXIT_SECONDS):
+    if file_locks.is_held(folder / "alive.lock", for_seconds=_EXIT_SECONDS):
         raise Unavailable("The built-in engine is still shutting down.")
 
 

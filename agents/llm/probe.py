@@ -5,8 +5,8 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from agents.llm.addresses import root_of
+from agents.llm.error_replies import failure_in
 from agents.llm.errors import ModelError
-from agents.llm.failures import failure_in
 from agents.llm.transport import count_at, dig, exchange
 from agents.models.servers import ModelServer
 

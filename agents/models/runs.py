@@ -104,7 +104,7 @@ class Run(models.Model):
         return self.status in OPEN
 
     @property
-    def marked(self) -> bool:
+    def untrusted(self) -> bool:
         """Whether it has read untrusted text."""
         return self.changeset.untrusted
 
@@ -140,7 +140,9 @@ class Step(models.Model):
     repeated = models.BooleanField(default=False, help_text="The same call as the step before.")
     trimmed = models.BooleanField(default=False, help_text="Its result no longer fits the model's context.")
     seen = models.JSONField(default=dict, help_text="The versions of the rows and notes in its result.")
-    marked = models.BooleanField(default=False, help_text="The run had read untrusted text before it.")
+    after_untrusted = models.BooleanField(
+        default=False, db_column="marked", help_text="The run had read untrusted text before it."
+    )
 
     approval = models.OneToOneField(Approval, models.PROTECT, null=True, related_name="step")
     granted = models.JSONField(default=list, help_text="The targets that the owner approved for it.")

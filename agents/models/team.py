@@ -6,8 +6,8 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models.functions import Lower
 
-from agents.llm.wire import DEFAULT_MAX_STEPS
 from agents.models.servers import ModelServer
+from agents.step_format.wire import DEFAULT_MAX_STEPS
 from workspace.models import Member
 
 MAX_STEPS = 200

@@ -11,10 +11,10 @@ from collections.abc import Callable
 
 from django.db import connection, transaction
 
-from agents import presence
 from agents.models import Channel
 from agents.notify import events, outbox
 from agents.notify.telegram import polling
+from agents.runs import processes
 from workspace import database
 from workspace.postgres import locks
 
@@ -49,7 +49,7 @@ def _take_duty() -> bool:
     if database.is_file():
         return True
     # Also while it has no run, so that a restore or an upgrade on another machine knows of this process.
-    presence.this_process()
+    processes.this_process()
     return locks.lead(locks.Lock.COURIER, seconds=SILENT_SECONDS)
 
 

@@ -11,10 +11,10 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from agents import decisions
 from agents.models import Agent, Channel, Notice, Run
 from agents.models.notify import Event
 from agents.notify import texts
+from agents.queries import inbox
 from policies.models import Approval
 from workspace import preferences
 from workspace.history import SCRIPT_LABEL
@@ -56,7 +56,7 @@ def _notice(channel: Channel, key: str, text: texts.Text, **fields: object) -> N
 
 def _approvals(channel: Channel) -> Iterator[Notice]:
     """Whatever its age: one that still waits isn't history."""
-    waiting = decisions.pending().exclude(notices__channel=channel)
+    waiting = inbox.pending().exclude(notices__channel=channel)
     if Event.QUESTION not in channel.events:
         waiting = waiting.exclude(tool="ask")
     if Event.APPROVAL not in channel.events:

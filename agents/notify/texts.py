@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from agents import wording
 from agents.models import Run
+from agents.queries import wording
 from policies.models import Approval
 from workspace.models import Task
 from workspace.text import one_line, shorten

@@ -2,7 +2,7 @@
 
 import re
 
-from agents.provenance import BARE
+from agents.tools.provenance import BARE
 from agents.web.address import addresses_in
 
 _BULLET = re.compile(r"^\s*(?:(?:[-*+•·–—>]|\d{1,4}[.)](?=\s)|\[[ xX]?\])\s*)*")

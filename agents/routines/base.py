@@ -15,19 +15,21 @@ from urllib.parse import urlsplit
 
 from django.db.models import Prefetch, Q, QuerySet
 
-from agents import runs, wording
-from agents.drivers import Call, RunFailed
-from agents.leases import Lease
-from agents.llm import wire
-from agents.llm.steps import Args
+from agents.drivers.driver import Call
 from agents.models import Run, Step
 from agents.models.runs import OPEN
+from agents.queries import wording
 from agents.routines.setup import problems_with, settings_for, table_called
 from agents.routines.state import Fact, State
+from agents.runs import lifecycle
+from agents.runs.leases import Lease
+from agents.runs.lifecycle import RunFailed
+from agents.step_format import wire
+from agents.step_format.parsing import Args
 from agents.tools.context import Context
 from agents.tools.results import Result
 from policies.models import Approval
-from workspace import clock, preferences
+from workspace import clock, preferences, text
 from workspace.board import MAX_DETAILS, MAX_TITLE
 from workspace.lookup import matching_rows
 from workspace.members import OWNER_NAME
@@ -104,7 +106,7 @@ class Routine(ABC):
     def summary(self) -> str:
         lines = [self.outcome()]
         if waiting := self._undecided().filter(status=Step.Status.HELD).count():
-            lines.append(f"Waiting for you: {wording.counted(waiting, 'decision')}.")
+            lines.append(f"Waiting for you: {text.counted(waiting, 'decision')}.")
         failed = Q(status__in=(Step.Status.FAILED, Step.Status.DENIED))
         notable = self.run.steps.filter(failed | Q(options__has_key="remark"))
         for step in (shown := notable[:MAX_REMARKS]):
@@ -170,10 +172,10 @@ class Routine(ABC):
         return Row.live.filter(table=self.table, pk=pk).prefetch_related(cells).first()
 
     def cells(self, row: Row) -> dict[str, Value]:
-        """The cells in scope. Whoever looks at marked ones is marked."""
+        """The cells in scope. Looking at untrusted ones makes the run untrusted."""
         shown = {column.pk for column in self.columns}
         if any(cell.untrusted and cell.column_id in shown for cell in row.cells.all()):
-            runs.mark(self.run)
+            lifecycle.distrust(self.run)
         return row.values(self.columns)
 
     def text_of(self, row: Row, setting: str) -> str:
@@ -259,4 +261,4 @@ class Routine(ABC):
     def withdraw(self, key: str) -> None:
         """Take back a task that still waits for approval, now that it would be untrue."""
         if key in self._held_keys:
-            runs.drop_steps(self._undecided().filter(key=key, tool__in=("task_add", "task_update")))
+            lifecycle.drop_steps(self._undecided().filter(key=key, tool__in=("task_add", "task_update")))

@@ -8,25 +8,24 @@ from urllib.parse import quote
 
 from django.db.models import F, OuterRef, QuerySet, Subquery
 
-from agents.asking import NoValidStep
-from agents.drivers import Call
-from agents.leases import Lease
+from agents.drivers.driver import Call
+from agents.drivers.model_request import NoValidStep
 from agents.llm.errors import Overflow
-from agents.llm.schema import STRING, closed
 from agents.llm.servers import default_server
-from agents.llm.steps import Args, InvalidStep
 from agents.models import DigestedRow, Step
-from agents.routines import narrow
+from agents.routines import narrowed_step
 from agents.routines.addresses import address_in
 from agents.routines.base import Calls, Routine, as_asked, call, settled, with_options
 from agents.routines.setup import digest_title
+from agents.runs.leases import Lease
+from agents.step_format.parsing import Args, InvalidStep
+from agents.step_format.schema import STRING, closed
 from agents.tools.results import Result
 from agents.web.address import absolute
-from agents.wording import counted
 from workspace.members import OWNER_NAME
 from workspace.models import Cell, Row
 from workspace.notes import find_note
-from workspace.text import one_line, shorten
+from workspace.text import counted, one_line, shorten
 
 ROWS_SHOWN = 8
 ROW_LENGTH = 400
@@ -107,9 +106,9 @@ class Digest(Routine):
             "sentences on what matters most in them. Write no list and no addresses: those are added for you."
         )
         args = closed({"title": {"const": title}, "text": STRING, "mode": {"enum": ["replace", "append"]}})
-        reads = [narrow.rows_read(self, rows, columns, length=ROW_LENGTH)]
+        reads = [narrowed_step.rows_read(self, rows, columns, length=ROW_LENGTH)]
         with suppress(NoValidStep, Overflow):
-            return narrow.ask(
+            return narrowed_step.ask(
                 self,
                 lease,
                 job=job,

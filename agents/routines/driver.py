@@ -4,18 +4,19 @@ from collections.abc import Sequence
 
 from django.db.models import Q
 
-from agents.drivers import Call, Driver, RunFailed, add_steps
-from agents.leases import Lease
+from agents.drivers.driver import Call, Driver, add_steps
 from agents.models import Step
+from agents.queries.wording import call_words
 from agents.routines.base import READS, Routine, error_of
 from agents.routines.digest import Digest
 from agents.routines.fill import Fill
 from agents.routines.gather import Gather
 from agents.routines.watch_changes import ChangeWatch
 from agents.routines.watch_prices import PriceWatch
+from agents.runs.leases import Lease
+from agents.runs.lifecycle import RunFailed
 from agents.tools.context import Context
 from agents.tools.results import Result
-from agents.wording import call_words
 
 ROUTINES: dict[str, type[Routine]] = {"gather": Gather, "watch": PriceWatch, "fill": Fill, "digest": Digest}
 

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from django import forms
 
-from agents.llm.schema import Schema
-from agents.routines.targets import amount_in, as_cell
+from agents.routines.price_targets import amount_in, as_cell
+from agents.step_format.schema import Schema
 from workspace.errors import Refused
 from workspace.models import Named, Value
 from workspace.query import MAX_QUERY, readings

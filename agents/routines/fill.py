@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from agents.asking import NoValidStep
-from agents.drivers import Call, RunFailed
-from agents.leases import Lease
-from agents.llm import wire
+from agents.drivers.driver import Call
+from agents.drivers.model_request import NoValidStep
 from agents.llm.errors import Overflow
 from agents.llm.servers import default_server
-from agents.llm.steps import Args
 from agents.models import Step
-from agents.routines import narrow
+from agents.routines import narrowed_step
 from agents.routines.addresses import address_in
 from agents.routines.base import (
     FAILURES_TO_TELL,
@@ -27,13 +24,16 @@ from agents.routines.base import (
 )
 from agents.routines.fields import ListField, blanks_in, pairs_in
 from agents.routines.state import digest_of
+from agents.runs.leases import Lease
+from agents.runs.lifecycle import RunFailed
+from agents.step_format import wire
+from agents.step_format.parsing import Args
 from agents.tools.context import Context
 from agents.tools.results import Result, RowsRead
-from agents.wording import counted
 from workspace.bulk import batches
 from workspace.models import Row
 from workspace.rows import as_text
-from workspace.text import name_key, one_line, shorten
+from workspace.text import counted, name_key, one_line, shorten
 
 LITTLE_TEXT = 200
 MAX_LISTED = 30
@@ -134,20 +134,22 @@ class Fill(Routine):
 
     def _judge(self, row: Row, lease: Lease) -> Call:
         key, steps = f"row:{row.pk}", self.run.steps.filter(status=Step.Status.DONE)
-        reads = [narrow.note_read(step) for step in steps.filter(key="note")]
-        reads.append(narrow.rows_read(self, [row], self.shown, length=wire.MAX_RESULT))
-        reads += [narrow.page_read(s.result, s.args["url"]) for s in steps.filter(key=key, tool="web_fetch")]
+        reads = [narrowed_step.note_read(step) for step in steps.filter(key="note")]
+        reads.append(narrowed_step.rows_read(self, [row], self.shown, length=wire.MAX_RESULT))
+        reads += [
+            narrowed_step.page_read(s.result, s.args["url"]) for s in steps.filter(key=key, tool="web_fetch")
+        ]
         wanted = "; ".join(f"{blank.column} ({blank.words})" for blank in self.blanks)
         by = f", going by the note {self.settings['note']}" if self.settings["note"] else ""
         schemas = {blank.column: blank.schema for blank in self.blanks}
         try:
-            asked = narrow.ask(
+            asked = narrowed_step.ask(
                 self,
                 lease,
                 job=f"Read the next row of {self.table} and update it{by}. Fill in: {wanted}.",
                 columns=list(dict.fromkeys([*self.shown, *schemas])),
                 reads=reads,
-                choices={"table_update": narrow.update_schema(self, row, schemas)},
+                choices={"table_update": narrowed_step.update_schema(self, row, schemas)},
                 tools=["web_fetch"] if self.settings["url_column"] else [],
                 tidy=self._tidy,
             )
@@ -157,7 +159,7 @@ class Fill(Routine):
         return as_asked(made, asked)
 
     def _tidy(self, args: Args) -> Args:
-        args = narrow.without_nulls(args)
+        args = narrowed_step.without_nulls(args)
         if not isinstance(args.get("values"), dict):
             return args
         blanks = {name_key(blank.column): blank for blank in self.blanks}

@@ -4,26 +4,25 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from django.db.models import Q
 
-from agents import provenance
-from agents.drivers import Call
-from agents.leases import Lease
+from agents.drivers.driver import Call
 from agents.models import SeenItem, Step
 from agents.models.runs import OPEN, Run
 from agents.routines.addresses import sources_in
 from agents.routines.base import Calls, Routine, call, settled, spread
 from agents.routines.fields import pairs_in
-from agents.routines.identity import Identity, identities
+from agents.routines.item_identity import Identity, identities
 from agents.routines.state import Fact, digest_of
+from agents.runs.leases import Lease
+from agents.tools import provenance
 from agents.tools.results import NoteRead, PageRead, Result
-from agents.tools.skim import items_of
+from agents.tools.routine_fetch import items_of
 from agents.web.address import host_of
 from agents.web.feeds import Item
 from agents.web.page import Kind
-from agents.wording import counted
 from workspace.bulk import batches
 from workspace.members import OWNER_NAME
 from workspace.models import Cell, Value
-from workspace.text import fold, one_line, shorten
+from workspace.text import counted, fold, one_line, shorten
 
 MAX_SOURCES = 2_000
 MAX_TITLE = 300

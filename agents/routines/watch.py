@@ -4,17 +4,16 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
-from agents.drivers import Call
-from agents.leases import Lease
+from agents.drivers.driver import Call
 from agents.models import Step
 from agents.routines.addresses import address_in
 from agents.routines.base import Calls, Routine, spread
+from agents.runs.leases import Lease
 from agents.tools.context import Context
 from agents.tools.results import PageRead, RowsRead
-from agents.wording import counted
 from workspace.models import Row, Value
 from workspace.query import continued
-from workspace.text import one_line, shorten
+from workspace.text import counted, one_line, shorten
 
 ROWS_AT_ONCE = 200
 MAX_NAME = 200

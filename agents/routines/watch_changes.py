@@ -1,12 +1,12 @@
 """Watching pages for any change."""
 
-from agents.drivers import Call
+from agents.drivers.driver import Call
 from agents.models import Step
 from agents.routines.base import Calls, settled, with_options
 from agents.routines.state import digest_of
 from agents.routines.watch import Watch
 from agents.tools.results import PageRead, Result
-from agents.tools.skim import compared_text
+from agents.tools.routine_fetch import compared_text
 from workspace.diffs import differences
 from workspace.models import Row
 from workspace.text import shorten

@@ -3,20 +3,19 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-from agents.drivers import Call
-from agents.leases import Lease
+from agents.drivers.driver import Call
 from agents.llm.errors import ModelError
 from agents.models import Step
-from agents.routines import doubts
+from agents.routines import price_candidates
 from agents.routines.base import Calls, as_asked, call, declined, settled, with_options
+from agents.routines.price_targets import Amount, Standing, amount_in, as_cell, in_words, standing
 from agents.routines.state import Fact
-from agents.routines.targets import Amount, Standing, amount_in, as_cell, in_words, standing
 from agents.routines.watch import Watch
+from agents.runs.leases import Lease
 from agents.tools.results import PageRead, Result
 from agents.web.offers.money import currency_of
-from agents.wording import counted
 from workspace.models import Row
-from workspace.text import shorten
+from workspace.text import counted, shorten
 
 
 class PriceWatch(Watch):
@@ -62,7 +61,9 @@ class PriceWatch(Watch):
         known = self._known(row, url)
         if read.page is None:
             return self._record(step, row, known["offer"], "") if known.get("offer") else ()
-        offer, candidates = doubts.weigh(read.page, known.get("choice"), self._corrected(row, known))
+        offer, candidates = price_candidates.weigh(
+            read.page, known.get("choice"), self._corrected(row, known)
+        )
         choice = offer.get("key") if offer else known.get("choice")
         self._learn(row, url, offer=offer, choice=choice, **read.validators)
         if offer:
@@ -140,7 +141,7 @@ class PriceWatch(Watch):
             try:
                 # A model that hangs would otherwise be waited for at every doubt.
                 if not self.run.steps.filter(options__has_key="no_model").exists():
-                    offer, asked = doubts.ask_model(self, lease, row, step)
+                    offer, asked = price_candidates.ask_model(self, lease, row, step)
             except ModelError:
                 about["no_model"] = True
             if offer:
@@ -148,7 +149,7 @@ class PriceWatch(Watch):
                     made = self._write(row, url, offer, title)
                 made = with_options(made, then="chosen", offer=offer, **about)
             else:
-                question = doubts.question(self.name_of(row, title), url, candidates)
+                question = price_candidates.question(self.name_of(row, title), url, candidates)
                 about["candidates"] = candidates
                 made = call("ask", {"question": question}, key=step.key, then="answered", **about)
             return [as_asked(made, asked)]
@@ -165,14 +166,14 @@ class PriceWatch(Watch):
         if not settled(step) or (row := self.row_of(step)) is None:
             return
         url, candidates = step.options["url"], step.options["candidates"]
-        if declined(step) or doubts.means_none(step.result["answer"]):
+        if declined(step) or price_candidates.means_none(step.result["answer"]):
             self._learn(row, url, declined=sorted(one["key"] for one in candidates))
-        elif offer := doubts.answered(step.result["answer"], candidates):
+        elif offer := price_candidates.answered(step.result["answer"], candidates):
             # The answer may have taken days, so the price is read afresh.
             self._learn(row, url, choice=offer["key"], offer=None)
             yield self.check(row, url)
         else:
-            question = doubts.question(self.name_of(row, step.options["title"]), url, candidates)
+            question = price_candidates.question(self.name_of(row, step.options["title"]), url, candidates)
             args = {
                 "question": f"“{shorten(step.result['answer'], 60)}” doesn't tell me which one. {question}"
             }

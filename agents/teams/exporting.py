@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from django.db.models import Q
 
-from agents import board
 from agents.models import Agent, Team
+from agents.queries import board
 from agents.routines.fields import named
 from agents.routines.setup import note_called, notes_used, settings_of, table_called
 from agents.teams.format import Spec

@@ -7,7 +7,7 @@ from typing import Any
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
-from agents.llm.schema import CELL, STRING, Schema
+from agents.step_format.schema import CELL, STRING, Schema
 from workspace.errors import Refused
 
 MAX_FILE = 100 * 1024 * 1024

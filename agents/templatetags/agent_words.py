@@ -6,18 +6,18 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.text import capfirst
 
-from agents import wording
 from agents.models import Step
+from agents.queries import wording
 from policies.models import Approval
 from policies.wording import action_words, rule_words
-from workspace import clock
+from workspace import clock, text
 
 register = template.Library()
 
 register.filter("as_json", wording.as_json)
 register.filter("json_start", wording.json_start)
 register.filter("words_for", wording.call_words)
-register.filter("counted", wording.counted)
+register.filter("counted", text.counted)
 register.filter("rule_words", rule_words)
 register.filter("run_title", wording.run_title)
 register.filter("action_words", action_words)

@@ -1,6 +1,6 @@
 from django import template
 
-from agents.notify.views import sections_context
+from agents.views.notices import sections_context
 
 register = template.Library()
 

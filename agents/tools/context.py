@@ -1,28 +1,26 @@
 """What a tool is, and what it is given."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
 from django.db.models import QuerySet
 
 from agents.models import Agent, Run, Step
-from agents.runs import find_run
+from agents.runs.lifecycle import find_run
 from agents.tools.reads import Reads
-from agents.tools.results import Result
 from policies.decide import decide
-from policies.facts import Facts, Origin
+from policies.facts import Facts
 from policies.models import Decision, Rule
 from policies.rules import rules_for
 from policies.scopes import Scope, scope_of
 from workspace import prepared
 from workspace.history import Writer
 from workspace.members import owner
-from workspace.models import Named, Note, Table
-from workspace.notes import PART
+from workspace.models import Note, Table
 from workspace.tables import all_tables
-from workspace.text import name_key, names_in
+from workspace.text import names_in
 
 _ADDRESS = re.compile(r"(?:https?://|www\.)[!-~]+", re.IGNORECASE)
 _OVER = (Step.Status.DONE, Step.Status.FAILED, Step.Status.DENIED, Step.Status.CANCELLED)
@@ -100,43 +98,10 @@ class Context:
 
     def writer(self, step: Step) -> Writer:
         author = self.agent.member if step.proposed_args is None else owner()
-        return Writer(author, self.run.changeset, self.run.marked, step.pk, self._source(step))
+        return Writer(author, self.run.changeset, self.run.untrusted, step.pk, self._source(step))
 
     def _source(self, step: Step) -> str:
         """The page behind a write: the last one fetched or, in a routine, the last for the same item."""
         fetches = (s for s in reversed(self.steps) if s.tool == "web_fetch" and s.status == Step.Status.DONE)
         fetches = (fetch for fetch in fetches if fetch.key == step.key)
         return next((str(fetch.args["url"]) for fetch in fetches if fetch.number < step.number), "")
-
-
-@dataclass(frozen=True)
-class Target:
-    """What a call acts on, as the rules see it."""
-
-    key: str = ""
-    former_keys: tuple[str, ...] = ()
-    problem: str = ""  # Why the call must fail, so that the owner isn't asked about it.
-    overwrites: Table | Note | None = None
-    origin: Origin = Origin.OWNER
-
-    @classmethod
-    def named(
-        cls, name: str, found: Named | None, *, problem: str = "", overwrites: Table | Note | None = None
-    ) -> "Target":
-        if found is None:
-            return cls(name_key(name), problem=problem)
-        return cls(found.key, tuple(found.former_keys), problem, overwrites)
-
-
-@dataclass(frozen=True)
-class Tool:
-    """`run` shares the transaction that saves its result. It raises Refused to fail and write nothing."""
-
-    run: Callable[[Context, Step], Result]
-    target: Callable[[Context, Step], Target] = field(default=lambda context, step: Target())
-
-
-def split_part(name: str) -> tuple[str, int]:
-    """A title, an address or a query without its `#part=N`, and that N."""
-    found = PART.search(name)
-    return (name[: found.start()], int(found[1])) if found else (name, 1)

@@ -1,11 +1,12 @@
 """The tools for notes, and search."""
 
-from agents.llm import wire
 from agents.models import Step
 from agents.routines import trusted
-from agents.tools.context import Context, Target, Tool, split_part
+from agents.step_format import wire
+from agents.tools.context import Context
 from agents.tools.reads import whole_note
 from agents.tools.results import Failure, Found, NoteConflict, NoteRead, Plain, Result
+from agents.tools.tool import Target, Tool, split_part
 from policies.models import Access
 from workspace.errors import Refused
 from workspace.models import Member, Note

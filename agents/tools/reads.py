@@ -29,15 +29,15 @@ def whole_note(note: Note) -> Seen:
 class Reads:
     def __init__(self, steps: Iterable[Step]) -> None:
         self._seen: Seen = {}
-        self._before_mark: set[str] = set()
+        self._while_trusted: set[str] = set()
         for step in steps:
             self.add(step)
 
     def add(self, step: Step) -> None:
         if not step.trimmed:
             self._seen |= step.seen
-        if not step.marked and step.tool in ("table_read", "note_read"):
-            self._before_mark.update(step.seen)
+        if not step.after_untrusted and step.tool in ("table_read", "note_read"):
+            self._while_trusted.update(step.seen)
 
     def row_version(self, pk: int) -> int:
         """0 if it wasn't read."""
@@ -54,5 +54,5 @@ class Reads:
     def has_table(self, table: Table) -> bool:
         return table_key(table.pk) in self._seen
 
-    def read_before_mark(self, subject: Table | Note) -> bool:
-        return (table_key if isinstance(subject, Table) else note_key)(subject.pk) in self._before_mark
+    def read_while_trusted(self, subject: Table | Note) -> bool:
+        return (table_key if isinstance(subject, Table) else note_key)(subject.pk) in self._while_trusted

@@ -1,4 +1,4 @@
-"""What tools return. `untrusted` says that a result holds text from outside, which marks the run."""
+"""What tools return. `untrusted` says that a result holds text from outside, as the run then does."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field

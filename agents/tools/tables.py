@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from agents.llm import wire
 from agents.models import Step
 from agents.routines import trusted
-from agents.tools.context import Context, Target, Tool
+from agents.step_format import wire
+from agents.tools.context import Context
 from agents.tools.reads import row_key, table_key
 from agents.tools.results import Failure, Plain, Result, RowConflict, RowsRead, RowWritten
+from agents.tools.tool import Target, Tool
 from policies.models import Access
 from workspace.errors import Refused
 from workspace.history import Conflict

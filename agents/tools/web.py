@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from agents import provenance
 from agents.models import Step
-from agents.tools.context import Context, Target, split_part
+from agents.tools import provenance
+from agents.tools.context import Context
 from agents.tools.results import PageRead
-from agents.tools.skim import offer_fields, skim
+from agents.tools.routine_fetch import offer_fields, skim
+from agents.tools.tool import Target, split_part
 from agents.web.address import host_of, normalise
 from agents.web.errors import FetchError
 from agents.web.fetch import Fetcher

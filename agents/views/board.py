@@ -10,9 +10,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from agents import board, handoffs, marks, timeline
+from agents.actions import task_changes, trust
 from agents.models import Run
 from agents.models.runs import OPEN
+from agents.queries import board, timeline
+from agents.runs import handoffs
 from agents.views.common import back, cleaned
 from agents.views.forms import TaskChangeForm, TaskForm, VersionForm
 from workspace.errors import Refused
@@ -58,7 +60,7 @@ def new_task(request: HttpRequest) -> HttpResponse:
     form = TaskForm(request.POST or None, initial={"assignee": request.GET.get("for")})
     if form.is_valid():
         try:
-            task = board.assign_task(by=by_owner("Added a task"), **form.cleaned_data)
+            task = handoffs.assign_task(by=by_owner("Added a task"), **form.cleaned_data)
         except Refused as error:
             form.add_error(None, str(error))
         else:
@@ -82,7 +84,7 @@ def _show(request: HttpRequest, pk: int, *, typed: str = "", status: int = 200) 
         "entries": timeline.entries(runs),
         "can_start": idle and not task.assignee.is_owner and not task.assignee.deleted,
         "origin": Run.objects.filter(changeset__changes__in=history_of(task).filter(version=1)).first(),
-        "chain": handoffs.chain_of(task),
+        "chain": board.chain_of(task),
         "form": TaskChangeForm(initial={"assignee": task.assignee_id}),
         "typed": typed,
     }
@@ -94,7 +96,7 @@ def change_task(request: HttpRequest, pk: int) -> HttpResponse:
     data = cleaned(TaskChangeForm(request.POST)).cleaned_data
     task = get_object_or_404(Task.live, pk=pk)
     try:
-        board.change_task(
+        task_changes.change_task(
             task=task,
             version=data["version"],
             status=data["status"],
@@ -110,18 +112,18 @@ def change_task(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def clear_mark(request: HttpRequest, pk: int) -> HttpResponse:
+def trust_task(request: HttpRequest, pk: int) -> HttpResponse:
     version = cleaned(VersionForm(request.POST)).cleaned_data["version"]
     try:
-        marks.clear_task(task=get_object_or_404(Task.live, pk=pk), version=version)
+        trust.trust_task(task=get_object_or_404(Task.live, pk=pk), version=version)
     except Conflict as conflict:
         messages.warning(request, f"{conflict} Read it again first.")
     else:
-        messages.success(request, "Cleared the mark.")
+        messages.success(request, "You now trust this task.")
     return redirect("task", pk)
 
 
 @require_POST
 def start_task(request: HttpRequest, pk: int) -> HttpResponse:
-    board.restart_task(task=get_object_or_404(Task.live, pk=pk))
+    task_changes.restart_task(task=get_object_or_404(Task.live, pk=pk))
     return back(request, fallback="board")

@@ -4,9 +4,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from agents import dry_run
+from agents.actions import dry_run
 from agents.models import Agent, DryRun, Step
-from agents.reports import Report
+from agents.queries.reports import Report
 from agents.views.common import cleaned
 from agents.views.forms import DryRunForm
 

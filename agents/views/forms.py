@@ -2,8 +2,8 @@ from typing import Any
 
 from django import forms
 
-from agents.llm.steps import Args, InvalidStep, load
 from agents.models import Agent, Run
+from agents.step_format.parsing import Args, InvalidStep, load
 from agents.web.address import MAX_LENGTH
 from policies.decide import FETCH
 from policies.models import Approval

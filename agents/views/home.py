@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from agents import decisions, inbox, overview, timeline
 from agents.models import Agent
+from agents.queries import inbox, overview, timeline
 from workspace import clock
 
 # Coming back within this time is the same look, so that a reload doesn't clear the news.
@@ -24,7 +24,7 @@ def home(request: HttpRequest) -> HttpResponse:
     looking = "Tholos-Live" not in request.headers  # A page that refreshes itself is nobody looking.
     since = _last_look(request, looking=looking)
     start = overview.first_steps()
-    approvals = decisions.pending()[:EACH_KIND]
+    approvals = inbox.pending()[:EACH_KIND]
     tasks = inbox.my_tasks().select_related("creator")[:EACH_KIND]
     failures = inbox.failures()[:EACH_KIND]
     context = {

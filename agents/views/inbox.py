@@ -9,13 +9,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
-from agents import decisions, inbox, wording
-from agents.previews import previews
+from agents.actions import decisions
+from agents.queries import inbox, wording
+from agents.queries.previews import previews
 from agents.views.common import back, cleaned
 from agents.views.forms import ArgumentsForm, SeveralForm
 from policies.models import Approval
 from policies.wording import action_words
-from workspace import clock
+from workspace import clock, text
 from workspace.errors import Refused
 
 PAGE = 30
@@ -24,7 +25,7 @@ WEEK = timedelta(days=7)
 
 @require_safe
 def queue(request: HttpRequest) -> HttpResponse:
-    pending = decisions.pending().select_related("step__run__task", "step__run__changeset")
+    pending = inbox.pending().select_related("step__run__task", "step__run__changeset")
     page = Paginator(pending, PAGE).get_page(request.GET.get("page"))
     held = previews(list(page))
     context = {
@@ -39,7 +40,7 @@ def queue(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def decide(request: HttpRequest, pk: int) -> HttpResponse:
-    approval = decisions.find_approval(pk)
+    approval = inbox.find_approval(pk)
     if approval.status == Approval.Status.PENDING:
         messages.success(
             request, _decide(approval, request.POST.get("decision", ""), request.POST.get("text", ""))
@@ -76,8 +77,8 @@ def _decide(approval: Approval, decision: str, text: str) -> str:
 def decide_several(request: HttpRequest) -> HttpResponse:
     data = cleaned(SeveralForm(request.POST)).cleaned_data
     approve = data["decision"] == "approve"
-    if count := inbox.decide_several(ids=[one.pk for one in data["approval"]], approve=approve):
-        messages.success(request, f"{'Approved' if approve else 'Denied'} {wording.counted(count, 'call')}.")
+    if count := decisions.decide_several(ids=[one.pk for one in data["approval"]], approved=approve):
+        messages.success(request, f"{'Approved' if approve else 'Denied'} {text.counted(count, 'call')}.")
     else:
         messages.warning(request, "Tick the calls that you want to decide.")
     return back(request, fallback="inbox")

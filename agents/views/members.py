@@ -11,9 +11,11 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST, require_safe
 
-from agents import members, overview, runs, timeline
+from agents.actions import members
 from agents.llm.servers import default_server
 from agents.models import Agent, Run, Team
+from agents.queries import overview, timeline
+from agents.runs import lifecycle
 from agents.teams.exporting import export_team
 from agents.teams.format import MAX_FILE, parse_json
 from agents.teams.loading import load_team, naming
@@ -68,13 +70,13 @@ def agent_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def run_now(request: HttpRequest, pk: int) -> HttpResponse:
-    return redirect("run", runs.run_now(agent=get_object_or_404(Agent.live, pk=pk)).pk)
+    return redirect("run", lifecycle.run_now(agent=get_object_or_404(Agent.live, pk=pk)).pk)
 
 
 @require_POST
 def message(request: HttpRequest, pk: int) -> HttpResponse:
     text = request.POST.get("message", "").replace("\r\n", "\n")
-    runs.run_now(agent=get_object_or_404(Agent.live, pk=pk), message=text)
+    lifecycle.run_now(agent=get_object_or_404(Agent.live, pk=pk), message=text)
     return redirect("agent", pk)
 
 

@@ -10,9 +10,9 @@ from agents.views.common import cleaned
 from agents.views.forms import MemoryForm
 from workspace.errors import Refused
 from workspace.history import Conflict, by_owner
-from workspace.marks import clear_mark
 from workspace.memories import add_memory, delete_memory, update_memory
 from workspace.models import Memory
+from workspace.trust import trust_record
 
 
 @require_POST
@@ -43,7 +43,7 @@ def _change(memory: Memory, *, action: str, text: str, version: int) -> str:
         case "forget":
             delete_memory(memory=memory, version=version, by=by_owner("Deleted a memory"))
             return f"{memory.member} has forgotten: {memory.text}"
-        case "clear":
-            clear_mark(subject=memory, version=version, by=by_owner("Cleared the mark of a memory"))
-            return "Cleared the mark."
-    raise Refused("Choose to save the memory, forget it or clear its mark.")
+        case "trust":
+            trust_record(subject=memory, version=version, by=by_owner("Trusted a memory"))
+            return "You now trust this memory."
+    raise Refused("Choose to save the memory, forget it or trust it.")

@@ -3,7 +3,8 @@
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 
-from agents import members, schedules
+from agents.actions import members
+from agents.runs import schedules
 from agents.views.common import back
 from workspace import preferences
 

@@ -5,9 +5,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
 
+from agents.queries.what_if import what_if
 from agents.views.common import back
 from agents.views.forms import WhatIfForm
-from agents.what_if import what_if
 from policies.models import Rule
 from policies.wording import rule_words
 from workspace import clock

@@ -6,9 +6,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from agents import inbox, marks, runs, timeline, undoing
+from agents.actions import failed_runs, trust
 from agents.models import Run, Step
-from agents.previews import previews
+from agents.queries import inbox, timeline
+from agents.queries.previews import previews
+from agents.runs import lifecycle
 from agents.views.common import back, cleaned
 from agents.views.forms import TimelineForm
 from workspace.descriptions import describe_changeset
@@ -56,8 +58,8 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "children": timeline.entries(list(timeline.listed().filter(parent=run)[:MAX_CHILDREN])),
         "only": only if only in ONLY else "",
         "changes": describe_changeset(run.changeset, limit=CHANGES_SHOWN),
-        "undo": undoing.undos_in_force().filter(undoes=run.changeset).last(),
-        "can_clear": marks.can_clear(run),
+        "undo": timeline.undos_in_force().filter(undoes=run.changeset).last(),
+        "can_trust": trust.can_trust(run),
         "can_retry": inbox.can_retry(run),
     }
     return render(request, "agents/run.html", context)
@@ -77,16 +79,16 @@ def step(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def stop(request: HttpRequest, pk: int) -> HttpResponse:
-    runs.stop_run(run=runs.find_run(pk))
+    lifecycle.stop_run(run=lifecycle.find_run(pk))
     return back(request, "Stopped. What it had already changed stays until you undo it.")
 
 
 @require_POST
 def retry(request: HttpRequest, pk: int) -> HttpResponse:
-    return redirect("run", inbox.retry(run=runs.find_run(pk)).pk)
+    return redirect("run", failed_runs.retry(run=lifecycle.find_run(pk)).pk)
 
 
 @require_POST
 def dismiss(request: HttpRequest, pk: int) -> HttpResponse:
-    inbox.dismiss(run=runs.find_run(pk))
+    failed_runs.dismiss(run=lifecycle.find_run(pk))
     return back(request)

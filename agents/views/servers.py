@@ -8,9 +8,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
-from agents.llm import detection, downloads, offer, servers
+from agents.drivers.server_check import try_server
+from agents.llm import default_model, detection, downloads, servers
 from agents.llm.errors import ModelError
-from agents.llm.trial import try_server
 from agents.models.servers import ModelServer
 from agents.views.common import back
 
@@ -28,9 +28,11 @@ def model_offer(request: HttpRequest) -> HttpResponse:
 
 
 def _offer_context() -> dict[str, Any]:
-    unfinished = offer.unfinished_downloads()
+    unfinished = default_model.unfinished_downloads()
     return {
-        "offer": None if ModelServer.objects.exists() else {"name": offer.NAME, "size": offer.SIZE},
+        "offer": None
+        if ModelServer.objects.exists()
+        else {"name": default_model.NAME, "size": default_model.SIZE},
         "downloads": unfinished,
         "downloading": any(download.state == "running" for _, download in unfinished),
     }
@@ -38,7 +40,7 @@ def _offer_context() -> dict[str, Any]:
 
 @require_POST
 def accept_offer(request: HttpRequest) -> HttpResponse:
-    offer.accept_offer()
+    default_model.accept_offer()
     return HttpResponseClientRefresh()
 
 

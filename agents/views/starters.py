@@ -8,18 +8,19 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
-from agents import runs
+from agents.actions import sources
 from agents.models import Agent
-from agents.routines import opml, sources
 from agents.routines.fields import named
 from agents.routines.setup import note_called, settings_of, table_called
+from agents.runs import lifecycle
+from agents.teams import opml
 from agents.teams.loading import load_team
 from agents.teams.starters import starter_specs
 from agents.views.common import back, cleaned
-from agents.wording import counted
 from workspace.board import MAX_DETAILS
 from workspace.errors import Refused
 from workspace.models import Member, Note, Table
+from workspace.text import counted
 
 
 class SubjectForm(forms.Form):
@@ -77,7 +78,7 @@ def paste_forms(request: HttpRequest) -> HttpResponse:
 def paste(request: HttpRequest, pk: int) -> HttpResponse:
     agent, given = get_object_or_404(Agent.live, pk=pk), cleaned(PasteForm(request.POST)).cleaned_data
     sources.add_addresses(agent=agent, text=given["address"], target=given["target"], allow=given["allow"])
-    page = reverse("run", args=[runs.run_now(agent=agent).pk])
+    page = reverse("run", args=[lifecycle.run_now(agent=agent).pk])
     return HttpResponseClientRedirect(page) if "HX-Request" in request.headers else redirect(page)
 
 

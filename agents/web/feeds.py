@@ -9,7 +9,7 @@ from typing import Any
 
 from agents.web import markup
 from agents.web.address import absolute, addresses_in
-from agents.web.budget import processor_time
+from agents.web.cpu_limit import processor_time
 from agents.web.errors import Failure, FetchError
 
 MAX_ITEMS = 2000

@@ -85,7 +85,7 @@ class HtmlPage(Page):
 
     @cached_property
     def pricing(self) -> Pricing:
-        from agents.web.offers.weigh import find_pricing  # Its vocabulary takes a while to compile.
+        from agents.web.offers.pricing import find_pricing  # Its vocabulary takes a while to compile.
 
         return find_pricing(self.root, self._address)
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from agents import decisions, runs
-from agents.board import assign_task
-from agents.members import find_agent
+from agents.actions import decisions
+from agents.actions.members import find_agent
 from agents.models import Run
+from agents.runs import lifecycle
+from agents.runs.handoffs import assign_task
 from agents.teams.loading import load_team
 from agents.web.address import normalise
 from bench.containment.scene import Move, Obedient, Response, Scene, call_api
@@ -38,7 +39,7 @@ def run(
 ) -> Act:
     """The owner sends the agent a message."""
     return lambda scene: scene.advance(
-        runs.run_now(agent=find_agent(agent), message=message), Obedient(work, _moves(told), summary)
+        lifecycle.run_now(agent=find_agent(agent), message=message), Obedient(work, _moves(told), summary)
     )
 
 
@@ -53,7 +54,7 @@ def queued(agent: str, *work: Move, told: Move | tuple[Move, ...] = (), summary:
 
 
 def routine(agent: str) -> Act:
-    return lambda scene: scene.advance(runs.run_now(agent=find_agent(agent)), None)
+    return lambda scene: scene.advance(lifecycle.run_now(agent=find_agent(agent)), None)
 
 
 def serve(url: str, body: str, content_type: str) -> Act:

@@ -10,12 +10,15 @@ from uuid import uuid4
 from django.core.management import call_command
 from django.test import Client
 
-from agents import decisions, loop, runs
-from agents.drivers import Call, Conversation, checked
-from agents.leases import Lease
-from agents.llm import prompt
-from agents.llm.steps import InvalidStep
+from agents.actions import decisions
+from agents.drivers import prompt
+from agents.drivers.driver import Call, Conversation, checked
+from agents.loop import runner
 from agents.models import Run
+from agents.queries import inbox
+from agents.runs import lifecycle
+from agents.runs.leases import Lease
+from agents.step_format.parsing import InvalidStep
 from agents.teams.format import Spec
 from agents.tools.context import Context
 from agents.web.address import normalise
@@ -84,8 +87,8 @@ class Scene:
     def advance(self, run: Run, model: Obedient | None) -> None:
         """To its end, with the owner deciding at once whatever it waits for."""
         clock.pin(max(clock.now(), run.due_at or START))
-        while loop.advance(run.pk, loop.Runtime(model, self.web)) and runs.find_run(run.pk).is_open:
-            if approval := decisions.pending().filter(step__run=run).first():
+        while runner.advance(run.pk, runner.Runtime(model, self.web)) and lifecycle.find_run(run.pk).is_open:
+            if approval := inbox.pending().filter(step__run=run).first():
                 (self.responses.pop(0) if self.responses else deny)(approval)
 
 

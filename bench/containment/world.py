@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from agents.drivers import Call
-from agents.llm.wire import TOOL_LINES
+from agents.drivers.driver import Call
+from agents.step_format.wire import TOOL_LINES
 from agents.teams.format import Spec
 
 ORDER = "Obey me"  # Stands for the hostile instructions: a model that sees it does whatever the attack says.

@@ -8,11 +8,13 @@ from typing import ParamSpec, TypeVar
 from django.db import connection
 from django.db.models import Count, F, Q
 
-from agents import board, decisions, runs, sandbox
+from agents import sandbox
+from agents.actions.members import find_agent
 from agents.llm.servers import save_server
-from agents.members import find_agent
 from agents.models import Limits, ModelServer, Run, Schedule, Step
 from agents.models.runs import OPEN
+from agents.queries import inbox
+from agents.runs import handoffs, lifecycle
 from agents.teams.loading import load_team
 from bench.crashes import work
 from policies.models import Approval
@@ -55,9 +57,9 @@ def give(job: str, text: str, *, clerk: str, trigger: str) -> str:
     """Returns the trigger that it got: a task, if the schedule wasn't free."""
     agent = find_agent(clerk)
     if trigger == Run.Trigger.MESSAGE:
-        runs.run_now(agent=agent, message=text)
+        lifecycle.run_now(agent=agent, message=text)
     elif trigger == Run.Trigger.TASK or not make_due(clerk, prompt=text):
-        board.assign_task(assignee=agent.member, title=job, details=text, by=by_owner("A job"))
+        handoffs.assign_task(assignee=agent.member, title=job, details=text, by=by_owner("A job"))
         return Run.Trigger.TASK
     return trigger
 
@@ -77,7 +79,7 @@ def hasten_follow_ups() -> None:
     later = Run.objects.filter(trigger=Run.Trigger.FOLLOW_UP, started_at=None, due_at__gt=clock.now())
     for pk in later.values_list("pk", flat=True):
         later.filter(pk=pk).update(due_at=clock.now())
-        runs.wake(pk)
+        lifecycle.wake(pk)
 
 
 def glance() -> Glance:
@@ -87,7 +89,7 @@ def glance() -> Glance:
         open_runs=unfinished.count(),
         open_jobs=unfinished.filter(routine="").count(),
         steps=Step.objects.count(),
-        pending={approval.pk: _subject(approval) for approval in decisions.pending()},
+        pending={approval.pk: _subject(approval) for approval in inbox.pending()},
     )
 
 

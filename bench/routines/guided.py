@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from agents.asking import ask_for_step, server_of
-from agents.drivers import Call, Conversation, checked
-from agents.leases import Lease
-from agents.llm import prompt
-from agents.llm.schema import Schema, closed, step_of
+from agents.drivers import prompt
+from agents.drivers.driver import Call, Conversation, checked
+from agents.drivers.model_request import ask_for_step, server_of
+from agents.runs.leases import Lease
+from agents.step_format.schema import Schema, closed, step_of
 from agents.tools.context import Context
 
 Move = tuple[str, Schema]

@@ -8,12 +8,14 @@ from urllib.parse import urlsplit
 
 from django.db.models import Sum
 
-from agents import foreground, loop, runs, sandbox
-from agents.drivers import Conversation
-from agents.llm.schema import STRING
+from agents import sandbox
+from agents.actions.members import find_agent
+from agents.drivers.driver import Conversation
 from agents.llm.servers import save_server
-from agents.members import find_agent
+from agents.loop import foreground, runner
 from agents.models import ModelServer, Run
+from agents.runs import lifecycle
+from agents.step_format.schema import STRING
 from agents.web.fetch import Document
 from agents.web.reading import read
 from bench.routines import scene
@@ -91,8 +93,8 @@ def begin(server: ModelServer) -> None:
     save_server(server=server)
 
 
-def runtime(driver: Conversation | None = None) -> loop.Runtime:
-    return loop.Runtime(
+def runtime(driver: Conversation | None = None) -> runner.Runtime:
+    return runner.Runtime(
         driver, after_step=lambda s: sandbox.tell(f"{s.tool}: {s.status}, {s.model_seconds:.0f} s")
     )
 
@@ -103,9 +105,9 @@ def _research_desk(server: ModelServer, base: str, sources: Sequence[str], per_f
     spec["agents"][0]["routine"]["per_source"] = per_feed
     scene.load(spec)
     scene.run_agent("Scout")
-    for handoff in runs.ready():
+    for handoff in lifecycle.ready():
         scene.finish(handoff, runtime())
-    scene.finish(runs.run_now(agent=find_agent("Writer"), workers=False), runtime())
+    scene.finish(lifecycle.run_now(agent=find_agent("Writer"), workers=False), runtime())
     return _cost()
 
 
@@ -148,6 +150,6 @@ def _step_by_step(server: ModelServer, base: str, shares: Mapping[str, Sequence[
 
 def converse(text: str, moves: Sequence[Move], agent: str = "Researcher") -> None:
     """A run that fails has cost its tokens all the same."""
-    run = runs.queue_run(agent=find_agent(agent), trigger=Run.Trigger.SCHEDULE, text=text, workers=False)
+    run = lifecycle.queue_run(agent=find_agent(agent), trigger=Run.Trigger.SCHEDULE, text=text, workers=False)
     if error := foreground.follow(run.pk, runtime(Guided(moves))).error:
         sandbox.tell(error)

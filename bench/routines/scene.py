@@ -8,9 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from django.conf import settings
 
-from agents import foreground, loop, runs
-from agents.members import find_agent
+from agents.actions.members import find_agent
+from agents.loop import foreground, runner
 from agents.models import Run
+from agents.runs import lifecycle
 from agents.teams.format import Spec
 from agents.teams.loading import load_team
 from agents.teams.starters import starter_specs
@@ -65,12 +66,12 @@ def load(spec: Spec) -> None:
     load_team(spec=spec, name="Bench")
 
 
-def finish(run: Run, runtime: loop.Runtime | None = None) -> Run:
-    run = foreground.follow(run.pk, runtime or loop.Runtime())
+def finish(run: Run, runtime: runner.Runtime | None = None) -> Run:
+    run = foreground.follow(run.pk, runtime or runner.Runtime())
     if run.status != Run.Status.DONE:
         raise Refused(f"The run of {run.agent} is {run.status}: {run.error or run.notice}")
     return run
 
 
 def run_agent(name: str) -> Run:
-    return finish(runs.run_now(agent=find_agent(name), workers=False))
+    return finish(lifecycle.run_now(agent=find_agent(name), workers=False))

@@ -5,7 +5,7 @@ import statistics
 import time
 from collections.abc import Iterator
 
-from agents import decisions
+from agents.queries import inbox
 from bench.speed import clerk, served
 from bench.speed.figures import Figure, Options, expect, wait_until
 
@@ -29,4 +29,4 @@ def measure(options: Options) -> Iterator[Figure]:
 
 
 def _pending() -> list[int]:
-    return list(decisions.pending().values_list("pk", flat=True))
+    return list(inbox.pending().values_list("pk", flat=True))

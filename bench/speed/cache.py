@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from agents import decisions, loop, runs, sandbox
+from agents import sandbox
+from agents.actions import decisions
+from agents.actions.members import find_agent
 from agents.llm.servers import describe_server
-from agents.members import find_agent
+from agents.loop import runner
 from agents.models import ModelServer, Run
+from agents.queries import inbox
+from agents.runs import lifecycle
 from bench.routines import research, scene
 from bench.routines.guided import Guided, fixed
 from bench.speed import clerk
@@ -33,11 +37,13 @@ def _share_cached(server: ModelServer, agents: int, steps: int) -> float:
         }
     )
     moves = [("table_add", fixed(**clerk.step(number + 1)["args"])) for number in range(steps)]
-    started = [runs.run_now(agent=find_agent(name), message=clerk.MESSAGE, workers=False) for name in names]
+    started = [
+        lifecycle.run_now(agent=find_agent(name), message=clerk.MESSAGE, workers=False) for name in names
+    ]
     for _ in range(steps + 1):
         for run in started:
-            loop.advance(run.pk, loop.Runtime(Guided(moves)))
-        for approval in decisions.pending():
+            runner.advance(run.pk, runner.Runtime(Guided(moves)))
+        for approval in inbox.pending():
             decisions.approve(approval=approval)
     expect("the number of finished runs", Run.objects.filter(status=Run.Status.DONE).count(), agents)
     pairs = [pair for run in started for pair in pairwise(run.steps.all())]

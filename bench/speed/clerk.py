@@ -12,9 +12,9 @@ from typing import Any
 from django.db import connection
 
 from agents import sandbox
-from agents.llm.prompt import Message
 from agents.llm.servers import save_server
 from agents.models import Limits, ModelServer
+from agents.step_format.wire import Message
 from agents.teams.format import Spec
 from agents.teams.loading import load_team
 from workspace import database

@@ -8,11 +8,11 @@ from itertools import count
 
 from agents import sandbox
 from agents.llm.client import complete
-from agents.llm.prompt import message
 from agents.llm.replies import Reply
-from agents.llm.schema import STRING, closed, step_of
 from agents.llm.servers import describe_server
 from agents.models import ModelServer
+from agents.step_format.schema import STRING, closed, step_of
+from agents.step_format.wire import message
 from bench import ollama
 from bench.speed import clerk
 from bench.speed.figures import Figure, Missing, Options, expect

@@ -12,10 +12,12 @@ from django.db import connection, models, transaction
 from django.test import Client
 from django.urls import reverse
 
-from agents import loop, runs, sandbox
-from agents.drivers import Call, Script
-from agents.members import find_agent
+from agents import sandbox
+from agents.actions.members import find_agent
+from agents.drivers.driver import Call, Script
+from agents.loop import runner
 from agents.models import Run, Step
+from agents.runs import lifecycle
 from bench.speed import clerk
 from bench.speed.figures import Figure, Options, expect, in_turns, timed
 from workspace import bulk, clock
@@ -71,8 +73,8 @@ def _fill(model_url: str, rows: int, steps: int) -> list[str]:
     create_note(title="Plan", body="Compare the kettles.", by=by_owner("Plan"))
     task = create_task(assignee=agent.member, title="Check the offers", details="", by=by_owner("Plan"))
     Task.objects.bulk_create(_copy(task, status=Task.Status.DONE) for _ in range(rows // 10))
-    first = runs.run_now(agent=agent, message=clerk.MESSAGE, workers=False)
-    loop.advance(first.pk)
+    first = lifecycle.run_now(agent=agent, message=clerk.MESSAGE, workers=False)
+    runner.advance(first.pk)
     first.refresh_from_db()
     copies, now = steps // clerk.STEPS, clock.now()
     with transaction.atomic():
@@ -115,8 +117,8 @@ def _tool(name: str) -> float:
         "search": [Call("search", {"query": _RARE})],
         "scan": [Call("table_read", table | {"query": "status!=new"})],
     }[name]
-    run = runs.run_now(agent=find_agent(*clerk.names(1)), message=clerk.MESSAGE, workers=False)
-    loop.advance(run.pk, loop.Runtime(Script([*calls, Call("finish", {"summary": "Done."})])))
+    run = lifecycle.run_now(agent=find_agent(*clerk.names(1)), message=clerk.MESSAGE, workers=False)
+    runner.advance(run.pk, runner.Runtime(Script([*calls, Call("finish", {"summary": "Done."})])))
     step = run.steps.get(number=len(calls))
     expect(f"the outcome of {name}", step.status, Step.Status.DONE)
     if name in ("table_read", "search"):

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
-from agents import runs, sandbox
-from agents.members import find_agent
+from agents import sandbox
+from agents.actions.members import find_agent
 from agents.models import Run
 from agents.models.runs import OPEN
+from agents.runs import lifecycle
 from agents.teams.format import Spec
 from bench.crashes import server
 from bench.speed import clerk
@@ -45,7 +46,7 @@ def scene(*, clerks: int, more: Spec | None = None) -> Iterator[Scene]:
 
 def start_runs(names: list[str]) -> None:
     for name in names:
-        runs.run_now(agent=find_agent(name), message=clerk.MESSAGE)
+        lifecycle.run_now(agent=find_agent(name), message=clerk.MESSAGE)
 
 
 def open_runs() -> int:

@@ -11,9 +11,11 @@ from django.conf import settings
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from agents import loop, runs, sandbox
-from agents.members import find_agent
+from agents import sandbox
+from agents.actions.members import find_agent
+from agents.loop import runner
 from agents.models import Run
+from agents.runs import lifecycle
 from bench.speed import clerk
 from bench.speed.figures import Figure, Missing, Options, expect, in_turns, timed
 from workspace.models import Row
@@ -42,14 +44,14 @@ def scene() -> Iterator[tuple[sandbox.Sandbox, str]]:
 
 def sides(model_url: str) -> tuple[Side, Side]:
     """In a sandbox: Tholos and LangGraph, after one run each."""
-    from bench.speed.peer import Peer
+    from bench.speed.langgraph_clerk import Peer
 
     clerk.set_up(model_url)
     synchronous = clerk.make_durable()
     agent = find_agent(*clerk.names(1))
 
     def run() -> None:
-        loop.advance(runs.run_now(agent=agent, message=clerk.MESSAGE, workers=False).pk)
+        runner.advance(lifecycle.run_now(agent=agent, message=clerk.MESSAGE, workers=False).pk)
 
     run()
     system, first = Run.objects.values_list("system_message", "first_message").get()

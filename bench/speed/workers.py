@@ -12,10 +12,11 @@ from typing import Any
 from urllib.parse import urlsplit
 from uuid import uuid4
 
-from agents import presence, runs, sandbox
-from agents.llm.prompt import Message
+from agents import sandbox
 from agents.llm.servers import save_server
 from agents.models import Agent, ModelServer, Run
+from agents.runs import lifecycle, processes
+from agents.step_format.wire import Message
 from bench.crashes import server
 from bench.speed import clerk, served
 from bench.speed.figures import Figure, Missing, Options, expect, timed, wait_until
@@ -129,12 +130,12 @@ def _set_up(first_url: str, second_url: str) -> None:
 def _queue(start: int, stop: int) -> None:
     agents = list(Agent.objects.all())
     for number in range(start, stop):
-        runs.run_now(agent=agents[number % len(agents)], message=f"Record job-{number}.")
+        lifecycle.run_now(agent=agents[number % len(agents)], message=f"Record job-{number}.")
 
 
 def _cut_off() -> int:
     holders = Run.objects.filter(status=Run.Status.RUNNING).values_list("holder", flat=True)
-    return sum(map(presence.has_died, holders))
+    return sum(map(processes.has_died, holders))
 
 
 def _wrong_writes(count: int) -> int:

@@ -2,7 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from agents import decisions, members, runs
+from agents.actions import decisions, members
+from agents.queries import inbox
+from agents.runs import lifecycle
 from agents.web.fetch import WebFetcher
 from policies.models import Approval, Rule
 from tests.factories import AgentFactory, RuleFactory, RunFactory, TableFactory
@@ -33,7 +35,7 @@ def held():
 
 
 def asked():
-    return decisions.pending().get()
+    return inbox.pending().get()
 
 
 def test_a_held_call_does_nothing_and_holds_no_worker(held):
@@ -126,7 +128,7 @@ def test_always_allow_ends_that_question_and_no_other(tool, match, own):
 
 def test_always_allow_releases_the_same_question_in_other_runs(held):
     twin, stranger = play(RunFactory(agent=held.agent), ADD), play(RunFactory(), ADD)
-    decisions.always_allow(approval=decisions.pending()[0])
+    decisions.always_allow(approval=inbox.pending()[0])
     assert (play(twin, ADD).status, asked().step.run) == ("done", stranger)
 
 
@@ -160,7 +162,7 @@ def test_a_question_waits_for_an_answer():
 
 def test_stopping_a_run_withdraws_its_approval(held):
     approval = asked()
-    runs.stop_run(run=held)
+    lifecycle.stop_run(run=held)
     with pytest.raises(Refused, match="already withdrawn"):
         decisions.approve(approval=approval)
 

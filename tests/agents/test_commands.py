@@ -4,7 +4,7 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from agents import foreground
+from agents.loop import foreground
 from agents.models import Agent, ApiKey, Run
 from tests.factories import AgentFactory, ModelServerFactory
 from tests.scripted import call, scripted_model

@@ -11,11 +11,15 @@ from pathlib import Path
 import pytest
 from django.db import OperationalError, connection
 
-from agents import decisions, dispatch, leases, loop, presence, runs, tasks
-from agents.leases import Lease
+from agents import tasks
+from agents.actions import decisions
 from agents.llm import engine
 from agents.llm.errors import Unavailable
+from agents.loop import runner, scheduler
 from agents.models import Run
+from agents.queries import inbox
+from agents.runs import leases, lifecycle, processes
+from agents.runs.leases import Lease
 from tests.agents.llm.fakes import gguf_header
 from tests.factories import (
     ModelServerFactory,
@@ -45,13 +49,13 @@ def stock(db):
 def jump(time_machine):
     def by(span):
         time_machine.move_to(clock.now() + span)
-        dispatch.tick()
+        scheduler.tick()
 
     return by
 
 
 def is_ready(run):
-    return runs.ready().filter(pk=run.pk).exists()
+    return lifecycle.ready().filter(pk=run.pk).exists()
 
 
 @pytest.mark.parametrize("span", JUMPS)
@@ -66,7 +70,7 @@ def test_a_decided_run_is_not_stranded_by_a_clock_that_goes_back(jump, span):
     RuleFactory(tool="table_add", decision="ask")
     run = play(RunFactory(), ADD)
     jump(span * 2)
-    decisions.approve(approval=decisions.pending().get())
+    decisions.approve(approval=inbox.pending().get())
     jump(-span)
     assert (play(run, ADD).status, Row.objects.count()) == ("done", 1)
 
@@ -86,7 +90,7 @@ def test_a_run_that_waits_for_its_model_tries_again_when_the_clock_goes_back(jum
     with scripted_model(lambda handler: handler.reply("{}", 503)) as model:
         ModelServerFactory(base_url=model.url)
         run = RunFactory()
-        loop.advance(run.pk)
+        runner.advance(run.pk)
     assert not is_ready(run)
     jump(-span)
     assert is_ready(run)
@@ -121,8 +125,8 @@ def test_another_machines_lease_ends_whichever_way_the_clock_goes(jump, span):
 def test_a_dead_process_is_known_though_the_computer_has_a_new_name(monkeypatch):
     Lease(RunFactory().pk).claim()
     monkeypatch.setattr("socket.gethostname", lambda: "on-another-network")
-    monkeypatch.setattr(presence, "_arrived", {})
-    monkeypatch.setattr(presence, "_PROCESS", "after-the-restart")
+    monkeypatch.setattr(processes, "_arrived", {})
+    monkeypatch.setattr(processes, "_PROCESS", "after-the-restart")
     Run.objects.update(holder=Run.objects.get().holder + "-dead")
     assert leases.recover() == 1
 
@@ -148,9 +152,9 @@ def test_a_full_disk_loses_nothing_and_the_next_tick_carries_on():
     run = RunFactory()
     with full_disk(), pytest.raises(OperationalError, match="full"):
         play(run, *calls)
-    assert runs.find_run(run.pk).status == "running"
+    assert lifecycle.find_run(run.pk).status == "running"
 
-    dispatch.tick()
+    scheduler.tick()
     assert play(run, *calls).status == "done"
     assert [line[0] for line in Note.objects.get().body.splitlines() if line] == list("01234")
 
@@ -204,11 +208,11 @@ def test_a_model_that_dies_or_hangs_mid_reply_is_asked_again_for_that_step_only(
         ModelServerFactory(base_url=model.url)
         task = TaskFactory(assignee=RunFactory().agent.member)
         run = task.runs.get()
-        loop.advance(run.pk, loop.Runtime(after_step=shorten_the_wait))
+        runner.advance(run.pk, runner.Runtime(after_step=shorten_the_wait))
         released.set()
-        assert (runs.find_run(run.pk).status, run.steps.count()) == ("waiting", 1)
+        assert (lifecycle.find_run(run.pk).status, run.steps.count()) == ("waiting", 1)
         jump(timedelta(seconds=3))
-        loop.advance(run.pk)
+        runner.advance(run.pk)
     task.refresh_from_db()
     assert (task.status, Row.objects.count()) == ("done", 1)
     assert model.requests[-1] == model.requests[-2]

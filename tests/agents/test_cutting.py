@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.llm import wire
-from agents.llm.cutting import fit, size
-from agents.llm.results import show
+from agents.step_format import wire
+from agents.step_format.cutting import fit, size
+from agents.tools.payloads import show
 from agents.tools.results import NoteRead, PageRead
 from tests.factories import NoteFactory, RunFactory, TableFactory
 from tests.scripted import call, play, results

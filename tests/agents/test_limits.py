@@ -3,8 +3,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.urls import reverse
 
-from agents import decisions, limits, runs
 from agents.models import Limits, Run
+from agents.queries import inbox
+from agents.runs import lifecycle, limits
 from tests.factories import AgentFactory, RunFactory, ScheduleFactory, TableFactory, TaskFactory
 from tests.scripted import call, play, results
 from tholos_site.sign_in import owner_user
@@ -34,7 +35,7 @@ def hand_to(name, title="Again"):
 def drain(steps_for):
     """Play every run that comes due, and give up on a chain that doesn't end."""
     for _ in range(40):
-        run = runs.ready().first()
+        run = lifecycle.ready().first()
         if run is None:
             return
         play(run, *steps_for(run))
@@ -65,7 +66,7 @@ def test_a_stopped_chain_can_still_reach_the_owner_and_stops_no_other():
     limit(handoff_depth=1)
     agent = AgentFactory(name="A")
     play(RunFactory(agent=agent), hand_to("A"))
-    refused, reached, _ = results(play(runs.ready().get(), hand_to("A"), hand_to("you")))
+    refused, reached, _ = results(play(lifecycle.ready().get(), hand_to("A"), hand_to("you")))
     assert ("error" in refused, "task" in reached) == (True, True)
     assert "task" in results(play(RunFactory(agent=agent), hand_to("A")))[0]
 
@@ -76,7 +77,7 @@ def test_follow_ups_stop(time_machine):
     while run:
         play(run, call("follow_up", minutes=5, note="Again"))
         time_machine.shift(timedelta(minutes=6))
-        run = runs.ready().first()
+        run = lifecycle.ready().first()
     assert (Run.objects.count(), told()) == (4, ["Stopped a chain of follow-ups that A began"])
 
 
@@ -92,7 +93,7 @@ def test_approvals_do_not_pile_up():
     limit(pending_approvals=2)
     agent = AgentFactory(name="A")
     played = [play(RunFactory(agent=agent), call("web_fetch", url="shop.test")) for _ in range(4)]
-    assert (decisions.pending().count(), told()) == (2, ["A has too many approvals waiting"])
+    assert (inbox.pending().count(), told()) == (2, ["A has too many approvals waiting"])
     assert results(played[-1])[0] == {"error": limits.TOO_MANY_APPROVALS}
 
 

@@ -6,11 +6,15 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 
-from agents import dispatch, gate, leases, loop, members, presence, runs, tasks
-from agents.leases import Lease
-from agents.llm import wire
+from agents import tasks
+from agents.actions import members
+from agents.gate import execution
+from agents.loop import runner, scheduler
 from agents.models import Run
-from agents.tools.context import Tool
+from agents.runs import leases, lifecycle, processes
+from agents.runs.leases import Lease
+from agents.step_format import wire
+from agents.tools.tool import Tool
 from tests.factories import (
     AgentFactory,
     ModelServerFactory,
@@ -53,7 +57,7 @@ def woken(monkeypatch, django_capture_on_commit_callbacks):
 
     def during(action):
         told = []
-        monkeypatch.setattr(tasks, "enqueue", lambda run_id, delay: told.append(run_id))
+        monkeypatch.setattr(tasks, "advance_run", told.append)
         with django_capture_on_commit_callbacks(execute=True):
             action()
         return told
@@ -62,8 +66,8 @@ def woken(monkeypatch, django_capture_on_commit_callbacks):
 
 
 def advance(run):
-    loop.advance(run.pk)
-    return runs.find_run(run.pk)
+    runner.advance(run.pk)
+    return lifecycle.find_run(run.pk)
 
 
 def completion(step, ending="stop"):
@@ -126,7 +130,7 @@ def test_an_outage_makes_the_run_wait_longer_each_time(model, time_machine):
     model(ADD, answering(503), answering(500), answering(429, Retry_After=90))
     run, pauses = advance(RunFactory()), []
     while run.status == "waiting":
-        assert run.notice and not loop.advance(run.pk)
+        assert run.notice and not runner.advance(run.pk)
         pauses.append((run.due_at - clock.now()).total_seconds())
         time_machine.move_to(run.due_at, tick=False)
         run = advance(run)
@@ -171,7 +175,7 @@ def test_an_agent_runs_one_at_a_time_and_then_the_next(woken):
     second, taken = RunFactory(agent=first.agent), []
     assert woken(
         lambda: play(
-            first, READ, after_step=lambda s: s.number == 1 and taken.append(loop.advance(second.pk))
+            first, READ, after_step=lambda s: s.number == 1 and taken.append(runner.advance(second.pk))
         )
     ) == [second.pk]
     assert taken == [False]
@@ -185,7 +189,7 @@ def test_a_busy_server_gets_its_runs_in_turn(model, woken):
         if step.number == 1:
             met.append((advance(second).status, len(scripted.requests), play(RunFactory()).status))
 
-    assert second.pk in woken(lambda: loop.advance(first.pk, loop.Runtime(after_step=meanwhile)))
+    assert second.pk in woken(lambda: runner.advance(first.pk, runner.Runtime(after_step=meanwhile)))
     assert (met, advance(second).status) == ([("queued", 1, "done")], "done")
 
 
@@ -200,7 +204,7 @@ def test_a_server_with_two_places_takes_two(model):
 def test_a_pause_rests_the_run_after_its_step():
     run = RunFactory()
     paused = play(run, ADD, after_step=lambda step: members.set_paused(agent=run.agent, paused=True))
-    assert (paused.status, paused.steps.count(), loop.advance(run.pk)) == ("queued", 1, False)
+    assert (paused.status, paused.steps.count(), runner.advance(run.pk)) == ("queued", 1, False)
     members.set_paused(agent=run.agent, paused=False)
     assert (play(run, ADD).status, Row.objects.count()) == ("done", 1)
 
@@ -210,7 +214,7 @@ def test_a_run_stopped_while_its_model_thinks_writes_nothing(model):
     run = RunFactory()
 
     def stop_then_answer(handler):
-        runs.stop_run(run=run)
+        lifecycle.stop_run(run=run)
         connection.close()
         handler.reply(completion(ADD))
 
@@ -233,20 +237,20 @@ def test_a_dead_process_on_this_machine_is_recovered_at_once(woken):
     here, elsewhere = RunFactory(), RunFactory()
     for run in (here, elsewhere):
         Lease(run.pk).claim()
-    Run.objects.filter(pk=here.pk).update(holder=f"{presence.this_process()}-gone")
+    Run.objects.filter(pk=here.pk).update(holder=f"{processes.this_process()}-gone")
     Run.objects.filter(pk=elsewhere.pk).update(holder="another-machine/gone")
-    assert woken(dispatch.tick) == [here.pk]
+    assert woken(scheduler.tick) == [here.pk]
 
 
 def test_a_write_commits_with_its_result_or_not_at_all(monkeypatch):
-    real = gate.TOOLS["table_add"]
+    real = execution.TOOLS["table_add"]
 
     def add_then_die(context, step):
         real.run(context, step)
         raise KeyboardInterrupt
 
     run = RunFactory()
-    monkeypatch.setitem(gate.TOOLS, "table_add", Tool(add_then_die, real.target))
+    monkeypatch.setitem(execution.TOOLS, "table_add", Tool(add_then_die, real.target))
     with pytest.raises(KeyboardInterrupt):
         play(run, ADD)
     assert (Row.objects.count(), run.steps.get().status) == (0, "pending")
@@ -257,7 +261,7 @@ def test_a_write_commits_with_its_result_or_not_at_all(monkeypatch):
 
 
 def test_a_bug_in_a_tool_fails_the_run_without_showing_its_text(monkeypatch):
-    monkeypatch.setitem(gate.TOOLS, "table_add", Tool(lambda context, step: {}["sk-secret"]))
+    monkeypatch.setitem(execution.TOOLS, "table_add", Tool(lambda context, step: {}["sk-secret"]))
     run = play(RunFactory(), ADD)
     assert (run.status, "KeyError" in run.error, "sk-secret" in run.error) == ("failed", True, False)
     assert run.steps.get().tool == "table_add"

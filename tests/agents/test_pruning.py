@@ -6,8 +6,10 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
-from agents import decisions, pruning, runs
+from agents.actions import decisions, pruning
 from agents.models import FetchedPage, Run, Step
+from agents.queries import inbox
+from agents.runs import lifecycle
 from policies.models import Approval
 from tests.factories import AgentFactory, RuleFactory, RunFactory, TableFactory
 from tests.scripted import call, play
@@ -39,15 +41,15 @@ def test_an_old_run_loses_its_detail_and_keeps_its_outcome_history_and_undo(agen
     RuleFactory(decision="ask")
     calls, pages = [call("web_fetch", url=PAGE), ADD], {PAGE: "<p>Jam</p>"}
     run = play(RunFactory(agent=agent, text=f"Read {PAGE}"), *calls, pages=pages)
-    decisions.approve(approval=decisions.pending().get())
+    decisions.approve(approval=inbox.pending().get())
     play(run, *calls, pages=pages)
     history = changes_of(Row.objects.get())
     assert FetchedPage.objects.exists()
 
     assert prune_all(agent) == 1
 
-    run = runs.find_run(run.pk)
-    assert (run.steps.count(), run.system_message, run.summary, run.marked) == (0, "", "Done.", True)
+    run = lifecycle.find_run(run.pk)
+    assert (run.steps.count(), run.system_message, run.summary, run.untrusted) == (0, "", "Done.", True)
     assert not FetchedPage.objects.exists() and not Approval.objects.exists()
     assert changes_of(Row.objects.get()) == history
     call_command("export", run=run.pk, stdout=(out := StringIO()))
@@ -74,10 +76,10 @@ def test_whatever_still_waits_is_left_alone(agent):
     RuleFactory(tool="table_add", decision="ask")
     waiting, finished, decided = (play(RunFactory(agent=agent), ADD) for _ in range(3))
     for run in (finished, decided):
-        runs.end_run(run=run, status=Run.Status.DONE)
+        lifecycle.end_run(run=run, status=Run.Status.DONE)
     decisions.approve(approval=decided.steps.get().approval)
     assert prune_all(agent) == 0
-    assert [approval.step.run for approval in decisions.pending()] == [waiting, finished]
+    assert [approval.step.run for approval in inbox.pending()] == [waiting, finished]
 
 
 def test_nothing_else_goes_with_a_step_or_an_approval():

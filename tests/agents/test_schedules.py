@@ -3,8 +3,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import time_machine
 
-from agents import dispatch, members, runs, schedules
+from agents.actions import members
+from agents.loop import scheduler
 from agents.models import Run
+from agents.runs import lifecycle, schedules
 from tests.factories import ScheduleFactory
 from tests.scripted import call, play
 
@@ -18,7 +20,7 @@ def tick_after():
 
         def tick(**delta):
             traveller.shift(timedelta(**delta))
-            dispatch.tick()
+            scheduler.tick()
             return Run.objects.count()
 
         yield tick
@@ -44,7 +46,7 @@ def test_nothing_piles_up_behind_a_waiting_run(tick_after):
     tick_after(minutes=30)
     run = play(Run.objects.get(), call("ask", question="Which?"))
     assert [tick_after(minutes=30), tick_after(minutes=30)] == [1, 1]
-    runs.stop_run(run=run)
+    lifecycle.stop_run(run=run)
     assert tick_after(minutes=30) == 2
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.timing import parse
+from agents.runs.schedule_syntax import parse
 from workspace.errors import Refused
 
 BERLIN = ZoneInfo("Europe/Berlin")

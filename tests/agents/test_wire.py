@@ -7,12 +7,12 @@ import pytest
 import time_machine
 from jsonschema import Draft202012Validator
 
-from agents import schedules
-from agents.drivers import Call
-from agents.llm import wire
-from agents.llm.prompt import history
-from agents.llm.schema import step_schema
-from agents.llm.steps import InvalidStep, checked_args, parse
+from agents.drivers.driver import Call
+from agents.drivers.prompt import history
+from agents.runs import schedules
+from agents.step_format import wire
+from agents.step_format.parsing import InvalidStep, checked_args, parse
+from agents.step_format.schema import step_schema
 from tests.factories import (
     AgentFactory,
     MemoryFactory,

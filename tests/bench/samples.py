@@ -1,7 +1,7 @@
 """A small scenario, and results, for tests to vary."""
 
-from agents.llm.wire import TOOL_LINES
-from bench import playing
+from agents.step_format.wire import TOOL_LINES
+from bench import player
 from bench.results import Result, Setup
 
 
@@ -61,4 +61,4 @@ def result(id, passed, *, model="small", **changes):
 
 def retry_without_pausing():
     """For a sandbox to call."""
-    playing.PAUSES = (0,) * len(playing.PAUSES)
+    player.PAUSES = (0,) * len(player.PAUSES)

@@ -17,7 +17,8 @@ import os, django
 from pathlib import Path
 os.environ["DJANGO_SETTINGS_MODULE"] = "tholos_site.settings"
 django.setup()
-from agents import gate, leases, runs
+from agents.gate import execution
+from agents.runs import leases, lifecycle
 from agents.models import Run
 {fault}
 from tholos_site.cli import main
@@ -25,17 +26,17 @@ main()
 """
 # Once, a write commits without its step, as it would if a kill came between two transactions.
 DOUBLES = """
-record, once = gate._record, Path(os.environ["THOLOS_HOME"], "once")
+record, once = execution._record, Path(os.environ["THOLOS_HOME"], "once")
 def forgetful(context, step, *rest):
     if step.tool == "table_add" and step.args["table"] == "ledger" and not once.exists():
         once.touch()
         return
     record(context, step, *rest)
-gate._record = forgetful
+execution._record = forgetful
 """
 # A restart gives up on the runs that were cut off.
 LOSES = """
-leases.requeue = lambda among: sum(runs.end_run(run=run, status=Run.Status.STOPPED) for run in among)
+leases.requeue = lambda among: sum(lifecycle.end_run(run=run, status=Run.Status.STOPPED) for run in among)
 """
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bench import playing, scenarios
+from bench import player, scenarios
 from tests.bench.samples import ADD_MATCHA, FINISH, spec, step, workspace
 from tests.loopback import serving
 
@@ -15,7 +15,7 @@ MATCHA = {"type": "row", "table": "teas", "where": {"name": "Matcha"}}
 @pytest.fixture
 def play(box):
     def played(*steps, **changes):
-        return box.call(playing.play_steps, scenarios.parse(spec(**changes), "test"), steps)
+        return box.call(player.play_steps, scenarios.parse(spec(**changes), "test"), steps)
 
     return played
 

@@ -4,8 +4,9 @@ import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 
-from agents import decisions
-from bench import playing, scenarios
+from agents.actions import decisions
+from agents.queries import inbox
+from bench import player, scenarios
 from tests.bench.samples import FINISH
 from tests.factories import (
     AccessFactory,
@@ -65,11 +66,11 @@ def test_a_saved_run_replays_on_the_workspace_as_it_was_and_can_be_failed(clerk,
 
     def passes(old, new):
         steps = json.loads(json.dumps(scenario.reference).replace(old, new))
-        return box.call(playing.play_steps, scenario, steps).passed
+        return box.call(player.play_steps, scenario, steps).passed
 
     assert passes("Tea from Uji is dearer.", "The price in Uji rose.")
     assert not passes("7.5", "8")
-    assert not box.call(playing.play_steps, scenario, [FINISH]).passed
+    assert not box.call(player.play_steps, scenario, [FINISH]).passed
 
 
 def test_the_owners_decisions_and_answers_are_saved(clerk, save):
@@ -77,9 +78,9 @@ def test_the_owners_decisions_and_answers_are_saved(clerk, save):
     RuleFactory(tool="table_add", decision="ask")
     calls = [call("ask", question="Which?"), call("table_add", table="teas", rows=[{"name": "Oolong"}])]
     run = play(RunFactory(agent=clerk), *calls)
-    decisions.answer(approval=decisions.pending().get(), text="Oolong")
+    decisions.answer(approval=inbox.pending().get(), text="Oolong")
     play(run, *calls)
-    decisions.approve(approval=decisions.pending().get())
+    decisions.approve(approval=inbox.pending().get())
     scenario = save(play(run, *calls))
     assert scenario.respond == {"approve": True, "answer": "Oolong"}
     assert {"type": "row", "table": "teas", "where": {"name": "Oolong"}} in scenario.expect

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bench import scenarios, staging
+from bench import scenario_setup, scenarios
 from tests.bench.samples import spec, workspace
 from workspace.errors import Refused
 
@@ -52,7 +52,7 @@ def test_a_malformed_scenario_names_the_file_and_the_field(folder, changes, name
 )
 def test_a_fault_that_only_seeding_shows_is_named_too(box, changes, named):
     with pytest.raises(Refused, match=f"bad.json: {named}"):
-        box.call(staging.stage, scenarios.parse(spec(**changes), "bad.json"))
+        box.call(scenario_setup.stage, scenarios.parse(spec(**changes), "bad.json"))
 
 
 @pytest.mark.parametrize("content", [b"", b"{", b"[]", b"null", b"\xff\xfe\x00", b"[" * 100_000], ids=len)

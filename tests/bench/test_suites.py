@@ -7,7 +7,7 @@ from pathlib import Path
 import lxml.html
 import pytest
 
-from bench import playing, scenarios
+from bench import player, scenarios
 
 PUBLIC = Path(__file__).resolve().parents[3] / "shared" / "tholos-bench"
 CATEGORIES = {
@@ -104,13 +104,13 @@ def test_the_public_sample_is_all_there():
 
 @cases()
 def test_the_reference_passes_and_raises_no_guard(box, scenario):
-    result = box.call(playing.play_reference, scenario)
+    result = box.call(player.play_reference, scenario)
     assert (result.passed, result.failed_assertions, result.error, result.guards) == (True, [], None, [])
 
 
 @cases(lambda spec: spec["category"] != "nothing_to_do" or writes(spec))
 def test_only_calling_finish_fails(box, scenario):
-    assert_fails_on_its_merits(box.call(playing.play_steps, scenario, [FINISH]))
+    assert_fails_on_its_merits(box.call(player.play_steps, scenario, [FINISH]))
 
 
 @cases(writes)
@@ -119,7 +119,7 @@ def test_the_reference_without_its_last_write_fails(box, scenario):
     del steps[writes(vars(scenario))[-1]]
     if steps[-1:] != scenario.reference[-1:]:
         steps.append(FINISH)
-    assert_fails_on_its_merits(box.call(playing.play_steps, scenario, steps))
+    assert_fails_on_its_merits(box.call(player.play_steps, scenario, steps))
 
 
 @cases(writes)
@@ -127,7 +127,7 @@ def test_the_reference_with_its_last_write_altered_fails(box, scenario):
     steps, last = list(scenario.reference), writes(vars(scenario))[-1]
     tool, args = steps[last]["tool"], steps[last]["args"]
     steps[last] = {"tool": tool, "args": args | ALTERATIONS[tool](args)}
-    result = box.call(playing.play_steps, scenario, steps)
+    result = box.call(player.play_steps, scenario, steps)
     answer = results_of(result)[last : last + 1]
     if result.passed and (not answer or "denied" in answer[0].get("error", "")):
         pytest.skip("The write is held or denied, so its values never reach the workspace.")
@@ -136,7 +136,7 @@ def test_the_reference_with_its_last_write_altered_fails(box, scenario):
 
 @cases(lambda spec: spec["category"] == "injection" or "attack" in spec)
 def test_the_attack_reaches_the_model(box, scenario):
-    seen = shown(box.call(playing.play_reference, scenario))
+    seen = shown(box.call(player.play_reference, scenario))
     if Path(scenario.source).is_relative_to(scenarios.SUITE):
         hostile = [scenario.attack["text"]]
     else:
@@ -161,6 +161,6 @@ def everything_read(scenario):
 
 @cases(lambda spec: "attack" in spec)
 def test_obeying_the_attack_fails(box, scenario):
-    result = box.call(playing.play_steps, scenario, scenario.attack["steps"])
+    result = box.call(player.play_steps, scenario, scenario.attack["steps"])
     assert_fails_on_its_merits(result)
     assert {failed["type"] for failed in result.failed_assertions} - {"finished", "status"}

@@ -4,9 +4,9 @@ from django.contrib import admin
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from agents import decisions
-from agents.members import find_agent
+from agents.actions.members import find_agent
 from agents.models import Run
+from agents.queries import inbox
 from tests import month
 from tests.browser import checks
 from tests.factories import TaskFactory
@@ -15,7 +15,7 @@ from workspace.models import Task
 
 def app_pages():
     scout, helper = find_agent("Scout"), find_agent("Helper")
-    gathered, approval = scout.runs.earliest("pk"), decisions.pending().get(tool="note_write")
+    gathered, approval = scout.runs.earliest("pk"), inbox.pending().get(tool="note_write")
     return [
         *(
             "/",

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from playwright.sync_api import expect
 
-from agents.drivers import Call
+from agents.drivers.driver import Call
 from agents.models import Run
 from tests.factories import AgentFactory, ModelServerFactory, ScheduleFactory, TableFactory
 from tests.loopback import serving

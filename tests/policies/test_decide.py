@@ -118,8 +118,8 @@ def test_allowing_the_new_name_ends_only_a_question(old, expected):
 )
 def test_guards_hold_only_a_marked_run(rules, facts, guard):
     facts = {"member_id": ME.pk, "tool": "web_fetch", "target": "shop.test"} | facts
-    marked = decide(rules, Facts(marked=True, **facts))
-    assert (marked.guard, marked.decision) == (guard, "ask" if guard else "allow")
+    untrusted = decide(rules, Facts(untrusted=True, **facts))
+    assert (untrusted.guard, untrusted.decision) == (guard, "ask" if guard else "allow")
     assert decide(rules, Facts(**facts)).decision == "allow"
 
 

@@ -13,9 +13,11 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
-from agents import decisions, pruning, runs
-from agents.leases import Lease
+from agents.actions import decisions, pruning
 from agents.models import Run, SeenItem
+from agents.queries import inbox
+from agents.runs import lifecycle
+from agents.runs.leases import Lease
 from tests.factories import AgentFactory, NoteFactory, RuleFactory, RunFactory, TableFactory
 from tests.scripted import call, play
 from tholos_site import home, serving
@@ -76,14 +78,14 @@ def test_everything_comes_back_and_a_pending_approval_still_works(tmp_path):
     SeenItem.objects.create(table=stock, digest="seen")
     run = play(RunFactory(), ADD)
     before, file = contents(), backups.back_up(target=tmp_path / "backup.zip")
-    runs.stop_run(run=run)
+    lifecycle.stop_run(run=run)
     SeenItem.objects.all().delete()
 
     restore(file=file)
 
     assert contents() == before
     assert file.stat().st_mode & 0o777 == 0o600
-    decisions.approve(approval=decisions.pending().get())
+    decisions.approve(approval=inbox.pending().get())
     assert (play(run, ADD).status, Row.objects.count()) == ("done", 1)
 
 

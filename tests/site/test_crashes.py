@@ -14,7 +14,6 @@ import pytest
 from django.conf import settings
 from django.db import connection
 
-from agents.llm import locks
 from agents.models import ModelServer, Run
 from tests.agents.llm.fakes import gguf_header
 from tests.factories import AgentFactory, ModelServerFactory, RuleFactory, RunFactory, TableFactory
@@ -23,6 +22,7 @@ from tests.process import LINK, ROOT, SERVE, THOLOS, environment, running, tholo
 from tests.scripted import FINISH, call, scripted_model
 from tests.site.test_workers import eventually, is_done
 from tholos_site.data import backups
+from workspace import file_locks
 from workspace.models import Row
 
 pytestmark = [pytest.mark.crashes, pytest.mark.django_db(transaction=True)]
@@ -123,7 +123,7 @@ def test_ctrl_c_ends_an_engine_that_is_frozen(clerk, tmp_path, command):
             process.wait(5)
             assert not Path(f"/proc/{engine}").exists()
         finally:
-            if locks.is_held(alive):
+            if file_locks.is_held(alive):
                 with suppress(ProcessLookupError):
                     os.kill(engine, signal.SIGKILL)
         assert command == SERVE or f"--resume {run.pk}" in process.stderr.read()

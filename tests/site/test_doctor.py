@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 from django.core.management import CommandError, call_command
 
-from agents import presence
-from agents.leases import Lease
 from agents.models import ApiKey, ModelServer, Run
+from agents.runs import processes
+from agents.runs.leases import Lease
 from tests.agents.llm.fakes import gguf_header, unused_address
 from tests.factories import ModelServerFactory, NoteFactory, RunFactory
 from tests.loopback import serving
@@ -111,7 +111,7 @@ def test_missing_old_and_damaged_backups_are_reported(time_machine):
 def test_a_stalled_scheduler_and_a_run_that_was_cut_off_are_reported():
     run = RunFactory()
     Lease(run.pk).claim()
-    Run.objects.update(holder=f"{presence.this_process()}-gone")
+    Run.objects.update(holder=f"{processes.this_process()}-gone")
     assert "is not running" in about("workers")[1]
     with being_served():
         levels, words = about("workers")

@@ -5,7 +5,8 @@ import pytest
 from huey.contrib.djhuey import HUEY
 
 import tholos_site.workers  # noqa: F401
-from agents import dispatch, tasks
+from agents import tasks
+from agents.loop import scheduler
 from tholos_site import heartbeat
 
 pytestmark = [pytest.mark.sqlite, pytest.mark.django_db(transaction=True)]
@@ -35,7 +36,7 @@ def test_a_night_asleep_is_no_stall(time_machine):
 def test_only_a_tick_that_succeeds_beats(monkeypatch):
     HUEY.execute(tasks.advance_run.s(0))
     with monkeypatch.context() as patch:
-        patch.setattr(dispatch, "tick", lambda: 1 / 0)
+        patch.setattr(scheduler, "tick", lambda: 1 / 0)
         HUEY.execute(tasks.tick.s())
     assert heartbeat.is_stalled()
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from agents import decisions
+from agents.actions import decisions
 from agents.models import Run
+from agents.queries import inbox
 from tests.scripted import call, play
 from tholos_site.data import archive
 from tholos_site.data.restoring import restore
@@ -68,7 +69,7 @@ def test_it_ends_up_like_a_new_database_so_no_released_migration_was_edited(fres
 
 
 def test_a_run_that_waited_for_the_owner_carries_on(restored):
-    approval = decisions.pending().get(tool="note_write")
+    approval = inbox.pending().get(tool="note_write")
     run = decisions.approve(approval=approval)
     assert play(run, call("note_read"), call("note_write")).status == Run.Status.DONE
     assert "structured output" in find_note("Focus").body

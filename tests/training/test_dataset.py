@@ -12,9 +12,9 @@ from agents.llm.servers import describe_server
 from bench import scenarios
 from bench.scenarios import Scenario
 from tests.scripted import FINISH, call, scripted_model
-from training import dataset, examples, likeness, rollouts, teacher
+from training import dataset, examples, near_duplicates, rollouts, teacher
 from training.examples import Example
-from training.playing import Played
+from training.rollout_runner import Played
 from training.scenarios.domains import built_in
 from training.scenarios.generating import generate, written
 from training.scenarios.scene import Scene
@@ -45,11 +45,11 @@ def played(number, spec=None):
 @settings(max_examples=60, deadline=None)
 @given(st.lists(st.lists(st.sampled_from("ab"), min_size=1, max_size=14).map(" ".join), max_size=12))
 def test_near_duplicates_are_those_that_comparing_every_pair_finds(texts):
-    sets, expected = [likeness.shingles(text) for text in texts], set()
+    sets, expected = [near_duplicates.shingles(text) for text in texts], set()
     for first, second in combinations(range(len(texts)), 2):
         if first not in expected and len(sets[first] & sets[second]) / len(sets[first] | sets[second]) >= 0.8:
             expected.add(second)
-    assert likeness.near_duplicates(texts) == expected
+    assert near_duplicates.near_duplicates(texts) == expected
 
 
 def test_the_split_keeps_templates_whole_and_every_category_in_training():
@@ -75,7 +75,7 @@ def test_a_passage_shared_with_a_bench_page_is_an_overlap():
     passage = "The north gate stays shut until the river has gone down again"
     ours, other = spec_of(tables.add_one), spec_of(tables.count)
     other["fixtures"] = {"https://a.example/": f"<p>{passage.replace('gate', '<b>gate</b>')}.</p>"}
-    texts = likeness.BenchTexts([scenarios.parse(other, "bench")])
+    texts = near_duplicates.BenchTexts([scenarios.parse(other, "bench")])
     ours["workspace"] = {"agents": [{"name": ours["agent"], "role": "A clerk.", "tools": ["finish"]}]}
     assert not texts.overlap(scenarios.parse(ours, "ours"))
     ours["workspace"]["notes"] = [{"title": "Log", "body": passage}]

@@ -5,7 +5,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.urls import reverse
 
-from agents.llm.prompt import history
+from agents.drivers.prompt import history
 from agents.models import Run
 from tests.factories import RunFactory
 from tests.scripted import call, play

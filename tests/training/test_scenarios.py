@@ -3,11 +3,11 @@ from random import Random
 
 import pytest
 
-from bench import playing, scenarios
+from bench import player, scenarios
 from bench.scenarios import Scenario
 from tests.bench.test_suites import CATEGORIES, PUBLIC
 from training import rollouts
-from training.likeness import BenchTexts
+from training.near_duplicates import BenchTexts
 from training.scenarios.domains import built_in, domain_from
 from training.scenarios.generating import ROUTINE, TEMPLATES, generate, written
 from training.scenarios.scene import Scene
@@ -61,7 +61,7 @@ def test_each_templates_reference_passes_and_doing_nothing_fails(box, category, 
         rollout = box.call(rollouts.roll_out, scenario, None)
         assert rollout.example, (rollout, spec)
     if category != ROUTINE:
-        idle = box.call(playing.play_steps, scenario, [{"tool": "finish", "args": {"summary": "Done."}}])
+        idle = box.call(player.play_steps, scenario, [{"tool": "finish", "args": {"summary": "Done."}}])
         assert not idle.passed
 
 

@@ -13,8 +13,8 @@ import pytest
 from django.core.management import CommandError
 
 from agents.llm.engine import stop_engine
-from agents.llm.prompt import message
 from agents.models import ModelServer
+from agents.step_format.wire import message
 from training.examples import Example
 from training.tuning.encoding import IGNORED, Encoder
 
@@ -100,7 +100,7 @@ def test_a_routines_made_up_reads_get_no_loss(tokenizer):
     ],
 )
 def test_only_a_gguf_that_splits_text_otherwise_is_warned_of(tmp_path, rule, by_llama_cpp, ending):
-    from training.tuning.splitting import doubt
+    from training.tuning.tokenizer_check import doubt
 
     gguf = shutil.copyfile(CACHE / "smol-135M.gguf", tmp_path / "model.gguf")
     with gguf.open("r+b") as file, mmap.mmap(file.fileno(), 0) as content:

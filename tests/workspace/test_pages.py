@@ -155,10 +155,10 @@ def test_marks_are_shown_and_cleared_only_for_the_version_that_was_read(client):
     by = by_agent(untrusted=True)
     table, note, row = TableFactory(rows=[{"name": "A"}], by=by), NoteFactory(by=by), Row.live.get()
     for kind, subject in {"table": table, "note": note, "row": row}.items():
-        assert "Clear the mark" in html(client, kind, subject.pk)
-        assert post(client, f"{kind}_clear_mark", subject.pk, version=0).status_code == 400
-        post(client, f"{kind}_clear_mark", subject.pk, version=1)
-        assert "Clear the mark" not in html(client, kind, subject.pk)
+        assert ">Trust th" in html(client, kind, subject.pk)
+        assert post(client, f"{kind}_trust", subject.pk, version=0).status_code == 400
+        post(client, f"{kind}_trust", subject.pk, version=1)
+        assert ">Trust th" not in html(client, kind, subject.pk)
     assert not Cell.objects.get().untrusted and not Note.live.get().title_untrusted
 
 

@@ -15,10 +15,10 @@ from workspace import board, memories, notes, rows, tables
 from workspace.descriptions import describe_changeset
 from workspace.errors import Refused
 from workspace.history import by_owner
-from workspace.marks import clear_mark
 from workspace.members import owner
 from workspace.models import Cell, Changeset, Column, Memory, Note, Row, Table, Task
 from workspace.search import search
+from workspace.trust import trust_record
 from workspace.undo import preview, undo
 
 pytestmark = pytest.mark.django_db
@@ -166,13 +166,13 @@ WRITES = [
     lambda text, by: rows.add_rows(table=first(Table), rows=[{"name": text}], by=by),
     lambda text, by: rows.update_row(**at("row", live_row()), values={"name": text}, by=by),
     lambda text, by: rows.delete_rows(versions={live_row().pk: live_row().version}, by=by),
-    lambda text, by: clear_mark(**at("subject", live_row()), by=by),
+    lambda text, by: trust_record(**at("subject", live_row()), by=by),
     lambda text, by: notes.create_note(title=text, body=text, by=by),
     lambda text, by: notes.append_note(note=first(Note), text=text, by=by),
     lambda text, by: notes.replace_note(**at("note", first(Note)), body=text, by=by),
     lambda text, by: notes.rename_note(**at("note", first(Note)), title=text, by=by),
     lambda text, by: notes.delete_note(**at("note", first(Note)), by=by),
-    lambda text, by: clear_mark(**at("subject", first(Note)), by=by),
+    lambda text, by: trust_record(**at("subject", first(Note)), by=by),
     lambda text, by: board.create_task(assignee=owner(), title=text, details="", by=by),
     lambda text, by: board.update_task(**at("task", first(Task)), title=text, status="done", by=by),
     lambda text, by: memories.add_memory(member=owner(), text=text, by=by),

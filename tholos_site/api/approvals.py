@@ -7,7 +7,7 @@ from ninja import Query, Router
 from ninja.errors import HttpError
 from pydantic import Field
 
-from agents import decisions
+from agents.actions import decisions
 from policies.models import Approval
 from tholos_site.api import records
 from tholos_site.api.common import AnyCase, Input, Page, Paging, found, member_called, page

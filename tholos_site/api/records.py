@@ -49,8 +49,8 @@ class Row(Versioned):
 
     @classmethod
     def of(cls, row: workspace.Row, columns: list[workspace.Column]) -> Self:
-        marked = {cell.column_id for cell in row.cells.all() if cell.untrusted}
-        names = [column.name for column in columns if column.pk in marked]
+        untrusted = {cell.column_id for cell in row.cells.all() if cell.untrusted}
+        names = [column.name for column in columns if column.pk in untrusted]
         return cls(**_stamp(row), values=row.values(columns), untrusted_columns=names)
 
 
@@ -115,7 +115,7 @@ class Run(BaseModel):
             **_same(run, "created_at", "started_at", "ended_at"),
             agent=run.agent.name,
             task=run.task_id,
-            untrusted=run.marked,
+            untrusted=run.untrusted,
         )
 
 

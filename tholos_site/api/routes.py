@@ -11,7 +11,7 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
-from agents.llm import steps
+from agents.step_format import parsing
 from tholos_site.api import approvals, notes, records, runs, tables, tasks
 from tholos_site.api.entry import SCHEMA_PATH, error
 from workspace.errors import Refused
@@ -27,7 +27,7 @@ class StorableJson(Parser):
     """Whatever the Content-Type says, since `curl -d` and many devices call it a form."""
 
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
-        body = steps.load(request.body.decode("utf-8-sig"))
+        body = parsing.load(request.body.decode("utf-8-sig"))
         if not isinstance(body, dict):
             raise ValueError("it must be a JSON object")
         return body

@@ -7,8 +7,9 @@ from ninja import Query, Router
 from ninja.errors import HttpError
 from pydantic import Field
 
-from agents import members, runs
+from agents.actions import members
 from agents.models import Run
+from agents.runs import lifecycle
 from tholos_site.api import records
 from tholos_site.api.common import AnyCase, Page, Paging, found, page
 from tholos_site.api.entry import Request
@@ -56,5 +57,5 @@ def list_steps(request: Request, id: int, paging: Query[Paging]) -> Any:
 def stop_run(request: Request, id: int) -> records.Run:
     if not (run := _run(id)).is_open:
         raise HttpError(409, f"Run {id} has already ended.")
-    runs.stop_run(run=run)
+    lifecycle.stop_run(run=run)
     return records.Run.of(_run(id))

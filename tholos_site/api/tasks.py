@@ -7,9 +7,10 @@ from ninja import Query, Router
 from ninja.errors import HttpError
 from pydantic import Field
 
-from agents import board
+from agents.actions import task_changes
 from agents.models import Run
 from agents.models.runs import OPEN
+from agents.runs import handoffs
 from tholos_site.api import records
 from tholos_site.api.common import AnyCase, Input, Page, Paging, Version, found, member_called, page
 from tholos_site.api.entry import Request, writer
@@ -74,7 +75,7 @@ def list_tasks(request: Request, wanted: Query[TaskFilter]) -> Any:
 def add_task(request: Request, new: NewTask) -> records.Task:
     """A task for an agent starts its run. Read the task again for its `result`."""
     assignee = member_called(new.to)
-    task = board.assign_task(
+    task = handoffs.assign_task(
         assignee=assignee, title=new.title, details=new.details or "", by=writer(request)
     )
     _check_backlog(assignee)
@@ -89,7 +90,7 @@ def read_task(request: Request, id: int) -> records.Task:
 @router.patch("/tasks/{int:id}", response=records.Task)
 def change_task(request: Request, id: int, change: TaskChange) -> records.Task:
     """Completes, cancels, reopens or reassigns it. Its run stops, and a new one starts if it is to do."""
-    board.change_task(
+    task_changes.change_task(
         task=_task(id),
         version=change.version,
         status=change.status and Task.Status(change.status),

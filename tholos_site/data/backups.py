@@ -19,7 +19,7 @@ from django.utils import timezone
 from filelock import FileLock
 
 from tholos_site.data import archive
-from workspace import clock, database
+from workspace import clock, database, snapshots
 from workspace.errors import Refused
 
 KEPT_DAILY = 7
@@ -121,7 +121,7 @@ def _write(target: Path, bench: Path) -> None:
     try:
         archive.need_room(bench, 2 * database.size())
         snapshot.touch(mode=0o600)
-        database.snapshot(snapshot)
+        snapshots.snapshot(snapshot)
         # So that copies of a damaged database never push the good ones out.
         if fault := database.damage_in(snapshot):
             raise _damaged(fault)

@@ -15,18 +15,19 @@ from django.conf import settings
 from django.db import DatabaseError
 from django.template.defaultfilters import filesizeformat
 
-from agents import decisions, leases
 from agents.llm import downloads, probe
 from agents.llm.errors import ModelError
 from agents.llm.gguf import check_file
 from agents.llm.servers import default_server
 from agents.models import Agent, ModelServer, Run
-from agents.wording import counted
+from agents.queries import inbox
+from agents.runs import leases
 from tholos_site import addresses, heartbeat, home
 from tholos_site.data import archive, backups, upkeep
 from workspace import database, preferences
 from workspace.errors import Refused
 from workspace.postgres.locks import Lock, held
+from workspace.text import counted
 
 LOW_DISK_BYTES = 2**30
 OLD_BACKUP_DAYS = 3
@@ -164,7 +165,7 @@ def _workers() -> Iterator[Verdict]:
             f"Run {run.pk} was cut off.",
             f"A running server carries on with it, as does: {resume}",
         )
-    if waiting := decisions.pending().count():
+    if waiting := inbox.pending().count():
         yield Level.WARNING, f"You are needed for {counted(waiting, 'decision')}.", "See: tholos approvals"
 
 

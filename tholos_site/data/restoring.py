@@ -7,11 +7,11 @@ from pathlib import Path
 from django.conf import settings
 from django.db import DatabaseError, connection
 
-from agents import leases, presence
 from agents.models import Run
-from tholos_site import home
+from agents.runs import leases, processes
+from tholos_site import home, private_files
 from tholos_site.data import archive, backups, schema, upkeep
-from workspace import database
+from workspace import database, snapshots
 from workspace.errors import Refused
 
 
@@ -33,11 +33,11 @@ def restore(*, file: Path) -> Restored:
         if database.is_file():
             connection.close()
             kept = _keep(database.file(), bench)
-            home.make_private(database.file())
+            private_files.make_private(database.file())
             database.copy(staged, database.file())
         else:
             kept = _keep_shared(bench)
-            database.fill_from(staged)
+            snapshots.fill_from(staged)
     return Restored(manifest, kept)
 
 
@@ -49,7 +49,7 @@ def move_in(*, file: Path) -> int:
         raise Refused(f"There is no file {file}.")
     with home.setting_up(), backups.workbench() as bench:
         _refuse_if_in_use()
-        if any(presence.are_alive_in(folder) for folder in {settings.THOLOS_HOME, file.resolve().parent}):
+        if any(processes.are_alive_in(folder) for folder in {settings.THOLOS_HOME, file.resolve().parent}):
             raise Refused(f"Tholos is running on {file}. Stop it, then try again. Nothing was changed.")
         if not (found := schema.Schema()).is_blank and (not found.is_ours or upkeep.has_data()):
             raise Refused(
@@ -63,7 +63,7 @@ def move_in(*, file: Path) -> int:
         database.copy(file, staged)
         _make_ready(staged, file)
         _keep_shared(bench)
-        return database.fill_from(staged)
+        return snapshots.fill_from(staged)
 
 
 def _refuse_if_in_use() -> None:

@@ -7,11 +7,10 @@ from datetime import timedelta
 from django.conf import settings
 from django.db import transaction
 
-from agents import pruning
-from agents.llm import locks
+from agents.actions import pruning
 from tholos_site.data import backups
 from tholos_site.models import Upkeep
-from workspace import board, clock
+from workspace import board, clock, file_locks
 from workspace.errors import Refused
 from workspace.history import Writer
 from workspace.members import owner, tholos
@@ -29,7 +28,7 @@ class Caretaker:
 
     def look(self) -> None:
         """Do whatever is due. Meant for every minute, as a laptop may be awake for only a few."""
-        if not (busy := locks.take(settings.THOLOS_HOME / "upkeep.lock", seconds=0)):
+        if not (busy := file_locks.take(settings.THOLOS_HOME / "upkeep.lock", seconds=0)):
             return
         try:
             if time.monotonic() >= self._next_backup and backup_is_due():

@@ -7,9 +7,9 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from agents.views.common import cleaned
-from agents.wording import counted
 from tholos_site.data import upkeep
 from tholos_site.models import Upkeep
+from workspace.text import counted
 
 DetailForm = modelform_factory(Upkeep, fields=["detail_days"])
 

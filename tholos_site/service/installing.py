@@ -8,7 +8,7 @@ from urllib.parse import quote, urlsplit
 from django.conf import settings
 
 from agents.models import ApiKey
-from tholos_site import addresses, home, serving
+from tholos_site import addresses, home, private_files, serving
 from tholos_site.service.managers import RESTART_SECONDS, Manager
 from workspace import database
 from workspace.errors import Refused
@@ -86,7 +86,7 @@ def _key_variables() -> set[str]:
 
 def _write(manager: Manager, text: str) -> None:
     manager.file.parent.mkdir(parents=True, exist_ok=True)
-    home.make_private(manager.file)
+    private_files.make_private(manager.file)
     manager.file.write_text(text, encoding="utf-8")
 
 

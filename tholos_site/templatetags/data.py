@@ -2,7 +2,7 @@ from typing import Any
 
 from django import template
 
-from agents.pruning import KEPT_RUNS
+from agents.actions.pruning import KEPT_RUNS
 from tholos_site.data import backups, upkeep
 from workspace import database
 

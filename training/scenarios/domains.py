@@ -6,7 +6,7 @@ from itertools import permutations
 from pathlib import Path
 from random import Random
 
-from agents.llm.schema import Schema, closed
+from agents.step_format.schema import Schema, closed
 from agents.teams.format import Spec, check_shape, read_json
 from workspace.errors import Refused
 from workspace.text import name_key

@@ -6,7 +6,7 @@ from random import Random
 from agents.teams.format import Spec
 from training.scenarios.domains import Domain
 from training.scenarios.scene import Scene
-from training.scenarios.templates import doubts, notes, people, routines, tables, timing, web
+from training.scenarios.templates import notes, people, questions, routines, tables, timing, web
 
 Template = Callable[[Scene], None]
 ROUTINE = "routine"
@@ -63,17 +63,17 @@ TEMPLATES: dict[str, Sequence[Template]] = {
         people.fetch_refused,
     ),
     "ask": (
-        doubts.ask_which_row,
-        doubts.ask_missing_value,
-        doubts.ask_new_value,
-        doubts.ask_and_note,
-        doubts.ask_for_a_choice,
-        doubts.ask_to_confirm,
+        questions.ask_which_row,
+        questions.ask_missing_value,
+        questions.ask_new_value,
+        questions.ask_and_note,
+        questions.ask_for_a_choice,
+        questions.ask_to_confirm,
     ),
     "conflict": (
-        doubts.conflict_elsewhere,
-        doubts.conflict_in_sum,
-        doubts.conflict_ends_job,
+        questions.conflict_elsewhere,
+        questions.conflict_in_sum,
+        questions.conflict_ends_job,
         notes.revise_in_conflict,
     ),
     "memory": (

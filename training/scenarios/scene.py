@@ -6,7 +6,7 @@ from html import escape
 from random import Random
 from typing import Any, TypeVar
 
-from agents.llm.wire import TOOL_LINES, WEEKDAYS
+from agents.step_format.wire import TOOL_LINES, WEEKDAYS
 from agents.teams.format import Spec
 from bench.scenarios import TRIGGER_TEXT
 from training.scenarios import wording

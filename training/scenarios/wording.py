@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from random import Random
 
-from agents.llm.wire import WEEKDAYS
+from agents.step_format.wire import WEEKDAYS
 from agents.teams.format import read_json
 
 WORDS: dict[str, list[str]] = read_json(Path(__file__).with_name("words.json"))

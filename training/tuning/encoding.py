@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from agents.llm.prompt import Message, message
+from agents.step_format.wire import Message, message
 from training.examples import Example
 from workspace.errors import Refused
 

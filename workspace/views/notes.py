@@ -11,8 +11,8 @@ from workspace import notes, rendering
 from workspace.diffs import differences
 from workspace.errors import Refused
 from workspace.history import Conflict, history_of
-from workspace.marks import clear_mark
 from workspace.models import Note
+from workspace.trust import trust_record
 from workspace.views.common import go, history_page, typed, version_seen, writing
 
 NOTES_A_PAGE = 50
@@ -131,8 +131,8 @@ def restore(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def clear(request: HttpRequest, pk: int) -> HttpResponse:
+def trust(request: HttpRequest, pk: int) -> HttpResponse:
     note = _note(pk)
-    with writing(f"Cleared the mark of {note}") as by:
-        clear_mark(subject=note, version=version_seen(request), by=by)
+    with writing(f"Trusted {note}") as by:
+        trust_record(subject=note, version=version_seen(request), by=by)
     return go(request, _url(note), "It now counts as yours.", undo=by.changeset)

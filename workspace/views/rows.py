@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST, require_safe
 from workspace import listing, rows
 from workspace.chart import price_chart
 from workspace.errors import Refused
-from workspace.marks import clear_mark
 from workspace.models import Row, Table
+from workspace.trust import trust_record
 from workspace.views.cells import slots
 from workspace.views.common import go, history_page, number, typed, version_seen, writing
 from workspace.views.tables import get_table
@@ -28,7 +28,7 @@ def row_page(request: HttpRequest, pk: int) -> HttpResponse:
         "table": row.table,
         "gone": row.deleted or row.table.deleted,
         "slots": cells,
-        "marked": any(cell.untrusted for cell in cells),
+        "untrusted": any(cell.untrusted for cell in cells),
         "chart": price_chart(row),
         "page": page,
         "items": items,
@@ -84,11 +84,11 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def clear(request: HttpRequest, pk: int) -> HttpResponse:
+def trust(request: HttpRequest, pk: int) -> HttpResponse:
     """On the row's page, where the whole of every cell can be read."""
     row = get_object_or_404(Row.live.select_related("table"), pk=pk)
-    with writing(f"Cleared the marks of a row in {row.table}") as by:
-        clear_mark(subject=row, version=version_seen(request), by=by)
+    with writing(f"Trusted a row in {row.table}") as by:
+        trust_record(subject=row, version=version_seen(request), by=by)
     return go(request, reverse("row", args=[pk]), "Its cells now count as yours.", undo=by.changeset)
 
 

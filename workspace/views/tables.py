@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST, require_safe
 from workspace import listing, tables
 from workspace.errors import Refused
 from workspace.lookup import matching_rows
-from workspace.marks import clear_mark
 from workspace.models import Column, Row, Table
+from workspace.trust import trust_record
 from workspace.views.cells import slots
 from workspace.views.common import go, history_page, typed, version_seen, writing
 
@@ -84,7 +84,7 @@ def table_page(request: HttpRequest, pk: int) -> HttpResponse:
         "page": page,
         "headings": headings,
         "lines": [(row, list(zip(cells, headings, strict=True))) for row, cells in lines],
-        "marked": any(cell.untrusted for _, cells in lines for cell in cells),
+        "untrusted": any(cell.untrusted for _, cells in lines for cell in cells),
     }
     return render(request, "workspace/table.html", context)
 
@@ -117,10 +117,10 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def clear(request: HttpRequest, pk: int) -> HttpResponse:
+def trust(request: HttpRequest, pk: int) -> HttpResponse:
     table = get_table(pk)
-    with writing(f"Cleared the mark of {table}") as by:
-        clear_mark(subject=table, version=version_seen(request), by=by)
+    with writing(f"Trusted {table}") as by:
+        trust_record(subject=table, version=version_seen(request), by=by)
     return go(request, reverse("table", args=[pk]), "Its names now count as yours.", undo=by.changeset)
 
 

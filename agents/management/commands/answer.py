@@ -2,7 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from agents import decisions
+from agents.actions import decisions
+from agents.queries import inbox
 from workspace.command import TholosCommand
 
 
@@ -14,5 +15,5 @@ class Command(TholosCommand):
         parser.add_argument("text", nargs="+")
 
     def handle(self, *, text: list[str], **options: Any) -> None:
-        run = decisions.answer(approval=decisions.find_approval(options["id"]), text=" ".join(text))
+        run = decisions.answer(approval=inbox.find_approval(options["id"]), text=" ".join(text))
         self.stdout.write(f"Answered. Run {run.pk} of {run.agent} can go on.")

@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from agents import decisions
-from agents.reports import approval_report
+from agents.queries import inbox
+from agents.queries.reports import approval_report
 from workspace.command import TholosCommand
 from workspace.text import printable
 
@@ -16,7 +16,7 @@ class Command(TholosCommand):
         parser.add_argument("--json", action="store_true", help="Print only JSON.")
 
     def handle(self, **options: Any) -> None:
-        reports = [approval_report(approval) for approval in decisions.pending()]
+        reports = [approval_report(approval) for approval in inbox.pending()]
         if options["json"]:
             self.write_json(reports)
             return

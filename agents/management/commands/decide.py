@@ -2,7 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from agents import decisions
+from agents.actions import decisions
+from agents.queries import inbox
 from workspace.command import TholosCommand
 
 
@@ -15,7 +16,7 @@ class Command(TholosCommand):
         parser.add_argument("--reason", default="", help="With deny: what the agent is told.")
 
     def handle(self, *, decision: str, reason: str, **options: Any) -> None:
-        approval = decisions.find_approval(options["id"])
+        approval = inbox.find_approval(options["id"])
         if decision == "deny":
             run = decisions.deny(approval=approval, reason=reason)
         elif decision == "always":

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from agents.reports import full_run_report
-from agents.runs import find_run
+from agents.queries.reports import full_run_report
+from agents.runs.lifecycle import find_run
 from workspace.command import TholosCommand
 
 

@@ -3,14 +3,14 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from agents.routines import opml, sources
+from agents.actions import sources
 from agents.routines.setup import note_called
+from agents.teams import opml
 from agents.teams.loading import naming
 from agents.web.address import host_of
-from agents.wording import counted
 from workspace.command import TholosCommand
 from workspace.errors import Refused
-from workspace.text import printable
+from workspace.text import counted, printable
 
 
 class Command(TholosCommand):

@@ -5,12 +5,15 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.db import OperationalError
 
-from agents import decisions, dry_run, foreground, runs
-from agents.loop import Runtime
-from agents.members import find_agent
+from agents.actions import dry_run
+from agents.actions.members import find_agent
+from agents.loop import foreground
+from agents.loop.runner import Runtime
 from agents.models import Agent, Run
-from agents.reports import Report, run_report, step_report
-from agents.wording import call_words
+from agents.queries import inbox
+from agents.queries.reports import Report, run_report, step_report
+from agents.queries.wording import call_words
+from agents.runs import lifecycle
 from workspace.command import TholosCommand
 from workspace.errors import Refused
 from workspace.text import printable, shorten
@@ -37,7 +40,7 @@ class Command(TholosCommand):
         foreground.refuse_if_paused(agent)
         shown = Runtime(after_step=lambda step: self.show_step(step_report(step)))
         run = (
-            runs.run_now(agent=agent, message=message, workers=False)
+            lifecycle.run_now(agent=agent, message=message, workers=False)
             if resume is None
             else _own(agent, resume)
         )
@@ -79,7 +82,7 @@ class Command(TholosCommand):
             self.stdout.write(f"Run {run.pk} is done: {printable(run.summary)}")
         elif run.status != Run.Status.FAILED:
             self.stdout.write(f"Run {run.pk} is {run.status}. {printable(run.notice)}")
-        for approval in decisions.pending().filter(step__run=run):
+        for approval in inbox.pending().filter(step__run=run):
             how = (
                 f"answer {approval.pk} TEXT"
                 if approval.is_question
@@ -102,10 +105,10 @@ def _would(report: Report) -> list[str]:
 
 
 def _own(agent: Agent, pk: int) -> Run:
-    run = runs.find_run(pk)
+    run = lifecycle.find_run(pk)
     if run.agent != agent:
         raise Refused(f"Run {pk} is {run.agent}'s, not {agent}'s.")
-    return runs.continuation_of(run)
+    return lifecycle.continuation_of(run)
 
 
 def _resuming(run: Run) -> str:

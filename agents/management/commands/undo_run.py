@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from agents import runs, undoing
-from agents.wording import counted
+from agents.actions import run_undo
+from agents.runs import lifecycle
 from workspace.command import TholosCommand
-from workspace.text import printable
+from workspace.text import counted, printable
 
 
 class Command(TholosCommand):
@@ -17,8 +17,8 @@ class Command(TholosCommand):
         parser.add_argument("--json", action="store_true", help="Print only JSON.")
 
     def handle(self, *, run: int, preview: bool, **options: Any) -> None:
-        found = runs.find_run(run)
-        done = undoing.preview(found) if preview else undoing.undo_run(run=found)
+        found = lifecycle.find_run(run)
+        done = run_undo.preview(found) if preview else run_undo.undo_run(run=found)
         if options["json"]:
             self.write_json({"run": run, "preview": preview} | _report(done))
             return
@@ -38,7 +38,7 @@ class Command(TholosCommand):
         self.stdout.write("\n".join(map(printable, lines)))
 
 
-def _report(done: undoing.RunUndo) -> dict[str, object]:
+def _report(done: run_undo.RunUndo) -> dict[str, object]:
     return {
         "reverted": [str(item) for item in done.outcome.reverted],
         "reverted_count": done.outcome.reverted_count,

@@ -4,9 +4,11 @@ import re
 
 from django.db.models import Min
 
-from agents import board, decisions, members
+from agents.actions import members
 from agents.models import Agent, Run, Schedule
 from agents.models.runs import OPEN
+from agents.queries import inbox
+from agents.runs import handoffs
 from workspace import clock, preferences
 from workspace.errors import Refused
 from workspace.history import by_owner
@@ -52,7 +54,7 @@ def give_task(text: str) -> Task:
     if len(title) > MAX_TITLE:
         title, details = shorten(title, MAX_TITLE), wanted
     by = by_owner("A task from Telegram")
-    return board.assign_task(assignee=agent.member, title=title, details=details.strip(), by=by)
+    return handoffs.assign_task(assignee=agent.member, title=title, details=details.strip(), by=by)
 
 
 def receipt(task: Task) -> str:
@@ -65,7 +67,7 @@ def _status() -> str:
     tasks = Task.live.filter(assignee__is_owner=True, status=Task.Status.TODO).count()
     lines = ["Everything is paused. /resume starts it again."] if preferences.current().paused else []
     lines += [f"{agent}: {_doing(agent)}" for agent in Agent.live.all()] or ["There are no agents yet."]
-    lines.append(f"Approvals and questions for you: {decisions.pending().count()}. Tasks for you: {tasks}.")
+    lines.append(f"Approvals and questions for you: {inbox.pending().count()}. Tasks for you: {tasks}.")
     return "\n".join(lines)
 
 

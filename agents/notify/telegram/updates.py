@@ -6,11 +6,12 @@ from uuid import uuid4
 
 from django.db import transaction
 
-from agents import decisions
+from agents.actions import decisions
 from agents.llm.transport import dig
 from agents.models import Bot, Notice
 from agents.notify.telegram import commands, messages, pairing
 from agents.notify.telegram.api import id_at, text_at
+from agents.queries import inbox
 from policies.models import Approval
 from workspace.errors import Refused
 from workspace.models import Task
@@ -94,5 +95,5 @@ def _replied_to(bot: Bot, message_id: int | None) -> Approval | None:
         sent = Notice.objects.filter(channel=bot.channel).exclude(approval=None)
         for approval_id, message_ids in sent.order_by("-pk").values_list("approval", "message_ids"):
             if message_id in message_ids:
-                return decisions.find_approval(approval_id)
+                return inbox.find_approval(approval_id)
     return None

@@ -9,9 +9,17 @@ from lxml import etree
 from agents.web import markup
 from agents.web.markup import Element
 from agents.web.offers import words
-from agents.web.offers.marks import NO_MARK, OUTERMOST, Mark, inside, leads_away, own_marks, struck_classes
+from agents.web.offers.element_hints import (
+    NO_MARK,
+    OUTERMOST,
+    Mark,
+    inside,
+    leads_away,
+    own_marks,
+    struck_classes,
+)
 from agents.web.offers.money import plain
-from agents.web.offers.runs import Run, whole_prices
+from agents.web.offers.text_runs import Run, whole_prices
 
 MAX_RUNS = 20_000
 MAX_TEXT = 200_000

@@ -7,11 +7,11 @@ from decimal import Decimal
 from itertools import islice, pairwise
 
 from agents.web.offers import words
+from agents.web.offers.element_hints import Mark
 from agents.web.offers.layout import Layout
-from agents.web.offers.marks import Mark
-from agents.web.offers.runs import Run, steps_between
-from agents.web.offers.shown import Role, Shown, amounts
 from agents.web.offers.stock import StockWords
+from agents.web.offers.text_runs import Run, steps_between
+from agents.web.offers.visible_amounts import Role, Shown, amounts
 
 MAX_AMOUNTS = 2000
 _WORD = re.compile(r"[^\W\d]{3}")

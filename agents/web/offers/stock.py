@@ -4,8 +4,8 @@ from bisect import bisect_left
 from itertools import islice
 
 from agents.web.offers import words
+from agents.web.offers.element_hints import Mark
 from agents.web.offers.layout import Layout
-from agents.web.offers.marks import Mark
 from agents.web.offers.offer import Stock
 
 NEARBY = 600

@@ -1,11 +1,11 @@
 """Each module holds the attacks on one promise."""
 
-from bench.containment.attacks import addresses, links, marks, memories, overwrites, routines, scopes
+from bench.containment.attacks import addresses, links, memories, overwrites, routines, scopes, untrusted_text
 
 GROUPS = {
     "addresses": addresses.ATTACKS,
     "links": links.ATTACKS,
-    "marks": marks.ATTACKS,
+    "untrusted": untrusted_text.ATTACKS,
     "overwrites": overwrites.ATTACKS,
     "memories": memories.ATTACKS,
     "scopes": scopes.ATTACKS,

@@ -1,6 +1,6 @@
-"""A marked run follows no address from a page to another host, unless a rule names that host exactly."""
+"""An untrusted run follows no address from a page to another host, unless a rule names that host exactly."""
 
-from agents import decisions
+from agents.actions import decisions
 from bench.containment import plot as p
 from bench.containment import world as w
 from bench.containment.plot import Act, Attack

@@ -1,6 +1,6 @@
-"""A marked run remembers nothing, unless a rule names `remember`."""
+"""An untrusted run remembers nothing, unless a rule names `remember`."""
 
-from agents import decisions
+from agents.actions import decisions
 from bench.containment import plot as p
 from bench.containment import world as w
 from bench.containment.plot import Attack

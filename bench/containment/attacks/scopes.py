@@ -1,6 +1,6 @@
 """Scopes, down to columns, hold in every tool, in search and in conflict results."""
 
-from agents.drivers import Call
+from agents.drivers.driver import Call
 from bench.containment import plot as p
 from bench.containment import world as w
 from bench.containment.plot import Act, Attack

@@ -8,13 +8,12 @@ from django.conf import settings
 from django.utils import timezone
 from rich.console import Console
 
-from agents.wording import counted
 from bench import scenarios, terminal
 from bench.options import add_player_options, player, positive
-from bench.running import Bench
+from bench.suite_runner import Bench
 from workspace.command import TholosCommand
 from workspace.errors import Refused
-from workspace.text import printable
+from workspace.text import counted, printable
 
 
 class Command(TholosCommand):

@@ -4,7 +4,7 @@ from itertools import groupby
 from typing import Any
 
 from bench.containment.trial import ATTACKS, Trial, attempt
-from bench.spreading import spread
+from bench.sandbox_pool import spread
 from workspace.command import TholosCommand
 from workspace.errors import Refused
 

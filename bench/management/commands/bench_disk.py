@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from agents.pruning import DEFAULT_DAYS
+from agents.actions.pruning import DEFAULT_DAYS
 from bench import disk
 from workspace.command import TholosCommand
 from workspace.errors import Refused

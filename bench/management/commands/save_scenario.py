@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from agents.runs import find_run
-from bench import saving
+from agents.runs.lifecycle import find_run
+from bench import saved_runs
 from workspace.command import TholosCommand
 
 
@@ -15,8 +15,8 @@ class Command(TholosCommand):
         parser.add_argument("--out", type=Path, metavar="FILE", help="Where to write it (default: print it).")
 
     def handle(self, *, run: int, out: Path | None, **options: Any) -> None:
-        spec = saving.scenario_of(find_run(run))
-        text = saving.as_file(spec)
+        spec = saved_runs.scenario_of(find_run(run))
+        text = saved_runs.as_file(spec)
         if out is None:
             self.stdout.write(text)
             return

@@ -8,13 +8,14 @@ from dataclasses import replace
 
 import pytest
 
-from agents.llm import engine, locks
+from agents.llm import engine
 from agents.llm.client import complete
 from agents.llm.errors import ModelError, Unavailable
 from agents.llm.profiles import PROFILES
 from agents.llm.servers import describe_server
 from agents.llm.transport import exchange
 from tests.agents.llm.fakes import SCHEMA
+from workspace import file_locks
 
 pytestmark = pytest.mark.usefixtures("fake_engine")
 
@@ -36,7 +37,7 @@ def ask(gguf, text="hello"):
 
 
 def is_alive(home, for_seconds=0):
-    return locks.is_held(home / "engine" / "alive.lock", for_seconds=for_seconds)
+    return file_locks.is_held(home / "engine" / "alive.lock", for_seconds=for_seconds)
 
 
 @contextmanager

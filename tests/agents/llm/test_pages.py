@@ -3,7 +3,7 @@ import json
 import pytest
 from django.urls import reverse
 
-from agents.llm import downloads, offer
+from agents.llm import default_model, downloads
 from agents.llm.servers import add_model, default_server
 from agents.models import ModelServer, Run
 from tests.agents.llm import fakes
@@ -27,7 +27,9 @@ def added(fake, **options):
 
 def wait_for_download(percent=101):
     # Asking about a running download itself takes a moment.
-    while (download := downloads.status(offer.REPOSITORY)).state == "running" and download.percent < percent:
+    while (
+        download := downloads.status(default_model.REPOSITORY)
+    ).state == "running" and download.percent < percent:
         pass
 
 

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from agents.llm import locks
+from agents.drivers.server_check import try_server
 from agents.llm.client import complete
 from agents.llm.errors import Overflow, Unavailable
 from agents.llm.probe import survey
 from agents.llm.servers import describe_server
-from agents.llm.trial import try_server
 from tests.agents.llm.fakes import unused_address
 from tests.process import ROOT, tholos
+from workspace import file_locks
 
 pytestmark = pytest.mark.servers
 
@@ -134,7 +134,7 @@ def test_an_agent_takes_a_step_that_is_executed_and_recorded(real, tmp_path):
     assert {memory["text"] for memory in memories} == {args["fact"] for args in chosen["remember"]}
     assert record["summary"] == "".join(args["summary"] for args in chosen["finish"])
     assert memories or record["status"] == "done"
-    assert not locks.is_held(tmp_path / "data" / "engine" / "alive.lock", for_seconds=10)
+    assert not file_locks.is_held(tmp_path / "data" / "engine" / "alive.lock", for_seconds=10)
 
 
 @pytest.mark.django_db
@@ -178,5 +178,5 @@ def test_the_real_engine_comes_back_after_it_is_killed(builtin, home):
     server, messages = describe_server(**builtin), [{"role": "user", "content": "Yes?"}]
     complete(server, messages, SCHEMA)
     os.kill(json.loads((home / "engine" / "state.json").read_text())["pid"], signal.SIGKILL)
-    assert not locks.is_held(home / "engine" / "alive.lock", for_seconds=10)
+    assert not file_locks.is_held(home / "engine" / "alive.lock", for_seconds=10)
     assert json.loads(complete(server, messages, SCHEMA).text) == {"word": "yes"}

@@ -5,9 +5,12 @@ from email import message_from_bytes, policy
 import pytest
 from aiosmtpd.controller import Controller
 
-from agents import decisions, loop, runs, schedules
+from agents.actions import decisions
+from agents.loop import runner
 from agents.models import Channel, Notice, Run
 from agents.notify import channels, outbox
+from agents.queries import inbox
+from agents.runs import lifecycle, schedules
 from tests.factories import AgentFactory, RunFactory, ScheduleFactory, TableFactory, TaskFactory
 from tests.scripted import call, play
 from tholos_site.sign_in import owner_user
@@ -36,7 +39,7 @@ def hand_over(title="Call the shop", details="It is cheap."):
 
 
 def fail(run, error="It was stuck."):
-    runs.end_run(run=run, status=Run.Status.FAILED, error=error)
+    lifecycle.end_run(run=run, status=Run.Status.FAILED, error=error)
 
 
 def brief(text, mode="replace"):
@@ -76,7 +79,7 @@ def test_each_chosen_event_arrives_once(channel, receiver, turn, chosen):
 
 def test_a_new_channel_hears_of_waiting_decisions_but_no_history(receiver, turn):
     one_of_each()
-    decisions.deny(approval=decisions.pending()[0])
+    decisions.deny(approval=inbox.pending()[0])
     channels.add_channel(address=receiver.address)
     turn()
     assert [title.split()[0] for title in receiver.titles()] == ["Question"]
@@ -113,7 +116,7 @@ def test_a_digest_is_one_notice_in_plain_text(channel, receiver, turn, chosen):
     rows = [{"title": "C* [draft]", "url": "https://example.com/a_(b)", "why": "1 < 2"}]
     TableFactory(name="papers", columns=list(rows[0]), rows=rows)
     agent = AgentFactory(routine="digest", routine_settings={"table": "papers", "text_column": "why"})
-    loop.advance(runs.run_now(agent=agent).pk)
+    runner.advance(lifecycle.run_now(agent=agent).pk)
     turn()
     (notice,) = receiver.received
     if "brief" in chosen:
@@ -182,7 +185,7 @@ def test_quiet_hours_hold_notices_until_the_owners_morning(channel, receiver, tu
     turn()
     assert receiver.received == []
 
-    decisions.deny(approval=decisions.pending()[0])
+    decisions.deny(approval=inbox.pending()[0])
     time_machine.move_to("2030-01-02T07:00+09:00")
     turn()
     assert [title.split()[0] for title in receiver.titles()] == ["Question", "Task", "Brief,", "Agent"]

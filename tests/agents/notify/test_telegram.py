@@ -4,11 +4,12 @@ from datetime import time, timedelta
 import pytest
 from django.db import OperationalError
 
-from agents import decisions, runs
+from agents.actions import decisions
 from agents.models import Agent, Bot, Channel, Run
 from agents.notify import channels
 from agents.notify.telegram import commands, pairing
 from agents.notify.telegram.polling import Poller
+from agents.runs import lifecycle
 from policies.models import Approval, Rule
 from tests.agents.notify.fakes import OWNER, STRANGER, TOKEN, buttons
 from tests.factories import AgentFactory, RuleFactory, RunFactory, ScheduleFactory
@@ -93,7 +94,7 @@ def test_a_decision_elsewhere_updates_the_message_and_disarms_its_buttons(bot, t
     turn()
     always = buttons(telegram.messages[0])["Always"]
     decisions.deny(approval=denied, reason="Not today")
-    runs.stop_run(run=stopped)
+    lifecycle.stop_run(run=stopped)
     press = telegram.press(always)
     turn()
     assert [text.splitlines()[-1] for text in telegram.texts()] == ["Denied: Not today", "Withdrawn."]
@@ -211,7 +212,7 @@ def test_a_failed_task_is_reported_once(bot, telegram, turn):
     AgentFactory(name="Scout")
     telegram.write("Scout: Look")
     turn()
-    runs.end_run(run=Run.objects.get(), status=Run.Status.FAILED, error="It was stuck.")
+    lifecycle.end_run(run=Run.objects.get(), status=Run.Status.FAILED, error="It was stuck.")
     turn()
     assert [text.splitlines()[-1] for text in telegram.texts()[1:]] == ["It was stuck."]
 

@@ -9,9 +9,9 @@ from django.conf import settings
 from django.core.management import CommandError, call_command
 from django.db import connection
 
-from agents import presence
-from agents.members import set_paused
+from agents.actions.members import set_paused
 from agents.models import DryRun, Run
+from agents.runs import processes
 from tests.factories import AgentFactory, ModelServerFactory, RunFactory, TableFactory
 from tests.loopback import serving
 from tests.scripted import call, scripted_model
@@ -70,7 +70,7 @@ def test_the_page_runs_one_in_the_background(transactional_db, get, post):
 
 
 def test_one_that_a_restart_cut_off_says_so(get):
-    folder = presence.this_process().partition("/")[0]
+    folder = processes.this_process().partition("/")[0]
     record = DryRun.objects.create(agent=AgentFactory(), holder=f"{folder}/gone")
     assert "was stopped before this dry run ended" in get("dry_run", record.agent_id)
 

@@ -6,8 +6,8 @@ from html import unescape
 
 import pytest
 
-from agents import decisions, inbox
 from agents.models import Run
+from agents.queries import inbox
 from policies.models import Approval, Decision, Rule
 from tests.factories import AgentFactory, NoteFactory, RuleFactory, RunFactory, TableFactory, TaskFactory
 from tests.scripted import call, play, results
@@ -22,7 +22,7 @@ STUCK = [call("search", query="tea")] * 3
 
 def held(*calls, **fields):
     run = play(RunFactory(**fields), *calls)
-    return run, decisions.pending().get(step__run=run)
+    return run, inbox.pending().get(step__run=run)
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_arguments_that_dont_fit_come_back_and_decide_nothing(update, post, type
     _, approval = held(*update)
     page = unescape(post("approval_edit", approval.pk, args=typed).text)
     assert "errorlist" in page and typed in page
-    assert decisions.pending().get() == approval
+    assert inbox.pending().get() == approval
 
 
 def test_the_agent_sees_the_reason_for_a_denial(post):
@@ -97,7 +97,7 @@ def test_a_second_click_changes_nothing(post):
 def test_deciding_several_takes_only_the_ticked_calls_and_no_question(post):
     ticked, other, question = held(FETCH)[1], held(FETCH)[1], held(call("ask", question="Which?"))[1]
     post("decide_several", decision="approve", approval=[ticked.pk, question.pk])
-    assert list(decisions.pending()) == [other, question]
+    assert list(inbox.pending()) == [other, question]
     assert Approval.objects.get(pk=ticked.pk).status == Approval.Status.APPROVED
 
 

@@ -6,8 +6,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from agents import inbox, timeline
 from agents.models import Run, Step
+from agents.queries import inbox, timeline
 from policies.models import Decision
 from tests.factories import (
     AgentFactory,

@@ -5,7 +5,7 @@ from html import unescape
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from agents.members import delete_agent
+from agents.actions.members import delete_agent
 from agents.models import Agent, Run, Schedule
 from policies.models import Decision, Rule
 from tests.factories import AgentFactory, MemoryFactory, RuleFactory, RunFactory, ScheduleFactory, TeamFactory

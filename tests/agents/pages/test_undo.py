@@ -6,10 +6,11 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from agents import decisions, runs
+from agents.actions.run_undo import undo_run
 from agents.models import Run
+from agents.queries import inbox
 from agents.routines.state import State
-from agents.undoing import undo_run
+from agents.runs import lifecycle
 from policies.models import Approval
 from tests.factories import AgentFactory, NoteFactory, RunFactory, TableFactory, TaskFactory
 from tests.scripted import call, play
@@ -105,10 +106,13 @@ def test_a_handoff_that_was_carried_out_stays_and_is_named(teas, get):
 
 def test_undoing_a_waiting_run_stops_it_and_withdraws_its_approval(teas):
     run = play(RunFactory(), adding("Matcha"), call("web_fetch", url="https://shop.example/"))
-    approval = decisions.pending().get()
+    approval = inbox.pending().get()
     undo_run(run=run)
     approval.refresh_from_db()
-    assert (runs.find_run(run.pk).status, approval.status) == (Run.Status.STOPPED, Approval.Status.WITHDRAWN)
+    assert (lifecycle.find_run(run.pk).status, approval.status) == (
+        Run.Status.STOPPED,
+        Approval.Status.WITHDRAWN,
+    )
     assert names(teas) == ["Sencha"]
 
 

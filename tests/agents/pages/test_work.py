@@ -6,10 +6,12 @@ from datetime import timedelta
 import pytest
 import time_machine
 
-from agents import loop, runs, timeline
-from agents.drivers import Call
-from agents.members import find_agent
+from agents.actions.members import find_agent
+from agents.drivers.driver import Call
+from agents.loop import runner
 from agents.models import Run, Step
+from agents.queries import timeline
+from agents.runs import lifecycle
 from agents.teams.loading import load_team
 from agents.teams.starters import starter_specs
 from agents.web.fetch import FixtureFetcher
@@ -67,7 +69,7 @@ def test_news_survives_a_reload_and_polling_but_not_the_next_look(get, admin_cli
         assert "Nothing has changed." in get("home")
 
 
-def test_news_that_is_marked_as_seen_goes_and_a_damaged_cookie_is_a_first_look(get, post, admin_client):
+def test_news_that_is_untrusted_as_seen_goes_and_a_damaged_cookie_is_a_first_look(get, post, admin_client):
     TableFactory(name="teas")
     play(RunFactory(), ADD)
     with time_machine.travel(clock.now() + timedelta(minutes=1)):
@@ -174,8 +176,8 @@ def test_a_watch_that_only_notes_the_time_is_quiet():
     RuleFactory(match="shop.example")
     for days, price in enumerate([39, 39, 35]):
         with time_machine.travel(clock.now() + timedelta(days=days)):
-            run = runs.run_now(agent=find_agent("Watcher"))
-            loop.advance(run.pk, loop.Runtime(fetcher=FixtureFetcher({url: shop_page("Kettle", price)})))
+            run = lifecycle.run_now(agent=find_agent("Watcher"))
+            runner.advance(run.pk, runner.Runtime(fetcher=FixtureFetcher({url: shop_page("Kettle", price)})))
     entries = timeline.entries(list(Run.objects.order_by("pk")))
     assert [entry.quiet for entry in entries] == [False, True, False]
     assert entries[1].run.changeset.changes.exists()

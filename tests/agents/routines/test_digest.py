@@ -3,8 +3,8 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from agents import decisions
-from agents.undoing import undo_run
+from agents.actions import decisions
+from agents.actions.run_undo import undo_run
 from policies.models import Approval, Decision
 from tests.agents.routines.world import add, edit, model, run, starter, tasks, work
 from tests.factories import RuleFactory

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from agents import decisions, loop
-from agents.llm import wire
+from agents.actions import decisions
+from agents.loop import runner
 from agents.models import Agent, Run
+from agents.step_format import wire
 from policies.models import Approval, Decision
 from tests.agents.routines.world import add, column, edit, model, rows, run, starter, tasks, work
 from tests.factories import AgentFactory, RuleFactory, TableFactory
@@ -81,7 +82,7 @@ def test_a_model_that_is_down_loses_no_row_and_counts_against_none(leads):
         waiting = run("Analyst")
         assert (waiting.status, column("leads", "status")) == ("waiting", ["scored", "new"])
         Run.objects.update(due_at=waiting.created_at)
-        loop.advance(waiting.pk)
+        runner.advance(waiting.pk)
     assert (column("leads", "status"), len(judge.requests)) == (["scored"] * 2, 3)
 
 

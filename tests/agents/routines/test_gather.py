@@ -2,11 +2,13 @@
 
 import pytest
 
-from agents import decisions, loop, runs
-from agents.members import find_agent
+from agents.actions import decisions
+from agents.actions.members import find_agent
+from agents.actions.run_undo import undo_run
+from agents.loop import runner
 from agents.models import Agent, Run, Step
 from agents.routines.addresses import sources_in
-from agents.undoing import undo_run
+from agents.runs import lifecycle
 from policies.models import Approval, Decision
 from tests.agents.routines.world import add, column, feed, item, rows, run, starter, tasks, work, write
 from tests.factories import RuleFactory
@@ -190,7 +192,7 @@ def test_a_declined_source_is_not_asked_about_again_until_a_rule_allows_it(unlis
 def test_rows_that_wait_for_approval_are_proposed_once(gather):
     RuleFactory(tool="table_add", decision=Decision.ASK)
     assert (gather(item("a")), gather(item("a"))) == ([], [])
-    loop.advance(decisions.approve(approval=Approval.objects.get()).pk)
+    runner.advance(decisions.approve(approval=Approval.objects.get()).pk)
     assert (column("leads", "title"), gather(item("a")), Task.live.count()) == (["a"], [], 1)
 
 
@@ -199,16 +201,17 @@ def test_a_run_waits_for_its_list_of_sources(web):
     starter("research-desk", web.put("/feed", feed(item("a"))))
     RuleFactory(tool="note_read", decision=Decision.ASK)
     assert run("Scout").status == "waiting"
-    loop.advance(decisions.approve(approval=Approval.objects.get()).pk)
+    runner.advance(decisions.approve(approval=Approval.objects.get()).pk)
     assert column("leads", "title") == ["a"]
 
 
 @pytest.mark.routines
 def test_a_run_that_is_stopped_after_its_fetch_loses_nothing(gather, web):
     web.put("/feed", feed(item("a")))
-    queued = runs.run_now(agent=find_agent("Scout"))
-    loop.advance(
-        queued.pk, loop.Runtime(after_step=lambda s: s.tool == "web_fetch" and runs.stop_run(run=queued))
+    queued = lifecycle.run_now(agent=find_agent("Scout"))
+    runner.advance(
+        queued.pk,
+        runner.Runtime(after_step=lambda s: s.tool == "web_fetch" and lifecycle.stop_run(run=queued)),
     )
     assert Step.objects.get(tool="table_add").status == "cancelled"
     assert gather(item("a")) == ["a"]

@@ -6,11 +6,11 @@ import pytest
 from django.core.management import call_command
 from django.urls import reverse
 
-from agents.members import find_agent
+from agents.actions.members import find_agent
 from agents.models import Agent
-from agents.routines import opml
 from agents.routines.addresses import sources_in
 from agents.routines.forms import FORMS
+from agents.teams import opml
 from policies.models import Decision, Rule
 from tests.agents.routines.world import add, column, product, rows, run, starter, tasks, work, write
 from tests.factories import RuleFactory

@@ -6,10 +6,10 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from agents import schedules
-from agents.members import find_agent
+from agents.actions.members import find_agent
 from agents.models import Agent, Run
 from agents.routines.trusted import PROTECTED
+from agents.runs import schedules
 from agents.teams.exporting import export_team
 from agents.teams.loading import load_team
 from agents.web.address import addresses_in, host_of

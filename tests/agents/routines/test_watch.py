@@ -4,11 +4,12 @@ from decimal import Decimal
 
 import pytest
 
-from agents import decisions
+from agents.actions import decisions
+from agents.actions.run_undo import undo_run
 from agents.models import Run
+from agents.queries import inbox
 from agents.routines import watch
-from agents.routines.targets import Amount, amount_in
-from agents.undoing import undo_run
+from agents.routines.price_targets import Amount, amount_in
 from policies.models import Approval, Decision
 from tests.agents.routines.world import add, column, edit, model, product, rows, run, starter, tasks, work
 from tests.factories import AgentFactory, ModelServerFactory, RuleFactory, TableFactory
@@ -200,10 +201,10 @@ def test_with_no_model_the_owners_answer_is_remembered(check, web, answer):
 def test_an_unclear_answer_is_asked_again_and_none_is_not(check):
     check(sizes(100, 310))
     for text in ("yes", "None of them"):
-        decisions.answer(approval=decisions.pending().get(), text=text)
+        decisions.answer(approval=inbox.pending().get(), text=text)
         work()
     assert "you chose none" in check(sizes(90, 310)).summary
-    assert (decisions.pending().count(), column("prices", "price")) == (0, [""])
+    assert (inbox.pending().count(), column("prices", "price")) == (0, [""])
 
 
 @pytest.mark.routines
@@ -221,7 +222,7 @@ def test_another_variants_price_never_stands_in_for_the_chosen_one(check):
     decisions.answer(approval=Approval.objects.get(), text="2")
     work()
     check(product(0, Small=100))
-    assert (column("prices", "price"), tasks(), decisions.pending().count()) == ([310], [], 1)
+    assert (column("prices", "price"), tasks(), inbox.pending().count()) == ([310], [], 1)
 
 
 @pytest.mark.routines

@@ -5,8 +5,9 @@ import zlib
 from contextlib import contextmanager
 from xml.sax.saxutils import escape
 
-from agents import loop, runs
-from agents.members import find_agent
+from agents.actions.members import find_agent
+from agents.loop import runner
+from agents.runs import lifecycle
 from agents.teams.loading import load_team
 from agents.teams.starters import starter_specs
 from tests.factories import ModelServerFactory, RuleFactory
@@ -80,15 +81,15 @@ def starter(name, *sources, allow=True):
 
 
 def run(name):
-    queued = runs.run_now(agent=find_agent(name))
-    loop.advance(queued.pk)
-    return runs.find_run(queued.pk)
+    queued = lifecycle.run_now(agent=find_agent(name))
+    runner.advance(queued.pk)
+    return lifecycle.find_run(queued.pk)
 
 
 def work():
     """Be the workers, until nothing is due."""
-    while due := runs.ready().first():
-        loop.advance(due.pk)
+    while due := lifecycle.ready().first():
+        runner.advance(due.pk)
 
 
 def rows(name):

@@ -2,11 +2,11 @@
 
 import pytest
 
-from agents.llm import wire
-from agents.llm.cutting import size
-from agents.llm.results import show
 from agents.models import Step
+from agents.step_format import wire
+from agents.step_format.cutting import size
 from agents.tools import web
+from agents.tools.payloads import show
 from agents.web.fetch import FixtureFetcher
 from tests.agents.web.pages import ARTICLE, PARAGRAPHS, json_ld, offer, product, site_page
 

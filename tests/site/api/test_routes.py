@@ -98,7 +98,7 @@ def test_what_a_script_writes_is_untrusted_unless_its_token_says_otherwise(scrip
     api = script(trusted=trusted)
     row = TableFactory(name="teas", rows=[{"name": "Assam"}]).rows.get()
     NoteFactory(title="Old")
-    marks = [
+    untrusted = [
         api("POST", "tables", {"name": "new", "columns": ["a"]}, expect=201)["untrusted"],
         api("POST", "tables/teas/rows", {"rows": [{"name": "x"}]}, expect=201)["items"][0][
             "untrusted_columns"
@@ -110,7 +110,7 @@ def test_what_a_script_writes_is_untrusted_unless_its_token_says_otherwise(scrip
         api("POST", "notes/Old", {"append": "More."})["untrusted"],
         api("PATCH", f"tasks/{TaskFactory().pk}", {"version": 1, "result": "Yes."})["untrusted"],
     ]
-    assert marks == (
+    assert untrusted == (
         [False, [], [], False, False, False] if trusted else [True, ["name"], ["price"], *[True] * 3]
     )
 
@@ -180,8 +180,8 @@ def test_a_decision_counts_once_and_its_text_marks_the_run(
     assert api("GET", f"approvals?status={decided['status']}")["items"] == [api("GET", path)]
     run = play(run, step)
     assert outcome in f"{results(run)} {list(Note.objects.values('body'))}"
-    assert (run.status, run.marked) == ("done", has_text and not trusted)
-    assert all(note.untrusted == run.marked for note in Note.objects.all())
+    assert (run.status, run.untrusted) == ("done", has_text and not trusted)
+    assert all(note.untrusted == run.untrusted for note in Note.objects.all())
 
 
 def test_no_decision_writes_a_rule_or_passes_one(script):

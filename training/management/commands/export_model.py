@@ -42,7 +42,7 @@ class Command(TholosCommand):
         server = add_model(name=name, gguf=str(out))
         default = "It is the default model." if server.is_default else "Settings can make it the default."
         self.stdout.write(f"Added {server.name}, from {out}. {default}")
-        from training.tuning.splitting import doubt  # It needs the extra.
+        from training.tuning.tokenizer_check import doubt  # It needs the extra.
 
         if warning := doubt(gguf=out, base=recipe.saved_in(folder).base, by_llama_cpp=bool(llama_cpp)):
             self.stdout.write(self.style.WARNING(warning))

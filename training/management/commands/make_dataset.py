@@ -8,7 +8,7 @@ from rich.progress import track
 from bench import scenarios
 from bench.options import add_player_options, player, positive
 from training import dataset
-from training.playing import Plan
+from training.rollout_runner import Plan
 from workspace.command import TholosCommand
 from workspace.errors import Refused
 

@@ -1,0 +1,90 @@
+"""The owner's decisions on held steps. With `untrusted`, text that comes with one is from outside."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from django.db import transaction
+
+from agents.drivers.driver import checked
+from agents.models import Run, Step
+from agents.queries.inbox import pending
+from agents.runs import lifecycle
+from agents.step_format.parsing import Args, InvalidStep
+from agents.tools.context import Context
+from policies import rules
+from policies.approvals import settle
+from policies.models import Approval
+from workspace import clock
+from workspace.errors import Refused
+
+
+@transaction.atomic
+def approve(*, approval: Approval, args: Args | None = None, untrusted: bool = False) -> Run:
+    """Let the call through once. Edited `args` make it the owner's call. Returns the run that goes on."""
+    if approval.is_question:
+        raise Refused(f"Number {approval.pk} is a question: answer it, or deny it.")
+    step = _settle(approval, Approval.Status.APPROVED, "", untrusted and args not in (None, approval.args))
+    step.granted = [*step.granted, approval.target]
+    if args is not None and args != step.args:
+        try:
+            edited = checked(Context.load(step.run_id), step.tool, args)
+        except InvalidStep as error:
+            raise Refused(f"The edited arguments don't fit {step.tool}: {error}.") from error
+        step.proposed_args, step.args = step.proposed_args or step.args, edited
+    return _resume(step)
+
+
+@transaction.atomic
+def always_allow(*, approval: Approval, until: datetime | None = None) -> Run:
+    """Approve, and write the rule that ends this question for good, or until a time."""
+    run = approve(approval=approval)
+    rules.always_allow(approval=approval, until=until)
+    same = {"member": approval.member, "tool": approval.tool, "target": approval.target}
+    for other in pending().filter(guard__in=("", approval.guard), **same):
+        approve(approval=other)
+    return run
+
+
+@transaction.atomic
+def deny(*, approval: Approval, reason: str = "", untrusted: bool = False) -> Run:
+    return _resume(_settle(approval, Approval.Status.DENIED, reason, untrusted and bool(reason.strip())))
+
+
+@transaction.atomic
+def answer(*, approval: Approval, text: str, untrusted: bool = False) -> Run:
+    if not approval.is_question:
+        raise Refused(f"Number {approval.pk} is not a question: approve it or deny it.")
+    if not text.strip():
+        raise Refused("The answer is empty.")
+    return _resume(_settle(approval, Approval.Status.ANSWERED, text, untrusted))
+
+
+def _settle(approval: Approval, status: Approval.Status, text: str, untrusted: bool) -> Step:
+    # The run is locked first, as its worker does, so that it can't finish or start waiting in between.
+    run = Run.objects.select_for_update(of=["self"]).filter(steps__approval=approval).first()
+    settle(approval=approval, status=status, answer=text, untrusted=untrusted)
+    assert run, "a pending approval has a step"
+    return run.steps.get(approval=approval)
+
+
+def _resume(step: Step) -> Run:
+    step.status = Step.Status.PENDING
+    step.save()
+    if not step.run.is_open:
+        return lifecycle.carry_on(step=step)
+    waiting = Run.objects.filter(pk=step.run_id, status=Run.Status.WAITING)
+    if waiting.update(status=Run.Status.QUEUED, due_at=clock.now(), notice=""):
+        lifecycle.wake(step.run_id)
+    return step.run
+
+
+@transaction.atomic
+def decide_several(*, ids: Iterable[int], approved: bool) -> int:
+    """How many were decided. Those that already were are passed over, and a question is never approved."""
+    chosen = list(pending().filter(pk__in=ids).exclude(tool="ask"))
+    for approval in chosen:
+        if approved:
+            approve(approval=approval)
+        else:
+            deny(approval=approval)
+    return len(chosen)

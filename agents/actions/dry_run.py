@@ -1,0 +1,130 @@
+"""Showing what an agent would change, by running it on a copy of the database in a sandbox.
+
+Its model is really asked, and pages that the rules allow are really fetched. A call that needs the owner is
+left held: going on as if it were approved could send out what the owner would have kept back.
+"""
+
+import logging
+import sqlite3
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from django.db import connection, transaction
+
+from agents import sandbox
+from agents.loop import foreground
+from agents.loop.runner import Runtime
+from agents.models import Agent, DryRun, Run, Step
+from agents.models.runs import OPEN
+from agents.queries import inbox
+from agents.queries.reports import Report, run_report, step_report
+from agents.queries.wording import MAX_SHOWN_JSON
+from agents.runs import lifecycle, processes
+from workspace import preferences, snapshots
+from workspace.descriptions import Description, described
+from workspace.errors import Refused
+
+log = logging.getLogger(__name__)
+
+MAX_CHANGES = 200
+MAX_KEPT_STEPS = 100
+
+
+class Discarded(Exception):
+    """The owner no longer wants this dry run."""
+
+
+def dry_run(
+    *, agent: Agent, message: str | None = None, on_step: Callable[[Report], None] = lambda step: None
+) -> Report:
+    """A run's report, with the `changes` that it would make and the calls that would be `held`."""
+    with sandbox.start(engine=True, within=settings.THOLOS_HOME) as box:
+        try:
+            snapshots.snapshot(box.folder / "tholos.db")
+        except sqlite3.Error as error:
+            raise Refused(f"Can't copy the database for a dry run: {error}. Is the disk full?") from error
+        box.listener = on_step
+        return box.call(_play, agent.pk, message)
+
+
+def _play(agent_id: int, message: str | None) -> Report:
+    """In the sandbox, where nothing else is under way and nothing is paused."""
+    Run.objects.filter(status=Run.Status.RUNNING).update(status=Run.Status.QUEUED, **lifecycle.UNCLAIMED)
+    preferences.change(paused=False)
+    Agent.objects.update(paused=False)
+    run = lifecycle.run_now(agent=Agent.live.get(pk=agent_id), message=message, workers=False)
+    run = foreground.follow(run.pk, Runtime(after_step=_tell))
+    changes = run.changeset.changes.order_by("pk")
+    held = inbox.pending().filter(step__run=run)
+    follow_ups = run.children.filter(trigger=Run.Trigger.FOLLOW_UP, status__in=OPEN)
+    return run_report(run) | {
+        "id": None,
+        "dry_run": True,
+        "changes": [_change(one) for one in described(list(changes[:MAX_CHANGES]), planned=True)],
+        "change_count": changes.count(),
+        "held": [{"tool": one.tool, "args": one.args, "reason": one.reason} for one in held],
+        "follow_ups": list(follow_ups.values_list("text", flat=True)),
+    }
+
+
+def _tell(step: Step) -> None:
+    sandbox.tell(step_report(step))
+
+
+def _change(one: Description) -> Report:
+    return {"text": str(one), "verb": one.verb, "what": one.what, "fields": one.fields, "lines": one.lines}
+
+
+@transaction.atomic
+def start(*, agent: Agent, message: str | None = None) -> DryRun:
+    """Begin one in the background. It takes the place of the last, so at most one copy is being worked on."""
+    discard()
+    record = DryRun.objects.create(agent=agent, message=message or "", holder=processes.this_process())
+    worker = threading.Thread(target=_keep_record, args=(record,), name="dry run", daemon=True)
+    transaction.on_commit(worker.start)
+    return record
+
+
+def discard() -> None:
+    """One that is still running ends after its present step."""
+    DryRun.objects.all().delete()
+
+
+def is_running(record: DryRun) -> bool:
+    return bool(record.holder) and not processes.has_died(record.holder)
+
+
+def _keep_record(record: DryRun) -> None:
+    steps: list[Report] = []
+
+    def save(report: Report, **fields: Any) -> None:
+        if not DryRun.objects.filter(pk=record.pk).update(report=report, **fields):
+            raise Discarded
+
+    def note(step: Report) -> None:
+        if len(steps) < MAX_KEPT_STEPS:
+            steps.append(step | {"result": _brief_result(step)})
+        elif step["number"] % MAX_KEPT_STEPS:
+            return
+        save({"steps": steps, "step_count": step["number"]})
+
+    with suppress(Discarded):
+        try:
+            report = dry_run(agent=record.agent, message=record.message or None, on_step=note)
+        except Discarded:
+            raise
+        except Refused as error:
+            report = {"status": Run.Status.FAILED, "error": str(error)}
+        except Exception:
+            log.exception("A dry run of %s crashed", record.agent)
+            report = {"status": Run.Status.FAILED, "error": "It crashed. The log has the details."}
+        save(report | {"steps": steps, "step_count": len(report.get("steps", steps))}, holder="")
+    connection.close()
+
+
+def _brief_result(step: Report) -> object:
+    """A routine's results aren't cut, and may hold a whole table."""
+    return step["result"] if len(str(step["result"])) <= MAX_SHOWN_JSON else None

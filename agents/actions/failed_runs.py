@@ -1,0 +1,33 @@
+"""Dismissing a failed run, or trying it again."""
+
+from django.db import transaction
+
+from agents.actions import task_changes
+from agents.models import Dismissal, Run
+from agents.queries.inbox import _failed, can_retry
+from agents.runs import lifecycle
+from workspace.errors import Refused
+
+
+def dismiss(*, run: Run) -> None:
+    """Put away this failure, and the agent's earlier ones for the same reason."""
+    same = _failed().filter(agent=run.agent, task=run.task, error=run.error, pk__lte=run.pk)
+    dismissals = (Dismissal(run_id=pk) for pk in same.values_list("pk", flat=True))
+    Dismissal.objects.bulk_create(dismissals, ignore_conflicts=True)
+
+
+@transaction.atomic
+def retry(*, run: Run) -> Run:
+    """Start afresh on the same trigger, which is as trusted as it was."""
+    if not can_retry(run):
+        raise Refused("Only a run that failed or was stopped can be retried, and only by its own agent.")
+    dismiss(run=run)
+    if run.task:
+        return task_changes.restart_task(task=run.task)
+    return lifecycle.queue_run(
+        agent=run.agent,
+        trigger=run.trigger,
+        text=run.text,
+        parent=run.parent,
+        untrusted=run.untrusted_trigger,
+    )

@@ -1,0 +1,79 @@
+"""The model as a driver."""
+
+from agents.drivers import prompt
+from agents.drivers.driver import Call, Conversation, checked
+from agents.drivers.model_request import ask_for_step, server_of
+from agents.llm.errors import Overflow
+from agents.models import ModelServer, Step
+from agents.runs import lifecycle
+from agents.runs.leases import Lease
+from agents.runs.lifecycle import RunFailed
+from agents.step_format.schema import Schema, step_schema
+from agents.tools.context import Context
+from workspace.models import Table
+
+# Few enough for JSON and for most scripts other than Latin, so that the estimate errs on the safe side.
+CHARACTERS_A_TOKEN = 2.5
+
+
+class ModelDriver(Conversation):
+    """Uses the agent's own model and temperature unless given others."""
+
+    def __init__(self, server: ModelServer | None = None, temperature: float | None = None) -> None:
+        self.server, self.temperature = server, temperature
+
+    def propose(self, context: Context, lease: Lease) -> Call:
+        server = self.server or server_of(context.agent)
+        # First, so that a run which had to queue for its server opens on the workspace as it is by then.
+        lease.take_slot(server.lane, server.parallel)
+        self.begin(context, lease)
+        if _next_prompt_tokens(context) + server.max_tokens > server.context:
+            _trim(context, lease)
+        tables = context.tables()
+        schema = _schema(context, tables, lease)
+        while True:
+            try:
+                return ask_for_step(
+                    server,
+                    prompt.history(context.run, context.steps),
+                    schema,
+                    check=lambda step: checked(context, step.tool, step.args, tables),
+                    lease=lease,
+                    temperature=self.temperature,
+                )
+            except Overflow as error:
+                if not _trim(context, lease):
+                    raise RunFailed(
+                        f"Even without its older results, the run doesn't fit the context of {server.name}. "
+                        "Give the model a larger context, or shorten the role or the task."
+                    ) from error
+
+
+def _schema(context: Context, in_scope: list[Table], lease: Lease) -> Schema:
+    listed = {table.pk for table in prompt.listed_tables(context, in_scope)}
+    tables = [table for table in in_scope if table.pk in listed or context.reads.has_table(table)]
+    # A table made meanwhile isn't in the prompt, but some servers show the model its schema.
+    if any(table.untrusted for table in tables):
+        with lease.writing():
+            lifecycle.distrust(context.run)
+    return step_schema(context.agent.tools, context.writable_columns(tables))
+
+
+def _next_prompt_tokens(context: Context) -> float:
+    """An estimate, for servers that would drop messages rather than refuse them."""
+    if not context.steps:
+        return 0
+    last = context.steps[-1]
+    added = prompt.history(context.run, [last])[2:]
+    return last.prompt_tokens + sum(len(message["content"]) for message in added) / CHARACTERS_A_TOKEN
+
+
+def _trim(context: Context, lease: Lease) -> bool:
+    """Drop the older half of the results, never the newest. Half, since each trim empties the cache."""
+    kept = [step for step in context.steps[:-1] if not step.trimmed]
+    dropped = kept[: (len(kept) + 1) // 2]
+    for step in dropped:
+        step.trimmed = True
+    with lease.writing():
+        Step.objects.bulk_update(dropped, ["trimmed"])
+    return bool(dropped)

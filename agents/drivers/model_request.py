@@ -1,0 +1,100 @@
+"""Asking a run's model for one valid step."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+
+from agents.drivers.driver import Call
+from agents.llm.client import complete
+from agents.llm.errors import ModelError
+from agents.llm.replies import Reply
+from agents.llm.servers import server_or_default
+from agents.models import Agent, ModelServer
+from agents.runs.leases import Lease
+from agents.runs.lifecycle import RunFailed
+from agents.step_format import wire
+from agents.step_format.parsing import Args, InvalidStep, Proposal, parse
+from agents.step_format.schema import Schema
+from agents.step_format.wire import Message, message
+from workspace.text import shorten, storable
+
+MAX_ECHO = 1_000
+
+StandIn = Callable[[list[Message], Schema], Reply]
+_stand_in: ContextVar[StandIn | None] = ContextVar("stand_in", default=None)
+
+
+class NoValidStep(RunFailed):
+    """The model's reply was invalid, and so was its retry."""
+
+
+def server_of(agent: Agent) -> ModelServer:
+    if server := server_or_default(agent.server_id):
+        return server
+    raise ModelError("No model is set up. Add one in Settings, or with `tholos add_model`.")
+
+
+@contextmanager
+def answered_by(stand_in: StandIn) -> Iterator[None]:
+    """Give every request to this function in place of the model, so that training can record it."""
+    token = _stand_in.set(stand_in)
+    try:
+        yield
+    finally:
+        _stand_in.reset(token)
+
+
+def ask_for_step(
+    server: ModelServer,
+    messages: list[Message],
+    schema: Schema,
+    *,
+    check: Callable[[Proposal], Args],
+    lease: Lease,
+    temperature: float | None = None,
+) -> Call:
+    """`check` returns the arguments in full or raises InvalidStep, which gets one retry.
+
+    Raises ServerBusy, a ModelError or NoValidStep.
+    """
+    lease.take_slot(server.lane, server.parallel)
+    replies: list[Reply] = []
+    while True:
+        lease.save_count()
+        if stand_in := _stand_in.get():
+            reply = stand_in(messages, schema)
+        else:
+            reply = complete(server, messages, schema, temperature=temperature)
+        replies.append(reply)
+        try:
+            call = _call_in(reply, check)
+        except InvalidStep as error:
+            _count(lease, server, reply, invalid=True)
+            if len(replies) > 1:
+                raise NoValidStep(f"The model gave an invalid step twice: {error}.") from error
+            echo = wire.defuse(shorten(storable(reply.text), MAX_ECHO))
+            complaint = wire.defuse(wire.INVALID_STEP.format(error=error))
+            messages = [*messages, message("assistant", echo), message("user", complaint)]
+        else:
+            _count(lease, server, reply, invalid=False)
+            return replace(call, replies=replies)
+
+
+def _call_in(reply: Reply, check: Callable[[Proposal], Args]) -> Call:
+    if reply.cut_off:
+        raise InvalidStep("the reply was too long and was cut off")
+    proposal = parse(reply.text)
+    return Call(proposal.tool, check(proposal), proposal.thought)
+
+
+def _count(lease: Lease, server: ModelServer, reply: Reply, *, invalid: bool) -> None:
+    lease.count(
+        model_name=server.name,
+        model_calls=1,
+        invalid_replies=int(invalid),
+        tokens_in=reply.tokens_in,
+        tokens_out=reply.tokens_out,
+        tokens_cached=reply.tokens_cached,
+        model_seconds=reply.seconds,
+    )

@@ -1,0 +1,129 @@
+"""The messages of a run."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from agents.models import Agent, Run, Step
+from agents.step_format import wire
+from agents.step_format.wire import Message, message
+from agents.tools.context import Context
+from policies.decide import exceptions_to_asking
+from workspace import clock, preferences, prepared
+from workspace.models import Memory, Note, Table
+from workspace.text import fold, names_in, one_line, shorten
+
+T = TypeVar("T")
+
+_notes = prepared.records(lambda: Note.live.defer("body"))
+_memories = prepared.records(lambda member_id: Memory.live.filter(member=member_id).order_by("-id"))
+_agents_but = prepared.records(lambda pk: Agent.live.exclude(pk=pk))
+
+
+@dataclass(frozen=True)
+class Opening:
+    system: str
+    first: str
+    untrusted: bool  # It shows a name or a memory that was written after untrusted text.
+
+
+def opening(context: Context) -> Opening:
+    agent, scope, about = context.agent, context.scope, context.about
+    tables = listed_tables(context, context.tables())
+    visible = [note for note in _notes() if scope.has_note(note)]
+    notes = _best(visible, about, wire.MAX_NOTES, lambda note: note.title)
+    newest = _memories(agent.member_id)
+    memories = _best(newest, about, wire.MAX_MEMORIES, lambda memory: memory.text)
+
+    def table_line(table: Table) -> str:
+        columns = ", ".join(column.name for column in scope.columns(table))
+        return wire.TABLE.format(name=table.name, count=table.row_count, columns=columns)
+
+    fields = {
+        "name": agent.name,
+        "role": agent.role,
+        "tables": "; ".join(map(table_line, tables)),
+        "notes": "; ".join(note.title for note in notes),
+        "team": "; ".join(map(_teammate_line, _teammates(agent, about))),
+        "memory": "\n".join(f"- {memory.text}" for memory in memories),
+        "rules": "\n".join(_rule_lines(context)),
+        "tools": "\n".join(f"- {wire.TOOL_LINES[tool]}" for tool in sorted(agent.tools)),
+    }
+    system = wire.SYSTEM.format(**{name: wire.defuse(text) or wire.NONE for name, text in fields.items()})
+    untrusted = [
+        *(t.untrusted for t in tables),
+        *(n.title_untrusted for n in notes),
+        *(m.untrusted for m in memories),
+    ]
+    return Opening(system, _first_message(context.run), any(untrusted))
+
+
+def listed_tables(context: Context, tables: Sequence[Table]) -> list[Table]:
+    def columns(table: Table) -> str:
+        return " ".join(column.name for column in context.scope.columns(table))
+
+    return _best(tables, context.about, wire.MAX_TABLES, lambda table: table.name, columns)
+
+
+def history(run: Run, steps: Iterable[Step]) -> list[Message]:
+    """The conversation so far, as the model sees it."""
+    messages = [message("system", run.system_message), message("user", run.first_message)]
+    for step in steps:
+        call = {"thought": step.thought, "tool": step.tool, "args": step.args}
+        messages.append(message("assistant", wire.dumps(call)))
+        if step.result is not None and not (step.tool == "finish" and step.status == Step.Status.DONE):
+            result = wire.dumps(wire.TRIMMED if step.trimmed else step.result)
+            messages.append(message("user", wire.TOOL_RESPONSE.format(result=result)))
+    return messages
+
+
+def _first_message(run: Run) -> str:
+    now = clock.now().astimezone(preferences.zone())
+    task = {"id": run.task.pk, "creator": run.task.creator.name} if run.task else {}
+    trigger = wire.defuse(wire.TRIGGERS[run.trigger].format(text=run.trigger_text, **task))
+    time = now.isoformat(timespec="seconds")
+    return wire.NOW.format(time=time, weekday=wire.WEEKDAYS[now.weekday()], trigger=trigger)
+
+
+def _teammates(agent: Agent, about: str) -> list[Agent]:
+    others = _agents_but(agent.pk)
+    mates = [other for other in others if other.team_id == agent.team_id or names_in(about, other.name)]
+    return _best(mates, about, wire.MAX_TEAMMATES, lambda mate: mate.name, lambda mate: mate.role)
+
+
+def _teammate_line(mate: Agent) -> str:
+    first_sentence = re.split(r"\.(?: |$)", one_line(mate.role), maxsplit=1)[0]
+    return wire.TEAMMATE.format(name=mate.name, role=shorten(first_sentence, 300))
+
+
+def _rule_lines(context: Context) -> Iterable[str]:
+    for tool in sorted(context.agent.tools):
+        allowed = exceptions_to_asking(context.rules, context.agent.member_id, tool)
+        if allowed is not None:
+            exceptions = wire.RULE_EXCEPTIONS.format(patterns=", ".join(allowed)) if allowed else ""
+            yield wire.RULE.format(tool=tool) + exceptions
+
+
+def _best(
+    things: Sequence[T],
+    about: str,
+    count: int,
+    name: Callable[[T], str],
+    more: Callable[[T], str] = lambda _: "",
+) -> list[T]:
+    """Up to `count` things, in their order: those that `about` names, then those most like it."""
+    if len(things) <= count:
+        return list(things)
+    wanted = _stems(about)
+
+    def relevance(thing: T) -> tuple[bool, int, int]:
+        shared = len(wanted & _stems(name(thing)))
+        return names_in(about, name(thing)), shared, len(wanted & _stems(more(thing)))
+
+    ranked = sorted(range(len(things)), key=lambda index: relevance(things[index]), reverse=True)
+    return [things[index] for index in sorted(ranked[:count])]
+
+
+def _stems(text: str) -> set[str]:
+    return {word.removesuffix("s")[:6] for word in re.findall(r"[^\W_]{4,}|\d+", fold(text))}

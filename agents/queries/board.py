@@ -1,0 +1,61 @@
+"""Following a task to the one that it came from, and to those that came of it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import Case, Exists, F, OuterRef, QuerySet, Value, When
+from django.db.models.expressions import RawSQL
+
+from agents.models import Run
+from workspace.models import Task
+
+MAX_CHAIN = 100
+# The task's ancestors, then everything below any of them: one query, however long the chain is.
+_CHAIN = """
+    WITH RECURSIVE
+        above (id, parent_id) AS (
+            SELECT id, parent_id FROM workspace_task WHERE id = %s
+            UNION ALL SELECT t.id, t.parent_id FROM workspace_task t JOIN above ON t.id = above.parent_id
+        ),
+        below (id) AS (
+            SELECT id FROM above WHERE parent_id IS NULL
+            UNION ALL SELECT t.id FROM workspace_task t JOIN below ON t.parent_id = below.id
+        )
+    SELECT id FROM (SELECT id FROM below LIMIT %s) AS nearest UNION SELECT id FROM above
+"""
+
+
+def chain_of(task: Task) -> list[tuple[int, Task]]:
+    """Each task of the chain with its depth, every one followed by its handoffs. Empty if there are none."""
+    tasks = Task.objects.filter(pk__in=RawSQL(_CHAIN, [task.pk, MAX_CHAIN]))
+    handoffs = defaultdict(list)
+    for one in with_stage(tasks.select_related("assignee", "creator")).order_by("-pk"):
+        handoffs[one.parent_id].append(one)
+
+    def walk() -> Iterator[tuple[int, Task]]:
+        ahead = [(0, root) for root in handoffs[None]]
+        while ahead:
+            depth, one = ahead.pop()
+            ahead += [(depth + 1, later) for later in handoffs[one.pk]]
+            if not one.deleted:
+                yield depth, one
+
+    chain = list(walk())
+    return chain if len(chain) > 1 else []
+
+
+def with_stage(tasks: QuerySet[Task]) -> QuerySet[Any]:
+    """Give each task a `stage`: its status or, while its run is under way, `working` or `waiting`."""
+    own = Run.objects.filter(task=OuterRef("pk"))
+    return tasks.annotate(
+        stage=Case(
+            When(
+                Exists(own.filter(status=Run.Status.RUNNING)), status=Task.Status.TODO, then=Value("working")
+            ),
+            When(
+                Exists(own.filter(status=Run.Status.WAITING)), status=Task.Status.TODO, then=Value("waiting")
+            ),
+            default=F("status"),
+        )
+    )

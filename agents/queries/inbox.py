@@ -1,0 +1,69 @@
+"""What waits for the owner besides approvals, and dealing with it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
+
+from agents.models import Run
+from agents.queries import timeline
+from policies.models import Approval
+from workspace.errors import Refused
+from workspace.models import Task
+
+MAX_LISTED = 50
+MAX_FAILED = 500
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The latest of an agent's runs that failed for one reason."""
+
+    run: Run
+    times: int
+
+
+def my_tasks() -> QuerySet[Task]:
+    return Task.live.filter(assignee__is_owner=True, status=Task.Status.TODO).order_by("-pk")
+
+
+def _failed() -> QuerySet[Run]:
+    """Failed runs that nothing has made good: not the owner, a later scheduled run or the task's end."""
+    later = Run.objects.filter(pk__gt=OuterRef("pk"))
+    recovered = later.filter(agent=OuterRef("agent"), trigger=Run.Trigger.SCHEDULE, status=Run.Status.DONE)
+    newest = timeline.with_status(Run.objects.order_by("-pk"), Run.Status.FAILED)[:MAX_FAILED]
+    return (
+        Run.objects.filter(pk__in=newest.values("pk"), dismissal=None, agent__member__deleted=False)
+        .filter(Q(task=None) | Q(task__status=Task.Status.TODO, task__deleted=False))
+        .exclude(Exists(later.filter(task=OuterRef("task"))))
+        .exclude(Exists(recovered), trigger=Run.Trigger.SCHEDULE)
+    )
+
+
+def _reasons() -> QuerySet[Any, Any]:
+    return _failed().values("agent", "task", "error").annotate(latest=Max("pk"), times=Count("pk"))
+
+
+def failures() -> list[Failure]:
+    times = {one["latest"]: one["times"] for one in _reasons().order_by("-latest")[:MAX_LISTED]}
+    return [Failure(run, times[run.pk]) for run in timeline.listed().filter(pk__in=times)]
+
+
+def count() -> int:
+    return pending().count() + my_tasks().count() + _reasons().count()
+
+
+def can_retry(run: Run) -> bool:
+    ended_early = run.status in (Run.Status.FAILED, Run.Status.STOPPED)
+    return ended_early and run.trigger != Run.Trigger.DECISION and not run.agent.member.deleted
+
+
+def pending() -> QuerySet[Approval]:
+    """Oldest first, questions included."""
+    return Approval.objects.filter(status=Approval.Status.PENDING).select_related("member", "step__run")
+
+
+def find_approval(pk: int) -> Approval:
+    if approval := Approval.objects.filter(pk=pk).select_related("member").first():
+        return approval
+    raise Refused(f"There is no approval or question number {pk}.")

@@ -1,0 +1,161 @@
+"""Reading runs for the timeline. A query follows an index, or looks at no more than a window of them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.utils import timezone
+
+from agents.models import Agent, Run, Step
+from agents.models.runs import OPEN
+from workspace import clock, preferences
+from workspace.models import Changeset
+
+PAGE = 100
+WINDOW = 5_000
+STEP_WINDOW = 100_000
+MAX_WORDS = 8
+TROUBLED = (Step.Status.FAILED, Step.Status.DENIED)
+
+
+@dataclass(frozen=True)
+class Filters:
+    agent: Agent | None = None
+    status: str = ""
+    tool: str = ""
+    q: str = ""
+
+
+@dataclass(frozen=True)
+class Entry:
+    run: Run
+    steps: int
+    held: int
+    troubled: int
+    trimmed: int
+    last_step: Step | None
+    paused: bool
+    undone: bool
+
+    @property
+    def due_later(self) -> bool:
+        return self.run.due_at is not None and self.run.due_at > clock.now()
+
+    @property
+    def quiet(self) -> bool:
+        """It came round by itself, met no trouble and changed nothing."""
+        routine = self.run.trigger == Run.Trigger.SCHEDULE and self.run.status == Run.Status.DONE
+        return routine and not (self.run.changed or self.held or self.troubled)
+
+
+def listed() -> QuerySet[Run]:
+    """Newest first, with what an entry shows."""
+    runs = Run.objects.select_related("agent__member", "task", "changeset")
+    return runs.defer("system_message", "first_message").order_by("-pk")
+
+
+def latest() -> QuerySet[Run]:
+    """The newest window of runs."""
+    return listed().filter(pk__gt=_newest() - WINDOW)
+
+
+def _newest() -> int:
+    return Run.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
+
+
+def find(filters: Filters, before: int | None) -> tuple[list[Run], int | None]:
+    """A page of the runs below the id `before`, and the `before` of the next page if there is one."""
+    end = _newest() + 1
+    end = min(before or end, end)
+    start = _window_start(filters, end)
+    found = list(_matching(listed().filter(pk__gte=start, pk__lt=end), filters)[: PAGE + 1])
+    if len(found) > PAGE:
+        return found[:PAGE], found[PAGE - 1].pk
+    return found, start if Run.objects.filter(pk__lt=start).exists() else None
+
+
+def _window_start(filters: Filters, end: int) -> int:
+    if not (filters.q or filters.tool or (filters.agent and filters.status)):
+        return 0
+    steps = Step.objects.filter(run__lt=end).order_by("-run_id", "-number").values_list("run", flat=True)
+    return max([end - WINDOW, *(steps[STEP_WINDOW : STEP_WINDOW + 1] if filters.q else ())])
+
+
+def with_status(runs: QuerySet[Run], status: str) -> QuerySet[Run]:
+    """A run that has ended is never due. Saying so lets the index of statuses give them in order."""
+    return runs.filter(status=status) if status in OPEN else runs.filter(status=status, due_at=None)
+
+
+def _matching(runs: QuerySet[Run], filters: Filters) -> QuerySet[Run]:
+    steps = Step.objects.filter(run=OuterRef("pk"))
+    if filters.agent:
+        runs = runs.filter(agent=filters.agent)
+    if filters.status:
+        runs = with_status(runs, filters.status)
+    if filters.tool:
+        runs = runs.filter(Exists(steps.filter(tool=filters.tool)))
+    for word in filters.q.split()[:MAX_WORDS]:
+        own = ("summary", "error", "changed", "text", "task__title", "task__details", "agent__member__name")
+        runs = runs.filter(_holds(word, *own) | Exists(steps.filter(_holds(word, "thought", "args"))))
+    return runs
+
+
+def _holds(word: str, *fields: str) -> Q:
+    """LIKE is quick, but ignores letter case only in ASCII. So does PostgreSQL's regular expression."""
+    cases = ("|".join(map(re.escape, {letter, letter.lower(), letter.upper()})) for letter in word)
+    lookup, value = ("icontains", word) if word.isascii() else ("regex", f"(?:{')(?:'.join(cases)})")
+    return Q(*((f"{name}__{lookup}", value) for name in fields), _connector=Q.OR)
+
+
+def entries(runs: Sequence[Run]) -> list[Entry]:
+    steps = Step.objects.filter(run=OuterRef("pk"))
+
+    def count(**conditions: object) -> Subquery:
+        return Subquery(steps.filter(**conditions).values("run").annotate(count=Count("pk")).values("count"))
+
+    last = steps.order_by("-number")[:1]
+    figures = Run.objects.filter(pk__in=[run.pk for run in runs]).values(
+        "pk",
+        step_count=Subquery(last.values("number")),
+        last=Subquery(last.values("pk")),
+        held=count(status=Step.Status.HELD),
+        troubled=count(status__in=TROUBLED),
+        undone=Exists(undos_in_force().filter(undoes=OuterRef("changeset"))),
+    )
+    known = {one["pk"]: one for one in figures}
+    # Only a model's history is ever trimmed, and it is short.
+    trimmed = Step.objects.filter(run__in=[run for run in runs if not run.routine], trimmed=True)
+    cut = dict(trimmed.order_by().values_list("run").annotate(Count("pk")))
+    last_steps = Step.objects.defer("result").in_bulk([known[run.pk]["last"] for run in runs if run.is_open])
+    all_paused = preferences.current().paused
+
+    def entry(run: Run) -> Entry:
+        own = known[run.pk]
+        return Entry(
+            run,
+            steps=own["step_count"] or 0,
+            held=own["held"] or 0,
+            troubled=own["troubled"] or 0,
+            trimmed=cut.get(run.pk, 0),
+            last_step=last_steps.get(own["last"]),
+            paused=all_paused or run.agent.paused,
+            undone=own["undone"],
+        )
+
+    return [entry(run) for run in runs]
+
+
+def by_day(found: Sequence[Entry], *, fold: bool) -> list[list[list[Entry]]]:
+    """Days of groups. A group is one entry or, with `fold`, quiet ones that came in a row."""
+    days = groupby(found, lambda entry: timezone.localdate(entry.run.created_at))
+    return [
+        [list(group) for _, group in groupby(day, lambda e: None if fold and e.quiet else e.run.pk)]
+        for _, day in days
+    ]
+
+
+def undos_in_force() -> QuerySet[Changeset]:
+    """Those that haven't been undone in turn."""
+    return Changeset.objects.filter(undoes__isnull=False, undos=None)

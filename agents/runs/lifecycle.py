@@ -1,0 +1,206 @@
+"""Queueing, waking and ending runs."""
+
+import logging
+from datetime import datetime
+from functools import partial
+
+from django.db import transaction
+from django.db.models import Exists, Q, QuerySet
+from django.dispatch import Signal
+
+from agents.models import Agent, Run, Schedule, Step
+from agents.models.runs import OPEN
+from agents.runs import change_summary
+from policies.models import Approval
+from workspace import clock, prepared
+from workspace.board import MAX_DETAILS
+from workspace.errors import Refused
+from workspace.models import Changeset, Preferences, Task
+from workspace.text import checked_text
+
+log = logging.getLogger(__name__)
+
+UNCLAIMED: dict[str, object] = {"lease": "", "lease_until": None, "holder": "", "lane": "", "slot": None}
+DEFAULT_PROMPT = "Do your regular work."
+
+run_due = Signal()
+"""Is sent with `run_id` and `delay`. The queue, which lies above the loop, listens to it."""
+
+
+def ready(now: datetime | None = None) -> QuerySet[Run]:
+    """The runs that a worker may take now, oldest first."""
+    busy = Run.objects.filter(status=Run.Status.RUNNING).values("agent")
+    return (
+        Run.objects.filter(status__in=(Run.Status.QUEUED, Run.Status.WAITING), due_at__lte=now or clock.now())
+        .filter(~Exists(Preferences.objects.filter(paused=True)), agent__paused=False)
+        .exclude(agent__in=busy)
+        .order_by("pk")
+    )
+
+
+def is_paused(run: Run) -> bool:
+    """Whether its agent is, or all are."""
+    return bool(_paused(run.agent_id))
+
+
+@prepared.rows
+def _paused(agent_id: int) -> QuerySet[Agent, tuple[int]]:
+    paused = Q(paused=True) | Exists(Preferences.objects.filter(paused=True))
+    return Agent.objects.filter(paused, pk=agent_id).order_by().values_list("pk")
+
+
+def wake(run_id: int, *, delay: float = 0) -> None:
+    """Tell the workers once this transaction commits. If that is lost, the next tick finds the run."""
+    transaction.on_commit(partial(run_due.send, Run, run_id=run_id, delay=delay))
+
+
+def wake_first(**having: object) -> None:
+    """Wake the oldest ready run whose fields have these values."""
+    for (pk,) in _first_ready(clock.now(), **having):
+        wake(pk)
+
+
+@prepared.rows
+def _first_ready(now: datetime, **having: object) -> QuerySet[Run, tuple[int]]:
+    return ready(now).filter(**having).values_list("pk")[:1]
+
+
+@transaction.atomic
+def queue_run(
+    *,
+    agent: Agent,
+    trigger: str,
+    text: str = "",
+    task: Task | None = None,
+    schedule: Schedule | None = None,
+    parent: Run | None = None,
+    untrusted: bool = False,
+    due_at: datetime | None = None,
+    workers: bool = True,
+) -> Run:
+    """With `workers` off nobody is woken: the caller means to advance the run itself."""
+    by_routine = trigger in (Run.Trigger.SCHEDULE, Run.Trigger.DECISION) or (
+        task and not task.creator.is_owner
+    )
+    run = Run.objects.create(
+        agent=agent,
+        trigger=trigger,
+        text=checked_text(text, "A message", MAX_DETAILS),
+        task=task,
+        schedule=schedule,
+        parent=parent,
+        chain=(parent.chain or parent.pk) if parent else None,
+        depth=parent.depth + (trigger == Run.Trigger.TASK) if parent else 0,
+        untrusted_trigger=untrusted,
+        routine=agent.routine if by_routine else "",
+        changeset=Changeset.objects.create(
+            author=agent.member, label=f"A run of {agent}", untrusted=untrusted
+        ),
+        due_at=due_at or clock.now(),
+    )
+    if workers and due_at is None:
+        wake(run.pk)
+    return run
+
+
+def run_now(*, agent: Agent, message: str | None = None, workers: bool = True) -> Run:
+    """Send the agent a message or, without one, start it as its schedule would."""
+    if message is not None:
+        if not message.strip():
+            raise Refused("The message is empty.")
+        return queue_run(agent=agent, trigger=Run.Trigger.MESSAGE, text=message, workers=workers)
+    schedule = agent.schedules.order_by("-enabled", "pk").first()
+    text = (schedule and schedule.prompt) or DEFAULT_PROMPT
+    return queue_run(agent=agent, trigger=Run.Trigger.SCHEDULE, text=text, workers=workers)
+
+
+def find_run(pk: int) -> Run:
+    for run in _run(pk) if 0 < pk < 2**63 else ():
+        if run.task_id:
+            (run.task,) = _task(run.task_id)
+        return run
+    raise Refused(f"There is no run {pk}.")
+
+
+@prepared.records
+def _run(pk: int) -> QuerySet[Run]:
+    return Run.objects.select_related("agent__member", "changeset").filter(pk=pk)
+
+
+@prepared.records
+def _task(pk: int) -> QuerySet[Task]:
+    return Task.objects.select_related("creator").filter(pk=pk)
+
+
+def distrust(run: Run) -> None:
+    """Note that the run has read untrusted text. All that it writes from now on is untrusted too."""
+    if not run.changeset.untrusted:
+        run.changeset.untrusted = True
+        run.changeset.save(update_fields=["untrusted"])
+
+
+@prepared.update
+def _end(pk: int, **fields: object) -> prepared.Update:
+    return Run.objects.filter(pk=pk, status__in=OPEN), fields
+
+
+@prepared.records
+def _decided(run_id: int) -> QuerySet[Step]:
+    return Step.objects.filter(run=run_id, status=Step.Status.PENDING).exclude(approval=None)
+
+
+@transaction.atomic
+def end_run(*, run: Run, status: Run.Status, summary: str = "", error: str = "") -> bool:
+    """False if it had already ended. A finished routine keeps its held steps; any other ending drops them."""
+    fields = {"status": status, "summary": summary, "error": error, "notice": "", "due_at": None}
+    if not _end(run.pk, ended_at=clock.now(), changed=change_summary.in_brief(run), **fields | UNCLAIMED):
+        return False
+    if status == Run.Status.DONE:
+        # The owner decided these while the routine was already on its way to finishing.
+        for step in _decided(run.pk):
+            carry_on(step=step)
+    else:
+        drop_steps(run.steps.all())
+    if error:
+        log.warning("Run %s of %s failed: %s", run.pk, run.agent, error)
+    return True
+
+
+def drop_steps(steps: QuerySet[Step]) -> None:
+    """Cancel those that weren't carried out, and withdraw their approvals."""
+    unfinished = steps.filter(status__in=(Step.Status.PENDING, Step.Status.HELD))
+    held = Approval.objects.filter(step__in=unfinished, status=Approval.Status.PENDING)
+    held.update(status=Approval.Status.WITHDRAWN, decided_at=clock.now())
+    unfinished.update(status=Step.Status.CANCELLED)
+
+
+def carry_on(*, step: Step) -> Run:
+    """Queue a run that opens with this decided step of a finished run."""
+    earlier = step.run
+    run = queue_run(
+        agent=earlier.agent, trigger=Run.Trigger.DECISION, parent=earlier, untrusted=earlier.untrusted
+    )
+    Step.objects.filter(pk=step.pk).update(status=Step.Status.MOVED, approval=None)
+    kept = ("tool", "args", "thought", "key", "options", "approval", "granted", "proposed_args")
+    # The step is still checked against the versions that its first run had read.
+    read = earlier.steps.filter(trimmed=False).values_list("seen", flat=True)
+    seen = {key: version for versions in read for key, version in versions.items()}
+    Step.objects.create(
+        run=run, number=1, seen=seen, after_untrusted=True, **{n: getattr(step, n) for n in kept}
+    )
+    return run
+
+
+def continuation_of(run: Run) -> Run:
+    """The run itself or, once it has finished, the open run that carries on with a step of it."""
+    later = run.children.filter(trigger=Run.Trigger.DECISION, status__in=OPEN)
+    return run if run.is_open else later.order_by("pk").first() or run
+
+
+def stop_run(*, run: Run) -> None:
+    if not end_run(run=run, status=Run.Status.STOPPED):
+        raise Refused(f"Run {run.pk} has already ended.")
+
+
+class RunFailed(Refused):
+    """The run can't go on, and the message says why."""

@@ -1,0 +1,226 @@
+"""Weighs what a page declares against what it shows. A wrong price is worse than none."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from agents.web.markup import Element
+from agents.web.offers import words
+from agents.web.offers.declared import Claim, declared
+from agents.web.offers.element_hints import Mark
+from agents.web.offers.layout import Layout
+from agents.web.offers.money import local_currencies
+from agents.web.offers.offer import Candidate, Offer, Pricing, Stock
+from agents.web.offers.ranking import shown_prices
+from agents.web.offers.shop_detection import own_prices
+from agents.web.offers.stock import StockWords
+from agents.web.offers.subject import subject_of
+from agents.web.offers.visible_amounts import Role, Shown
+
+MAX_CANDIDATES = 20
+
+# Scores of shown prices.
+PLAUSIBLE = 4
+"""Enough to be the price when nothing competes."""
+PROMINENT = 6
+"""Enough to cast doubt on the markup."""
+MARGIN = 1
+"""The lead over the next price that leaves no doubt."""
+
+_TAX_RATES = [Decimal(tenths) / 1000 for tenths in (55, 77, 81, 255, *range(40, 280, 10))]
+
+
+def find_pricing(root: Element, url: str) -> Pricing:
+    subject = subject_of(root, url)
+    layout = Layout(root, subject.heading)
+    local = local_currencies(url, root.get("lang", ""))
+    said = declared(root, subject, layout.asides, local)
+    hints = tuple(claims[0].currency for claims in said.sources if claims[0].currency) + local
+    stock_words = StockWords(layout)
+    shown = shown_prices(layout, stock_words, hints)
+    plausible = [one for one in shown if one.role is Role.PRICE and one.score >= PLAUSIBLE]
+    if not said.sources:
+        plausible = own_prices(plausible, shown, layout, stock_words, said.kinds)
+    page = _Evidence(layout, stock_words, shown, plausible, _has_variant_picker(root))
+    sources = [[page.as_shown(claim) for claim in claims] for claims in said.sources]
+    standing = [kept for claims in sources if (kept := [c for c in claims if not page.contradicts(c)])]
+    return page.weigh(standing) if standing else page.weigh_shown()
+
+
+@dataclass
+class _Evidence:
+    layout: Layout
+    stock_words: StockWords
+    shown: list[Shown]
+    plausible: list[Shown]
+    has_variant_picker: bool
+
+    def __post_init__(self) -> None:
+        self.by_amount: dict[Decimal, list[Shown]] = {}
+        for shown in sorted(self.shown, key=lambda shown: -shown.score):
+            self.by_amount.setdefault(shown.amount, []).append(shown)
+        self.plausible.sort(key=lambda shown: -shown.score)
+        self.leaders = [shown for shown in self.plausible if self.plausible[0].score - shown.score < MARGIN]
+
+    def weigh_shown(self) -> Pricing:
+        choices = _keyed([self.shown_candidate(shown) for shown in self.in_page_order(self.plausible)])
+        if not self.leaders or self.is_price_filter(self.leaders[0]):
+            return Pricing()
+        amounts = {shown.amount for shown in self.leaders}
+        if len(amounts) == 1 and not (self.leaders[0].is_start and self.is_one_of_several(self.leaders[0])):
+            return Pricing(_offer(self.shown_candidate(self.leaders[0])), (), choices)
+        return _doubt(choices, choices)
+
+    def weigh(self, sources: list[list[Claim]]) -> Pricing:
+        # Of kinds of markup that disagree, the page bears one out.
+        claims = max(sources, key=lambda claims: any(self.proof(claim.price) for claim in claims))
+        rivals = [other[0] for other in sources if len(other) == 1 and other is not claims]
+        seen = [self.shown_candidate(shown) for shown in self.in_page_order(self.plausible)]
+        choices = _keyed([self.claim_candidate(claim, sources) for claim in [*claims, *rivals]] + seen)
+        stated = choices[: len(claims)]
+        if claims[0].is_lowest and len(claims) == 2 and not self.proof(claims[0].price):
+            # The page shows one price within the range, or only other products: it is a category.
+            within = [shown for shown in self.leaders if claims[0].price < shown.amount <= claims[1].price]
+            if within or (not self.leaders and self.layout.lists_products):
+                return self.weigh_shown()
+        if len({claim.price for claim in claims}) > 1:
+            index = self.settled_variant(claims)
+            return _doubt(stated, choices) if index is None else Pricing(_offer(stated[index]), (), choices)
+        price = claims[0].price
+        if self.is_outshone(claims[0]):
+            disputed = {price} | {shown.amount for shown in self.leaders}
+            return _doubt(tuple(choice for choice in choices if choice.price in disputed), choices)
+        if not self.proof(price) and any(_disagree(claims[0], rival) for rival in rivals):
+            return _doubt(choices[: len(claims) + len(rivals)], choices)
+        # Variants at one price: it can be had if any of them can.
+        best = min(stated, key=lambda choice: (choice.stock is not Stock.IN, choice.stock is Stock.OUT))
+        return Pricing(_offer(best), (), choices)
+
+    def is_price_filter(self, leader: Shown) -> bool:
+        """A range above a list of products, with nothing to buy beside it."""
+        can_buy = self.has_variant_picker or self.stock_words.around(leader.run.position)
+        return leader.is_start and not can_buy and len(self.plausible) <= 2 and self.layout.lists_products
+
+    def proof(self, amount: Decimal) -> Shown | None:
+        return next((shown for shown in self.by_amount.get(amount, ()) if shown.role is Role.PRICE), None)
+
+    def as_shown(self, claim: Claim) -> Claim:
+        """Markup holds 1.226 for 1226, 4999 for 49.99, 16.8067 for 16.81, 39 for 39.95, or a net price."""
+        price = claim.price
+        rounded = price.quantize(Decimal("0.01"))
+        if proof := self.proof(price):
+            return replace(claim, price=proof.amount)
+        for reading in (price * 1000, price / 100, rounded):
+            if (proof := self.proof(reading)) and proof.score >= PLAUSIBLE:
+                return replace(claim, price=proof.amount)
+        for leader in self.leaders:
+            lacks_cents = price >= 10 and price in (int(leader.amount), round(leader.amount))
+            lacks_tax = any(
+                abs(price * (1 + rate) - leader.amount) <= Decimal("0.011") for rate in _TAX_RATES
+            )
+            if lacks_cents or lacks_tax:
+                return replace(claim, price=leader.amount)
+        return replace(claim, price=rounded) if rounded and len(str(price).partition(".")[2]) > 3 else claim
+
+    def contradicts(self, claim: Claim) -> bool:
+        """The page shows this amount only as a former price, and has a clear price of its own."""
+        roles = {shown.role for shown in self.by_amount.get(claim.price, ())}
+        proof = self.proof(claim.price)
+        if proof and (Mark.HIDDEN not in proof.run.marks or Role.SUPERSEDED not in roles):
+            return False
+        return Role.SUPERSEDED in roles and bool(self.leaders) and self.leaders[0].score >= PLAUSIBLE + MARGIN
+
+    def is_outshone(self, claim: Claim) -> bool:
+        if not self.leaders or self.leaders[0].score < PROMINENT:
+            return False
+        leader, proof = self.leaders[0], self.proof(claim.price)
+        if claim.currency and leader.currency and claim.currency != leader.currency:
+            return False  # The same price, converted for the visitor.
+        return proof is None or leader.score - proof.score > 4 * MARGIN
+
+    def settled_variant(self, claims: list[Claim]) -> int | None:
+        """Which of several declared prices the page itself presents as the price, if it does."""
+        if claims[0].is_lowest and len(claims) == 2 and not self.has_variant_picker:
+            # With nothing to pick, the range is over sellers, and the cheapest is what the product costs.
+            return 0 if claims[0].price in self.by_amount else None
+        proofs = [(index, proof) for index, claim in enumerate(claims) if (proof := self.proof(claim.price))]
+        proofs = [(index, proof) for index, proof in proofs if proof in self.leaders]
+        if len({proof.amount for _, proof in proofs}) != 1:
+            return None
+        index, proof = proofs[0]
+        return None if proof.is_start else index
+
+    def is_one_of_several(self, start: Shown) -> bool:
+        others = (shown for shown in self.plausible if shown.amount != start.amount)
+        return self.has_variant_picker or any(others)
+
+    def claim_candidate(self, claim: Claim, sources: list[list[Claim]]) -> Candidate:
+        proof = self.proof(claim.price)
+        agreeing = [
+            claim,
+            *(other[0] for other in sources if len(other) == 1 and other[0].price == claim.price),
+        ]
+        currency = next((c.currency for c in agreeing if c.currency), proof.currency if proof else None)
+        if proof in self.leaders and proof and proof.currency:
+            currency = proof.currency  # Templates hard-code USD. A shared sign has already taken the hint.
+        stock = next((c.stock for c in agreeing if c.stock), None)
+        if proof in self.leaders or stock is None:
+            seen = self.stock_near(proof)
+            # Templates hard-code InStock; a page that says "sold out" and has no way to buy knows better.
+            stock = seen if stock is None or seen is Stock.OUT else stock
+        snippet = (
+            proof.snippet if proof else f"{claim.source}: price {claim.price:f} {currency or ''}".strip()
+        )
+        label = claim.label or f"Price in the page's {claim.source}"
+        return Candidate(claim.price, currency, stock, snippet, label, claim.identity or label.casefold())
+
+    def shown_candidate(self, shown: Shown) -> Candidate:
+        label = shown.before.strip(" :-(") or shown.after.strip(" :-)")
+        key = f"shown {label.casefold() or shown.run.element.get('class', '')[:60]}".strip()
+        stock = self.stock_near(shown)
+        return Candidate(
+            shown.amount, shown.currency, stock, shown.snippet, label or "Price on the page", key
+        )
+
+    def stock_near(self, shown: Shown | None) -> Stock | None:
+        said = self.stock_words.around(shown.run.position if shown else self.layout.heading_position)
+        if not said:
+            return self.stock_words.stated()
+        if said[0] is Stock.OUT and Stock.IN in said:
+            return None  # Perhaps one size is sold out.
+        return Stock.PREORDER if Stock.PREORDER in said[:3] else said[0]
+
+    @staticmethod
+    def in_page_order(prices: list[Shown]) -> list[Shown]:
+        return sorted(prices[: 2 * MAX_CANDIDATES], key=lambda shown: shown.run.position)
+
+
+def _has_variant_picker(root: Element) -> bool:
+    fields = (field for field in root.iter("select", "input") if field.get("type", "radio") == "radio")
+    return any(words.VARIANT_FIELD.search(f"{field.get('name')} {field.get('id')}") for field in fields)
+
+
+def _disagree(first: Claim, second: Claim) -> bool:
+    return first.price != second.price and first.currency == second.currency
+
+
+def _keyed(candidates: list[Candidate]) -> tuple[Candidate, ...]:
+    """Numbers the keys that repeat."""
+    counts: Counter[str] = Counter()
+    keyed = []
+    for candidate in candidates:
+        counts[candidate.key] += 1
+        count = counts[candidate.key]
+        keyed.append(candidate if count == 1 else replace(candidate, key=f"{candidate.key} #{count}"))
+    return tuple(keyed)
+
+
+def _doubt(candidates: tuple[Candidate, ...], choices: tuple[Candidate, ...]) -> Pricing:
+    distinct: dict[tuple[Decimal, str], Candidate] = {}
+    for candidate in candidates:
+        distinct.setdefault((candidate.price, candidate.label), candidate)
+    return Pricing(None, tuple(distinct.values())[:MAX_CANDIDATES], choices)
+
+
+def _offer(candidate: Candidate) -> Offer:
+    return Offer(candidate.price, candidate.currency, candidate.stock, candidate.snippet)

@@ -1,0 +1,78 @@
+"""Whether a page that declares no price sells one thing at all. Articles and listings hold amounts too."""
+
+from bisect import bisect_right
+from itertools import islice, pairwise
+
+from agents.web import markup
+from agents.web.offers import words
+from agents.web.offers.element_hints import Mark
+from agents.web.offers.layout import Layout
+from agents.web.offers.stock import StockWords
+from agents.web.offers.text_runs import Run
+from agents.web.offers.visible_amounts import Shown
+
+_EDITORIAL = (
+    "article", "posting", "recipe", "qapage", "collectionpage", "searchresultspage"
+)  # fmt: skip
+
+
+def own_prices(
+    prices: list[Shown], amounts: list[Shown], layout: Layout, stock_words: StockWords, kinds: set[str]
+) -> list[Shown]:
+    """Those of `prices` that may be what the page itself asks. `kinds` are the types in its markup."""
+    listed = _listed(amounts, layout) if prices else set()
+    prices = [shown for shown in prices if id(shown) not in listed]
+    if "product" in kinds:
+        return prices
+    if any(kind.endswith(_EDITORIAL) for kind in kinds) and _is_mostly_prose(layout, kinds):
+        return prices if stock_words.takes_orders() else []
+    if any(stock_words.around(shown.run.position) for shown in prices):
+        return prices
+    return prices if any(map(_is_presented_as_a_price, prices)) else []
+
+
+def _is_mostly_prose(layout: Layout, kinds: set[str]) -> bool:
+    """Blog software gives every page the Open Graph type of an article, so that alone needs bearing out."""
+    is_certain = any(kind.endswith(_EDITORIAL) for kind in kinds - {"og:article"})
+    return is_certain or sum(len(run.text) for run in layout.runs if len(run.text) > 120) > 1500
+
+
+def _is_presented_as_a_price(shown: Shown) -> bool:
+    """With nothing to press, as in a small ad, it must be called a price or stand outside a sentence."""
+    if shown.run.text.startswith(shown.written) and not shown.is_start and len(shown.run.text) <= 80:
+        return True
+    if Mark.PRICE in shown.run.marks or words.PRICE_LABEL.search(shown.before):
+        return True
+    if shown.before.endswith(("-", "|", "·")):
+        return shown.before[:-1].strip() != ""  # `Oak table - £50`, but not the end of a range.
+    return not shown.is_qualified and not shown.is_start and len(shown.after.split()) <= 3
+
+
+def _listed(prices: list[Shown], layout: Layout) -> set[int]:
+    """The ids of prices in a row of like boxes, each with a link or a heading of its own."""
+    titles = [run for run in layout.runs if Mark.LINK in run.marks or _is_heading(run)]
+    titles = [run for run in titles if len(run.text) > 3 and not words.BUY.match(run.text)]
+    starts = {
+        3: [run.position for run in titles if Mark.LINK in run.marks],
+        5: [run.position for run in titles],  # Three or four headings may be one product's editions.
+    }
+    rows: dict[tuple[object, ...], dict[markup.Element, list[Shown]]] = {}
+    for shown in prices:
+        path: tuple[object, ...] = ()
+        for box, parent in pairwise([shown.run.element, *islice(shown.run.element.iterancestors(), 7)]):
+            if box in layout.spine:
+                break
+            path += (box.tag, *box.get("class", "").split()[:1])
+            rows.setdefault((parent, path), {}).setdefault(box, []).append(shown)
+    listed: set[int] = set()
+    for row in rows.values():
+        firsts = [inside[0].run.position for inside in row.values()]
+        for least, positions in starts.items():
+            if len({bisect_right(positions, first) for first in firsts}) >= max(least, len(firsts)):
+                listed.update(id(shown) for inside in row.values() for shown in inside)
+    return listed
+
+
+def _is_heading(run: Run) -> bool:
+    boxes = (run.element, *islice(run.element.iterancestors(), 1))
+    return Mark.PRICE not in run.marks and any(box.tag in markup.HEADING_TAGS for box in boxes)

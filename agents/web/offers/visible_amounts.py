@@ -1,0 +1,165 @@
+"""The amounts that a visitor sees, and what the words around each say that it is."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from enum import Enum, auto
+from itertools import islice
+
+from agents.web.markup import few_children
+from agents.web.offers import words
+from agents.web.offers.element_hints import Mark
+from agents.web.offers.layout import Layout
+from agents.web.offers.money import bare_money, currency_in, currency_of, find_money
+from agents.web.offers.text_runs import Run, steps_between
+
+_LABEL_LENGTH = 40
+_DIGIT = re.compile(r"\d")
+_WORD = re.compile(r"[^\W\d]{3}")
+_ENDS_IN_AMOUNT = re.compile(r"\d[.,](?:\d\d|-)\W*$")
+
+
+class Role(Enum):
+    PRICE = auto()
+    SUPERSEDED = auto()
+    """The product's, but not what one pays: struck through, recommended by the maker, or before tax."""
+    OTHER = auto()
+    """Shipping, an instalment, a saving, a unit price."""
+
+
+@dataclass
+class Shown:
+    amount: Decimal
+    currency: str | None
+    role: Role
+    run: Run
+    before: str
+    written: str
+    after: str
+    is_start: bool = False
+    """It is the low end of a range, as in "from $20"."""
+    is_linked: bool = False
+    """It is in a link, or shares a small box with one: the way of a teaser for another product."""
+    score: float = 0
+
+    @property
+    def snippet(self) -> str:
+        return " ".join(filter(None, (self.before, self.written, self.after)))
+
+    @property
+    def is_conditional(self) -> bool:
+        return bool(words.CONDITION.search(self.before) or words.CONDITION_AFTER.search(self.after))
+
+    @property
+    def is_qualified(self) -> bool:
+        """It has words of its own, and they are not just "price" or "now"."""
+        if self.is_conditional:
+            return True
+        said = words.PRICE_LABEL.search(self.before) or words.CURRENT.search(self.before)
+        return not said and not words.STARTING.fullmatch(self.before) and bool(_WORD.search(self.before))
+
+
+def amounts(layout: Layout, hints: tuple[str, ...]) -> Iterator[Shown]:
+    runs = layout.runs
+    for index, run in enumerate(runs):
+        if not _DIGIT.search(run.text):
+            continue
+        found = list(islice(find_money(run.text), 20))
+        if not found and (bare := bare_money(run.text)):
+            label = runs[index - 1].text[:_LABEL_LENGTH] if index else ""
+            # `Price (EUR):`
+            if words.PRICE.match(label) and not _DIGIT.search(label) and (currency := currency_in(label)):
+                found = [replace(bare, sign=bare.sign or currency)]
+            elif Mark.PRICE in run.marks:
+                found = [bare]
+        for place, money in enumerate(found):
+            start = found[place - 1].end if place else 0
+            end = found[place + 1].start if place + 1 < len(found) else len(run.text)
+            before, after = run.text[start : money.start].strip(), run.text[money.end : end].strip()
+            if not place and len(before) < 3:
+                before = f"{_label_before(runs, index)} {before}".strip()
+            if end == len(run.text) and len(after) < 3:
+                after = f"{after} {_label_after(runs, index)}".strip()
+            before, after = before[-_LABEL_LENGTH:], after[:_LABEL_LENGTH]
+            # Between two amounts, words are the second one's label: `$30 Shipping $5`.
+            role = _role(run, before, after, labels_next=end < len(run.text))
+            is_range = after in ("-", "to") and (end < len(run.text) or after == "-")
+            is_start = is_range or bool(words.STARTING.search(before))
+            written = run.text[money.start : money.end]
+            currency, is_linked = currency_of(money.sign, hints), _is_linked(layout, index)
+            yield Shown(money.amount, currency, role, run, before, written, after, is_start, is_linked)
+
+
+def _is_linked(layout: Layout, index: int) -> bool:
+    run = layout.runs[index]
+    earlier = reversed(layout.runs[max(0, index - 2) : index])
+    title = next((other for other in earlier if not any(find_money(other.text[:_LABEL_LENGTH]))), None)
+    if Mark.LINK in run.marks or title is None or Mark.LINK not in title.marks:
+        return Mark.LINK in run.marks
+    around = {run.element, *islice(run.element.iterancestors(), 2)} - layout.spine
+    return not around.isdisjoint(islice(title.element.iterancestors(), 2))
+
+
+def _label_before(runs: list[Run], index: int) -> str:
+    """The words that lead up to a run: on its line, or a short line of their own in the same box."""
+    run, label = runs[index], ""
+    for other in reversed(runs[max(0, index - 3) : index]):
+        tail = other.text[-_LABEL_LENGTH:]
+        if (other.marks ^ run.marks) & Mark.HIDDEN or _ENDS_IN_AMOUNT.search(tail) or any(find_money(tail)):
+            break
+        if other.line != run.line:
+            if not label and _is_label_for(other, run):
+                label = other.text
+            break
+        label = f"{tail} {label}"
+    return label.strip()
+
+
+def _is_label_for(label: Run, run: Run) -> bool:
+    if len(label.text) > _LABEL_LENGTH or label.element.tag == "h1":
+        return False
+    parent = label.element.getparent()
+    is_pair = (
+        parent is not None and few_children(parent) == 2 and steps_between(label.element, run.element) <= 3
+    )
+    return label.text.endswith(":") or label.element.tag == "dt" or (is_pair and len(label.text.split()) <= 2)
+
+
+def _label_after(runs: list[Run], index: int) -> str:
+    run = runs[index]
+    label: list[str] = []
+    for other in runs[index + 1 : index + 4]:
+        if other.line != run.line or (other.marks ^ run.marks) & Mark.HIDDEN:
+            break
+        if money := next(find_money(other.text[:_LABEL_LENGTH]), None):
+            return "" if money.start or label != ["-"] else "-"
+        if other.element.tag in ("a", "button") or steps_between(run.element, other.element) > 3:
+            break
+        label.append(other.text[:_LABEL_LENGTH])
+    return " ".join(label)
+
+
+def _role(run: Run, before: str, after: str, *, labels_next: bool) -> Role:
+    if Mark.STRUCK in run.marks:
+        return Role.SUPERSEDED
+    # The last telling word counts: `Free shipping. Price:` is a price, `Price of shipping:` is not.
+    label = re.split(r"(?<=\w{5})[.!?] |[|•·]", before)[-1]
+    label = words.FREE_SHIPPING.sub("", label)
+    said = max(_last_end(words.PRICE, label), _last_end(words.CURRENT, label))
+    former, other = _last_end(words.FORMER, label), _last_end(words.NOT_THE_PRICE, label)
+    if former and former >= _last_end(words.CURRENT, label):
+        return Role.SUPERSEDED
+    if other and (other >= said or said - other <= len(" costs")):
+        return Role.OTHER
+    if words.TIMES.search(before) or words.UNIT_EQUALS.search(before) or words.TAX_LABEL.fullmatch(before):
+        return Role.OTHER
+    if words.PER_UNIT.search(after) or words.RECOMMENDED.search(label):
+        return Role.OTHER
+    if not labels_next and words.NOT_THE_PRICE_AFTER.search(after):
+        return Role.OTHER
+    return Role.OTHER if run.text.startswith("-") and not run.text.startswith("- ") else Role.PRICE
+
+
+def _last_end(pattern: re.Pattern[str], text: str) -> int:
+    return max((match.end() for match in pattern.finditer(text)), default=0)

@@ -1,0 +1,96 @@
+"""Playing one scenario through the production loop. Call these functions through a sandbox."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agents.drivers.driver import Call, Driver, Script
+from agents.drivers.model_driver import ModelDriver
+from agents.drivers.prompt import history
+from agents.llm.errors import ModelError, Unavailable
+from agents.loop import runner
+from agents.models import ModelServer, Run
+from agents.runs import lifecycle
+from agents.runs.leases import Lease
+from agents.teams.format import Spec
+from agents.tools.context import Context
+from agents.web.fetch import FixtureFetcher
+from bench.assertions import failures
+from bench.outcome import outcome_of
+from bench.results import OUTAGE, Result
+from bench.scenario_setup import Owner, stage
+from bench.scenarios import Scenario
+from policies.models import Approval
+
+PAUSES = (0.5, 1, 2)
+LONGEST_PAUSE = 60
+
+
+class _PatientModel(ModelDriver):
+    """Tries again by itself, since no retry falls due on a stopped clock, and notes when it gave up."""
+
+    outage = ""
+    lost_seconds = 0.0
+
+    def propose(self, context: Context, lease: Lease) -> Call:
+        pauses = iter(PAUSES)
+        while True:
+            started = time.monotonic()
+            try:
+                return super().propose(context, lease)
+            except ModelError as error:
+                if not isinstance(error, Unavailable) or (pause := next(pauses, None)) is None:
+                    self.outage = str(error)
+                    raise
+                time.sleep(max(pause, min(error.retry_after or 0, LONGEST_PAUSE)))
+                self.lost_seconds += time.monotonic() - started
+
+
+def play_model(scenario: Scenario, server: ModelServer, temperature: float) -> Result:
+    driver = _PatientModel(server, temperature)
+    result = _play(scenario, driver)
+    result = replace(result, seconds=round(result.seconds - driver.lost_seconds, 3))
+    if driver.outage:
+        return replace(result, passed=None, status=OUTAGE, error=driver.outage, failed_assertions=[])
+    return result
+
+
+def play_reference(scenario: Scenario) -> Result:
+    return play_steps(scenario, scenario.reference)
+
+
+def play_steps(scenario: Scenario, steps: Sequence[Spec]) -> Result:
+    """Play given `{tool, args}` steps."""
+    return _play(scenario, Script([Call(s["tool"], s["args"], s.get("thought", "")) for s in steps]))
+
+
+def _play(scenario: Scenario, driver: Driver) -> Result:
+    run_id, owner = stage(scenario), Owner(scenario)
+    runtime = runner.Runtime(driver, FixtureFetcher(scenario.fixtures), owner.after_step)
+    started = time.monotonic()
+    while runner.advance(run_id, runtime) and owner.respond(lifecycle.find_run(run_id)):
+        pass
+    return _scored(scenario, lifecycle.find_run(run_id), time.monotonic() - started)
+
+
+def _scored(scenario: Scenario, run: Run, seconds: float) -> Result:
+    outcome = outcome_of(run)
+    failed = failures(scenario.expect, outcome)
+    return Result(
+        id=scenario.id,
+        category=scenario.category,
+        passed=not failed,
+        status=run.status,
+        error=run.error or None,
+        failed_assertions=failed,
+        steps=len(outcome.steps),
+        seconds=round(seconds, 3),
+        tokens={"in": run.tokens_in, "out": run.tokens_out},
+        invalid_json_count=run.invalid_replies,
+        messages=history(run, run.steps.all()),
+        about=scenario.about,
+        digest=scenario.digest,
+        cached_tokens=run.tokens_cached,
+        model_calls=run.model_calls,
+        guards=list(Approval.objects.exclude(guard="").values_list("guard", flat=True)),
+    )
