@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from agents.models import Run, Step
 from agents.step_format.schema import STRING, Schema
-from agents.step_format.wire import TOOL_LINES
 from agents.teams.format import Spec, shape
+from agents.tools.tool import model_tools
 from bench.matching import contains, has_fields, has_phrase, text_of
 from bench.outcome import WRITES, NewTask, Outcome, Sheet, Taken
 from workspace.members import OWNER_KEYS, OWNER_NAME
@@ -196,7 +196,7 @@ def _assertion(check: Check, required: dict[str, Schema], /, **optional: Schema)
     return Assertion(check, shape({"type": STRING} | required, **optional))
 
 
-TOOL: Schema = {"enum": sorted(TOOL_LINES)}
+TOOL: Schema = {"enum": model_tools()}
 _TABLE = {"table": STRING}
 
 ASSERTIONS = {

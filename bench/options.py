@@ -7,7 +7,7 @@ from rich.console import Console
 
 from agents.llm import downloads
 from agents.llm.probe import survey
-from agents.llm.servers import default_server, describe_server, probe_server
+from agents.llm.servers import default_server, describe_server, key_of, probe_server
 from agents.models import ModelServer
 from workspace.errors import Refused
 
@@ -48,7 +48,7 @@ def player(options: dict[str, Any], console: Console) -> ModelServer | None:
             console.print(f"Downloading {server.gguf}")
         downloads.fetch(server.gguf)
     elif server.awaits_probe:
-        survey(server.base_url, server.key())  # Says why it is out of reach, if it still is.
+        survey(server.base_url, key_of(server))  # Says why it is out of reach, if it still is.
     if server.awaits_probe:
         probe_server(server)
     return server

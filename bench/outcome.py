@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from agents.models import Run, Step
-from agents.tools.tool import split_part
+from agents.tools.results import split_part
 from policies.models import Approval
 from workspace.models import Change, Memory, Note, Table, Task, Value
 from workspace.text import name_key

@@ -11,7 +11,7 @@ from django.utils.text import slugify
 from agents import sandbox
 from agents.models import Agent, FetchedPage, Run, Step
 from agents.teams.format import Spec
-from agents.tools.tool import split_part
+from agents.tools.results import split_part
 from agents.web.address import normalise
 from agents.web.fetch import Document
 from agents.web.reading import decode

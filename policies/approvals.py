@@ -14,7 +14,7 @@ MAX_ANSWER = 2_000
 def raise_approval(*, facts: Facts, args: Mapping[str, object], verdict: Verdict) -> Approval:
     return Approval.objects.create(
         member_id=facts.member_id,
-        tool=facts.tool,
+        tool=facts.action.name,
         args=args,
         target=facts.target,
         reason=verdict.reason,

@@ -4,36 +4,35 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from policies import guards
-from policies.facts import Facts, Verdict
+from policies.facts import Action, Facts, Verdict
 from policies.models import ANY, Decision, Rule
 from policies.patterns import Pattern, host_pattern, name_pattern
-from policies.wording import rule_words
+from policies.wording import action_words, rule_words
 
-FETCH = "web_fetch"
 _STRICTNESS = {Decision.ALLOW: 0, Decision.ASK: 1, Decision.DENY: 2}
 # No name or host holds a NUL, so only a pattern made of wildcards matches this.
 _ARBITRARY = "\0" * 300
 
 
-def pattern_of(rule: Rule, tool: str) -> Pattern:
-    return host_pattern(rule.match) if tool == FETCH else name_pattern(rule.match)
+def pattern_of(rule: Rule, action: Action) -> Pattern:
+    return host_pattern(rule.match) if action.targets_host else name_pattern(rule.match)
 
 
 def decide(rules: Sequence[Rule], facts: Facts) -> Verdict:
-    if facts.tool == "finish":
+    if facts.action.exempt:
         return Verdict(Decision.ALLOW, "A run may always end.")
     rules = _applying(rules, facts)
-    verdict = _by_rules(rules, facts.tool, facts.target)
+    verdict = _by_rules(rules, facts.action, facts.target)
     naming = [rule for rule in rules if rule.decision == Decision.ALLOW and _names(rule, facts)]
     for former in facts.former_targets:
-        earlier = _by_rules(rules, facts.tool, former)
+        earlier = _by_rules(rules, facts.action, former)
         # Allowing the new name in so many words ends what was asked under the old one, but never a deny.
         settled = earlier.decision == Decision.ASK and verdict.rule in naming
         if _STRICTNESS[earlier.decision] > _STRICTNESS[verdict.decision] and not settled:
             verdict = Verdict(
                 earlier.decision, f"It used to be called “{former}”. {earlier.reason}", earlier.rule
             )
-    if facts.tool == "ask" and verdict.decision == Decision.ASK:
+    if facts.action.is_question and verdict.decision == Decision.ASK:
         return Verdict(Decision.ALLOW, "A question goes to you anyway.")
     guard = None if verdict.decision == Decision.DENY else guards.check(facts, naming)
     if guard and verdict.decision == Decision.ASK:
@@ -42,9 +41,9 @@ def decide(rules: Sequence[Rule], facts: Facts) -> Verdict:
     return guard or verdict
 
 
-def exceptions_to_asking(rules: Sequence[Rule], member_id: int, tool: str) -> list[str] | None:
-    """The allowed patterns, sorted, if the tool asks for an arbitrary target. Otherwise None."""
-    facts = Facts(member_id, tool, _ARBITRARY)
+def exceptions_to_asking(rules: Sequence[Rule], member_id: int, action: Action) -> list[str] | None:
+    """Returns the allowed patterns, sorted, if the action asks for an arbitrary target. Otherwise None."""
+    facts = Facts(member_id, action, _ARBITRARY)
     if decide(rules, facts).decision != Decision.ASK:
         return None
     allowed = {rule.match for rule in _applying(rules, facts) if rule.decision == Decision.ALLOW}
@@ -53,21 +52,25 @@ def exceptions_to_asking(rules: Sequence[Rule], member_id: int, tool: str) -> li
 
 def _applying(rules: Sequence[Rule], facts: Facts) -> list[Rule]:
     return [
-        rule for rule in rules if rule.member_id in (None, facts.member_id) and rule.tool in (ANY, facts.tool)
+        rule
+        for rule in rules
+        if rule.member_id in (None, facts.member_id) and rule.tool in (ANY, facts.action.name)
     ]
 
 
 def _names(rule: Rule, facts: Facts) -> bool:
     """Whether the rule spells out this call's target or, for a tool without one, the tool."""
-    pattern = pattern_of(rule, facts.tool)
-    return pattern.matches(facts.target) and (pattern.exact if facts.target else rule.tool == facts.tool)
+    pattern = pattern_of(rule, facts.action)
+    return pattern.matches(facts.target) and (
+        pattern.exact if facts.target else rule.tool == facts.action.name
+    )
 
 
-def _by_rules(rules: Sequence[Rule], tool: str, target: str) -> Verdict:
+def _by_rules(rules: Sequence[Rule], action: Action, target: str) -> Verdict:
     def rank(rule: Rule) -> tuple[bool | int, ...]:
         return (
             rule.decision == Decision.DENY,
-            pattern_of(rule, tool).literals,
+            pattern_of(rule, action).literals,
             rule.tool != ANY,
             rule.member_id is not None,
             rule.granted,
@@ -75,9 +78,10 @@ def _by_rules(rules: Sequence[Rule], tool: str, target: str) -> Verdict:
         )
 
     if winner := max(
-        (rule for rule in rules if pattern_of(rule, tool).matches(target)), key=rank, default=None
+        (rule for rule in rules if pattern_of(rule, action).matches(target)), key=rank, default=None
     ):
-        return Verdict(Decision(winner.decision), f"A rule says: {rule_words(winner)}.", winner)
-    if tool == FETCH:
-        return Verdict(Decision.ASK, f"No rule allows fetching from {target} yet.")
-    return Verdict(Decision.ALLOW, "No rule restricts this.")
+        return Verdict(Decision(winner.decision), f"A rule says: {rule_words(winner, action)}.", winner)
+    if action.default == Decision.ALLOW:
+        return Verdict(Decision.ALLOW, "No rule restricts this.")
+    what = f"fetching from {target}" if action.targets_host else f"it to {action_words(action, target)}"
+    return Verdict(action.default, f"No rule allows {what} yet.")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from policies.models import Decision, Rule
+from policies.models import ANY, Decision, Rule
 
 
 class Origin(Enum):
@@ -15,12 +15,29 @@ class Origin(Enum):
     COMPOSED = auto()
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Action:
+    """A tool as the rules see it."""
+
+    name: str
+    words: str  # What follows “may”: `read tables`.
+    target_words: str = ""  # The same with a target: `read the table {}`. Empty if it has none.
+    targets_host: bool = False  # Otherwise its target is the key of a name.
+    default: Decision = Decision.ALLOW  # With no rule.
+    exempt: bool = False  # No rule or guard applies to it.
+    is_question: bool = False  # It goes to the owner anyway.
+    reaches_later_runs: bool = False  # What it stores is in the prompt of each.
+
+
+ANY_ACTION = Action(name=ANY, words="do anything", target_words="do anything with {}")
+
+
 @dataclass(frozen=True)
 class Facts:
     """One call and its run. A target is as the tool resolves it: a host, or the key of a name."""
 
     member_id: int
-    tool: str
+    action: Action
     target: str = ""
     former_targets: tuple[str, ...] = ()
     untrusted: bool = False  # The run has read untrusted text.

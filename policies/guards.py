@@ -36,4 +36,4 @@ def _tripped(facts: Facts, naming: Sequence[Rule]) -> str | None:
         return OTHER_HOST
     if facts.overwrites_unnamed:
         return OVERWRITE
-    return REMEMBER if facts.tool == "remember" else None
+    return REMEMBER if facts.action.reaches_later_runs else None

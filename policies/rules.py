@@ -6,10 +6,11 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from policies import guards
-from policies.decide import FETCH, pattern_of
+from policies.decide import pattern_of
+from policies.facts import Action
 from policies.models import ANY, Approval, Decision, Rule
 from policies.patterns import escape, host_pattern, split_address
-from workspace import clock, prepared
+from workspace import clock
 from workspace.errors import Refused
 from workspace.models import Member
 from workspace.text import checked_text, one_line
@@ -18,20 +19,18 @@ MAX_MATCH = 500
 
 
 def rules_for(member: Member) -> list[Rule]:
-    """The rules in force for a member."""
-    return _rules(member.pk, clock.now())
+    """Returns the rules that are in force for a member."""
+    return list(in_force().filter(Q(member=member) | Q(member=None)))
 
 
-@prepared.records
-def _rules(member_id: int, now: datetime) -> QuerySet[Rule]:
-    current = Q(expires_at=None) | Q(expires_at__gt=now)
-    return Rule.objects.filter(current, Q(member=member_id) | Q(member=None)).select_related("member")
+def in_force() -> QuerySet[Rule]:
+    return Rule.objects.filter(Q(expires_at=None) | Q(expires_at__gt=clock.now())).select_related("member")
 
 
-def checked_match(tool: str, match: str) -> str:
+def checked_match(action: Action, match: str) -> str:
     """The target as it will be stored."""
     match = checked_text(one_line(match), "A rule's target", MAX_MATCH) or ANY
-    if tool != FETCH:
+    if not action.targets_host:
         return match
     host, path = split_address(match)
     if path.strip("/*"):
@@ -44,21 +43,26 @@ def checked_match(tool: str, match: str) -> str:
 def add_rule(
     *,
     member: Member | None,
-    tool: str,
+    action: Action,
     match: str,
     decision: Decision,
     any_address: bool = False,
     until: datetime | None = None,
 ) -> tuple[Rule, bool]:
     """The rule, and whether it is new."""
-    fields = {"member": member, "tool": tool, "match": checked_match(tool, match), "decision": decision}
+    fields = {
+        "member": member,
+        "tool": action.name,
+        "match": checked_match(action, match),
+        "decision": decision,
+    }
     if existing := Rule.objects.filter(expires_at=until, **fields).first():
         return existing, False
     return Rule.objects.create(any_address=any_address, expires_at=until, **fields), True
 
 
 @transaction.atomic
-def always_allow(*, approval: Approval, until: datetime | None = None) -> Rule:
+def always_allow(*, approval: Approval, action: Action, until: datetime | None = None) -> Rule:
     """Write the narrowest rule that ends the question which `approval` asked, for good or until a time."""
     rule = Rule(
         member=approval.member,
@@ -71,7 +75,7 @@ def always_allow(*, approval: Approval, until: datetime | None = None) -> Rule:
     )
     if until is None:
         for equal in Rule.objects.filter(member=rule.member, tool=rule.tool).exclude(decision=Decision.DENY):
-            if pattern_of(equal, rule.tool) == pattern_of(rule, rule.tool):
+            if pattern_of(equal, action) == pattern_of(rule, action):
                 rule.any_address |= equal.any_address and equal.expires_at is None
                 equal.delete()
     rule.save()

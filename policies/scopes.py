@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from policies.models import Access
 from policies.patterns import name_pattern
-from workspace import prepared
 from workspace.models import Column, Member, Note, Table
 from workspace.text import name_key
 
@@ -45,8 +44,5 @@ class Scope:
         ]
 
 
-_lines = prepared.records(lambda member_id: Access.objects.filter(member=member_id))
-
-
 def scope_of(member: Member) -> Scope:
-    return Scope(_lines(member.pk))
+    return Scope(list(Access.objects.filter(member=member)))

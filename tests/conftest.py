@@ -16,10 +16,10 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(autouse=True)
-def ids_as_in_sqlite(request):
-    """A rollback takes SQLite's counters back, and tests name rows by id. PostgreSQL's would run on."""
-    uses_database = request.node.get_closest_marker("django_db") or "db" in request.fixturenames
-    if connection.vendor == "postgresql" and uses_database:
+def ids_from_one(request):
+    """Tests name rows by id. PostgreSQL's counters run on past a rollback, and SQLite's past a commit."""
+    if request.node.get_closest_marker("django_db") or "db" in request.fixturenames:
         request.getfixturevalue("_django_db_helper")
+        reset = connection.ops.sequence_reset_sql(no_style(), apps.get_models())
         with connection.cursor() as cursor:
-            cursor.execute(" ".join(connection.ops.sequence_reset_sql(no_style(), apps.get_models())))
+            cursor.execute(" ".join(reset) or "DELETE FROM sqlite_sequence")

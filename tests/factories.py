@@ -5,7 +5,7 @@ import factory
 from agents.actions import members
 from agents.models import Agent, ModelServer, Run, Schedule, Team
 from agents.runs import handoffs, lifecycle, schedules
-from agents.step_format.wire import TOOL_LINES
+from agents.tools.tool import model_tools
 from policies.models import Access, Decision, Rule
 from workspace.history import by_owner
 from workspace.members import owner
@@ -101,7 +101,7 @@ class AgentFactory(factory.Factory):
 
     name = factory.Sequence(lambda n: f"Agent {n}")
     role = "You keep the workspace up to date."
-    tools = tuple(TOOL_LINES)
+    tools = tuple(model_tools())
 
     @classmethod
     def _create(cls, model_class, *, name, **fields):

@@ -110,9 +110,9 @@ def repack(model: type[models.Model], ids: Collection[int]) -> None:
     SQLite leaves a shrunken record on its page, where no later one ever goes. Written anew, they close ranks.
     """
     if is_file() and ids:
-        table, marks = connection.ops.quote_name(model._meta.db_table), ", ".join(["%s"] * len(ids))
+        table, listed = model._meta.db_table, ", ".join(["%s"] * len(ids))
         with connection.cursor() as cursor:
-            cursor.execute(f"REPLACE INTO {table} SELECT * FROM {table} WHERE id IN ({marks})", list(ids))
+            cursor.execute(f"REPLACE INTO {table} SELECT * FROM {table} WHERE id IN ({listed})", list(ids))
 
 
 def give_back_space() -> bool:

@@ -1,5 +1,6 @@
 """What the owner and the agents share. Only the functions in this package write to these models."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar, Self, TypeVar
 
 from django.db import models
@@ -46,6 +47,16 @@ class Named(Deletable):
 
     def rekey(self, name: str) -> None:
         vars(self).update(self.keys_for(name))
+
+
+N = TypeVar("N", bound=Named)
+
+
+def named(things: Iterable[N], name: str) -> N | None:
+    """Returns the one that has this name or, failing that, had it."""
+    key, things = name_key(name), list(things)
+    now = (thing for thing in things if thing.key == key)
+    return next(now, None) or next((thing for thing in things if key in thing.former_keys), None)
 
 
 class Member(Named):
@@ -147,7 +158,8 @@ class Table(Named, Versioned):
         return self.name
 
     def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
-        self.loaded_columns = None
+        if not kwargs.get("fields"):
+            self.loaded_columns = None
         super().refresh_from_db(*args, **kwargs)
 
     @property

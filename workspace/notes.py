@@ -10,7 +10,7 @@ from django.db import transaction
 from workspace import fulltext
 from workspace.errors import Refused
 from workspace.history import Conflict, State, Writer, history_of, record_creation, revise
-from workspace.models import Change, Note
+from workspace.models import Change, Note, named
 from workspace.text import checked_name, checked_text, name_key
 
 MAX_NOTE = 1_000_000
@@ -20,6 +20,11 @@ PART = re.compile(r"\s?#part=(\d{1,6})\s*$", re.IGNORECASE)
 
 def find_note(title: str) -> Note | None:
     return Note.live.filter(key=name_key(title)).first()
+
+
+def note_called(title: str) -> Note | None:
+    """Returns the note that has this title or, failing that, had it."""
+    return find_note(title) or named(Note.live.exclude(former_keys=[]).defer("body"), title)
 
 
 def checked_title(title: str) -> str:

@@ -4,24 +4,21 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from django.conf import settings
 
-from workspace import prepared
 from workspace.errors import Refused
 from workspace.models import Preferences
 from workspace.text import name_key
 
-_stored = prepared.records(lambda: Preferences.objects.filter(pk=1))
-
 
 def current() -> Preferences:
-    return next(iter(_stored()), None) or Preferences(pk=1)
+    return Preferences.objects.filter(pk=1).first() or Preferences(pk=1)
 
 
 def change(**fields: object) -> None:
     Preferences.objects.update_or_create(pk=1, defaults=fields)
 
 
-def zone() -> ZoneInfo:
-    return ZoneInfo(current().zone or settings.TIME_ZONE)
+def zone(stored: Preferences | None = None) -> ZoneInfo:
+    return ZoneInfo((stored or current()).zone or settings.TIME_ZONE)
 
 
 def find_zone(name: str) -> ZoneInfo:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from django.db import transaction
 from django.db.models import F
 
-from workspace import bulk, clock, fulltext, prepared
+from workspace import bulk, clock, fulltext
 from workspace.errors import Refused
 from workspace.history import Conflict, Writer, describe, revise
 from workspace.models import Cell, Change, Column, Row, Table, Value
@@ -59,14 +59,9 @@ def _stored(row: Row) -> dict[str, Value]:
     return {str(cell.column_id): cell.value for cell in Cell.objects.filter(row=row)}
 
 
-@prepared.update
-def _count(table_id: int, more: int, room: int) -> prepared.Update:
-    return Table.live.filter(pk=table_id, row_count__lte=room), {"row_count": F("row_count") + more}
-
-
 def count_rows(table_id: int, more: int) -> None:
     """Keep a table's count, and its limit. Call it inside the transaction that adds or removes the rows."""
-    if not _count(table_id, more, MAX_ROWS - more):
+    if not bulk.add_to_row_count(table_id, more, most=MAX_ROWS):
         raise _no_room(table_id)
 
 
@@ -119,7 +114,7 @@ def add_rows(*, table: Table, rows: Sequence[Values], by: Writer) -> list[Row]:
     new = NewRows(table, table.columns, rows)
     # Whatever is refused is refused before the first write, so a caller's transaction needs no savepoint.
     with transaction.atomic(savepoint=False):
-        if _count(table.pk, len(rows), MAX_ROWS - len(rows)):
+        if bulk.add_to_row_count(table.pk, len(rows), most=MAX_ROWS):
             return new.store(by=by)
     raise _no_room(table.pk)
 

@@ -1,16 +1,14 @@
 """Tables and their columns."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.db import transaction
 
-from workspace import prepared
 from workspace.errors import Refused
 from workspace.history import Writer, record_creation, revise
-from workspace.models import Column, Table
+from workspace.models import Column, Table, named
 from workspace.text import checked_name, name_key
 
 MAX_COLUMNS = 200
@@ -21,26 +19,15 @@ class UnknownColumns(Refused):
         super().__init__(f"Unknown columns: {', '.join(names)}")
 
 
-_tables = prepared.records(lambda: Table.live.all())
-_table_with = prepared.records(lambda key: Table.live.filter(key=key))
-_columns = prepared.records(lambda: Column.live.filter(table__deleted=False))
-_columns_of = prepared.records(lambda table_id: Column.live.filter(table=table_id))
-
-
-def all_tables() -> list[Table]:
-    """Sorted by name, with their columns."""
-    tables, columns = _tables(), defaultdict(list)
-    for column in _columns():
-        columns[column.table_id].append(column)
-    for table in tables:
-        table.loaded_columns = columns[table.pk]
-    return tables
-
-
 def find_table(name: str) -> Table | None:
-    if table := next(iter(_table_with(name_key(name))), None):
-        table.loaded_columns = _columns_of(table.pk)
+    if table := Table.live.filter(key=name_key(name)).first():
+        table.loaded_columns = list(Column.live.filter(table=table))
     return table
+
+
+def table_called(name: str) -> Table | None:
+    """Returns the table that has this name or, failing that, had it."""
+    return find_table(name) or named(Table.live.exclude(former_keys=[]), name)
 
 
 def find_columns(columns: Sequence[Column], names: Iterable[str]) -> dict[str, Column]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, JSONField, Value
+from django.db.models import F
 from django.utils.text import capfirst
 
 from workspace import bulk, clock
@@ -86,19 +86,16 @@ def _revert_batch(batch: Batch, by: Writer) -> None:
     rows = Row.objects.filter(pk__in=batch.changes.values("subject_id"))
     count = rows.update(deleted=not batch.restore, version=version, updated_by=by.author, updated_at=now)
     count_rows(batch.table_id, count if batch.restore else -count)
-    bulk.insert_from(
+    bulk.derive(
         Change,
-        batch.changes.order_by("pk"),
-        changeset=Value(by.changeset.pk),
-        author=Value(by.author.pk),
-        at=Value(now),
-        kind=F("kind"),
-        subject_id=F("subject_id"),
-        version=version,
-        before=F("after"),
-        after=F("before"),
-        untrusted_before=Value([], JSONField()),
-        untrusted=Value(False),
+        batch.changes.order_by("pk").values_list("pk", flat=True).iterator(),
+        {"kind": "kind", "subject_id": "subject_id", "version": "version + 1"}
+        | {"before": '"after"', "after": '"before"'},
+        changeset=by.changeset.pk,
+        author=by.author.pk,
+        at=now,
+        untrusted_before=[],
+        untrusted=False,
     )
 
 

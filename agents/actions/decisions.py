@@ -5,12 +5,14 @@ from datetime import datetime
 
 from django.db import transaction
 
-from agents.drivers.driver import checked
+from agents.drivers.step_schema import checked
 from agents.models import Run, Step
 from agents.queries.inbox import pending
+from agents.routines.setup import source_lists
 from agents.runs import lifecycle
 from agents.step_format.parsing import Args, InvalidStep
 from agents.tools.context import Context
+from agents.tools.tool import action_named
 from policies import rules
 from policies.approvals import settle
 from policies.models import Approval
@@ -27,7 +29,7 @@ def approve(*, approval: Approval, args: Args | None = None, untrusted: bool = F
     step.granted = [*step.granted, approval.target]
     if args is not None and args != step.args:
         try:
-            edited = checked(Context.load(step.run_id), step.tool, args)
+            edited = checked(Context(step.run, source_lists), step.tool, args)
         except InvalidStep as error:
             raise Refused(f"The edited arguments don't fit {step.tool}: {error}.") from error
         step.proposed_args, step.args = step.proposed_args or step.args, edited
@@ -38,7 +40,7 @@ def approve(*, approval: Approval, args: Args | None = None, untrusted: bool = F
 def always_allow(*, approval: Approval, until: datetime | None = None) -> Run:
     """Approve, and write the rule that ends this question for good, or until a time."""
     run = approve(approval=approval)
-    rules.always_allow(approval=approval, until=until)
+    rules.always_allow(approval=approval, action=action_named(approval.tool), until=until)
     same = {"member": approval.member, "tool": approval.tool, "target": approval.target}
     for other in pending().filter(guard__in=("", approval.guard), **same):
         approve(approval=other)

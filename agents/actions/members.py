@@ -9,9 +9,9 @@ from agents.loop import scheduler
 from agents.models import Agent, Run, Step
 from agents.models.runs import OPEN
 from agents.models.team import MAX_ROLE
-from agents.routines.forms import checked_settings
+from agents.routines.setup import checked_settings
 from agents.runs import lifecycle
-from agents.step_format.wire import TOOL_LINES
+from agents.tools.tool import model_tools
 from workspace import preferences
 from workspace.errors import Refused
 from workspace.members import add_member, rename_member
@@ -29,8 +29,10 @@ def find_agent(name: str) -> Agent:
 def checked_tools(tools: Iterable[str]) -> list[str]:
     """Sorted, and always with `finish`: without it no run could end."""
     chosen = {name_key(tool).replace(" ", "_") for tool in tools} | {"finish"}
-    if unknown := chosen - TOOL_LINES.keys():
-        raise Refused(f"Unknown tool: {', '.join(sorted(unknown))}. The tools are {', '.join(TOOL_LINES)}.")
+    if unknown := chosen - set(model_tools()):
+        raise Refused(
+            f"Unknown tool: {', '.join(sorted(unknown))}. The tools are {', '.join(model_tools())}."
+        )
     return sorted(chosen)
 
 

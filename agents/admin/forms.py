@@ -8,10 +8,11 @@ from django import forms
 
 from agents.models import Agent, Schedule
 from agents.runs import schedule_syntax, schedules
-from policies.decide import FETCH, pattern_of
+from agents.tools.tool import action_named, tool_choices
+from agents.tools.web import WEB_FETCH
 from policies.models import ANY, Access, Decision, Rule
+from policies.patterns import host_pattern
 from policies.rules import checked_match
-from policies.wording import TOOL_CHOICES, TOOLS
 from workspace import clock
 from workspace.errors import Refused
 from workspace.members import MAX_MEMBER_NAME, free_member_name
@@ -32,7 +33,7 @@ def refusals(field: str | None = None) -> Iterator[None]:
 class AgentForm(forms.ModelForm[Agent]):
     name = forms.CharField(max_length=MAX_MEMBER_NAME, widget=forms.TextInput({"class": "vTextField"}))
     tools = forms.MultipleChoiceField(
-        choices=TOOL_CHOICES,
+        choices=tool_choices,
         widget=forms.CheckboxSelectMultiple,
         required=False,
         initial=FIRST_TOOLS,
@@ -131,7 +132,7 @@ class RuleForm(forms.ModelForm[Rule]):
     member = forms.ModelChoiceField(
         Member.live.filter(is_owner=False), label="Agent", required=False, empty_label="Every agent"
     )
-    tool = forms.ChoiceField(choices=[(ANY, "Any tool"), *TOOL_CHOICES], initial=FETCH)
+    tool = forms.ChoiceField(choices=lambda: [(ANY, "Any tool"), *tool_choices()], initial=WEB_FETCH.name)
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -143,11 +144,12 @@ class RuleForm(forms.ModelForm[Rule]):
         data = self.cleaned_data
         if not {"tool", "decision"} <= data.keys():
             return
+        action = action_named(data["tool"])
         with refusals("match"):
-            data["match"] = checked_match(data["tool"], data.get("match", ""))
-        if data["match"] != ANY and data["tool"] != ANY and not TOOLS[data["tool"]][1]:
+            data["match"] = checked_match(action, data.get("match", ""))
+        if data["match"] != ANY and not action.target_words:
             raise forms.ValidationError({"match": "This tool has no target, so only * can match."})
-        one_site = data["tool"] in (FETCH, ANY) and pattern_of(Rule(match=data["match"]), FETCH).exact
+        one_site = (action.targets_host or action.name == ANY) and host_pattern(data["match"]).exact
         if data["any_address"] and not (one_site and data["decision"] == Decision.ALLOW):
             raise forms.ValidationError({"any_address": "This is only for a rule that allows one site."})
 

@@ -5,8 +5,8 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 
 from agents.admin.forms import RuleForm
+from agents.queries.wording import rule_words
 from policies.models import Rule
-from policies.wording import rule_words
 
 
 @admin.register(Rule)

@@ -10,8 +10,8 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from agents.actions import members
+from agents.admin import routines
 from agents.admin.forms import AccessForm, ScheduleForm, ScopeFormSet
-from agents.admin.routines import FIELDSETS, RoutineAgentForm, prepare_routine
 from agents.models import Agent, Schedule, Team
 from agents.runs import schedules
 from policies.models import Access
@@ -42,14 +42,20 @@ class ScopeInline(admin.TabularInline[Access, Any]):
 
 @admin.register(Agent)
 class AgentAdmin(admin.ModelAdmin[Agent]):
-    form = RoutineAgentForm
     inlines = [ScheduleInline, ScopeInline]
     list_display = ["name", "team", "server", "routine", "paused"]
-    fieldsets = [
-        (None, {"fields": ["name", "team", "role", "paused"]}),
-        ("What it can do", {"fields": ["tools", "server", "max_steps"]}),
-        *FIELDSETS,
-    ]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Agent | None = None) -> Any:
+        return [
+            (None, {"fields": ["name", "team", "role", "paused"]}),
+            ("What it can do", {"fields": ["tools", "server", "max_steps"]}),
+            *routines.fieldsets(),
+        ]
+
+    def get_form(
+        self, request: HttpRequest, obj: Agent | None = None, change: bool = False, **kwargs: Any
+    ) -> Any:
+        return super().get_form(request, obj, change, form=routines.form_for(obj), **kwargs)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Agent]:
         return Agent.live.select_related("team", "server")
@@ -66,7 +72,7 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
-        prepare_routine(request, form.instance)
+        routines.prepare_routine(request, form.instance)
 
     def response_post_save_add(self, request: HttpRequest, obj: Agent) -> Any:
         return redirect("agent", obj.pk)

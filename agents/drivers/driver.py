@@ -1,24 +1,21 @@
 """What picks a run's next steps. A driver works from saved state alone, so any process can carry on."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
-
-from django.db.models import QuerySet
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from agents.drivers import prompt
+from agents.drivers.step_schema import checked
 from agents.llm.replies import Reply
-from agents.models import Run, Step
+from agents.models import Step
 from agents.runs import lifecycle
 from agents.runs.leases import Lease
 from agents.runs.lifecycle import RunFailed
-from agents.step_format.parsing import Args, InvalidStep, checked_args
-from agents.step_format.wire import TOOL_LINES
+from agents.runs.options import Options
+from agents.step_format.parsing import Args, InvalidStep
 from agents.tools.context import Context
 from agents.tools.results import Result
-from workspace import bulk, prepared
-from workspace.models import Table
+from workspace import bulk
 
 
 @dataclass(frozen=True)
@@ -27,30 +24,22 @@ class Call:
     args: Args
     thought: str = ""
     key: str = ""
-    options: Mapping[str, Any] = field(default_factory=dict)
+    options: Options | None = None  # A routine's.
     repeated: bool = False
     replies: Sequence[Reply] = ()  # What the model was asked for it, an invalid first try included.
 
 
-@prepared.rows
-def _last_number(run_id: int) -> QuerySet[Step, tuple[int]]:
-    return Step.objects.filter(run=run_id).order_by("-number").values_list("number")[:1]
-
-
-def add_steps(run: Run, calls: Sequence[Call]) -> None:
-    """Save the calls as the run's next steps. Call it while holding the lease."""
-    if not calls:
-        return
-    last = max((number for (number,) in _last_number(run.pk)), default=0)
-    bulk.create(
+def add_steps(context: Context, calls: Sequence[Call]) -> None:
+    """Saves the calls as the run's next steps. Call it while holding the lease."""
+    steps = [
         Step(
-            run=run,
+            run=context.run,
             number=number,
             tool=call.tool,
             args=call.args,
             thought=call.thought,
             key=call.key,
-            options=dict(call.options),
+            options=call.options.stored() if call.options else {},
             repeated=call.repeated,
             prompt_tokens=call.replies[0].tokens_in if call.replies else 0,
             tokens_in=sum(reply.tokens_in for reply in call.replies),
@@ -58,8 +47,11 @@ def add_steps(run: Run, calls: Sequence[Call]) -> None:
             tokens_cached=sum(reply.tokens_cached for reply in call.replies),
             model_seconds=sum(reply.seconds for reply in call.replies),
         )
-        for number, call in enumerate(calls, last + 1)
-    )
+        for number, call in enumerate(calls, context.last_number + 1)
+    ]
+    bulk.create(steps)
+    context.steps += steps
+    context.last_number += len(steps)
 
 
 class Driver(ABC):
@@ -68,13 +60,13 @@ class Driver(ABC):
 
     @abstractmethod
     def pick(self, context: Context, lease: Lease) -> Sequence[Call]:
-        """One or more valid calls that don't depend on each other. No step is pending when this is asked.
+        """Returns valid calls that don't depend on each other, or none to wait for the owner.
 
-        With none, the run waits for the owner.
+        No step is pending when this is asked.
         """
 
     def recorded(self, context: Context, step: Step, result: Result | None) -> None:  # noqa: B027
-        """Called in the transaction that saves a step's outcome, for whatever must commit with it.
+        """Writes whatever must commit with a step's outcome, in the transaction that saves it.
 
         `result` is None unless the step was carried out.
         """
@@ -94,10 +86,10 @@ class Conversation(Driver):
             return [call]
         if context.steps[-1].repeated:
             raise RunFailed(f"It was stuck: it made the same {call.tool} call three times in a row.")
-        return [Call(call.tool, call.args, call.thought, repeated=True, replies=call.replies)]
+        return [replace(call, repeated=True)]
 
     def begin(self, context: Context, lease: Lease) -> None:
-        """Write the opening messages, once."""
+        """Writes the opening messages, once."""
         run = context.run
         if not run.system_message:
             opening = prompt.opening(context)
@@ -105,14 +97,6 @@ class Conversation(Driver):
             with lease.writing(system_message=opening.system, first_message=opening.first):
                 if opening.untrusted or not run.trusts_trigger:
                     lifecycle.distrust(run)
-
-
-def checked(context: Context, tool: str, args: Args, tables: Sequence[Table] | None = None) -> Args:
-    """The arguments in full, if the agent's schema takes them. Raises InvalidStep."""
-    columns = context.writable_columns(context.tables() if tables is None else tables)
-    return checked_args(
-        tool, args, tools=TOOL_LINES if context.run.routine else context.agent.tools, tables=columns
-    )
 
 
 class Script(Conversation):

@@ -1,16 +1,16 @@
 """The model as a driver."""
 
 from agents.drivers import prompt
-from agents.drivers.driver import Call, Conversation, checked
-from agents.drivers.model_request import ask_for_step, server_of
+from agents.drivers.driver import Call, Conversation
+from agents.drivers.model_request import ask_for_step
+from agents.drivers.step_schema import checked, step_schema, writable_columns
 from agents.llm.errors import Overflow
 from agents.models import ModelServer, Step
 from agents.runs import lifecycle
 from agents.runs.leases import Lease
 from agents.runs.lifecycle import RunFailed
-from agents.step_format.schema import Schema, step_schema
+from agents.step_format.schema import Schema
 from agents.tools.context import Context
-from workspace.models import Table
 
 # Few enough for JSON and for most scripts other than Latin, so that the estimate errs on the safe side.
 CHARACTERS_A_TOKEN = 2.5
@@ -23,21 +23,20 @@ class ModelDriver(Conversation):
         self.server, self.temperature = server, temperature
 
     def propose(self, context: Context, lease: Lease) -> Call:
-        server = self.server or server_of(context.agent)
+        server = self.server or context.setup.server
         # First, so that a run which had to queue for its server opens on the workspace as it is by then.
-        lease.take_slot(server.lane, server.parallel)
+        lease.take_slot(server)
         self.begin(context, lease)
         if _next_prompt_tokens(context) + server.max_tokens > server.context:
             _trim(context, lease)
-        tables = context.tables()
-        schema = _schema(context, tables, lease)
+        schema = _schema(context, lease)
         while True:
             try:
                 return ask_for_step(
                     server,
                     prompt.history(context.run, context.steps),
                     schema,
-                    check=lambda step: checked(context, step.tool, step.args, tables),
+                    check=lambda step: checked(context, step.tool, step.args),
                     lease=lease,
                     temperature=self.temperature,
                 )
@@ -49,14 +48,14 @@ class ModelDriver(Conversation):
                     ) from error
 
 
-def _schema(context: Context, in_scope: list[Table], lease: Lease) -> Schema:
-    listed = {table.pk for table in prompt.listed_tables(context, in_scope)}
-    tables = [table for table in in_scope if table.pk in listed or context.reads.has_table(table)]
+def _schema(context: Context, lease: Lease) -> Schema:
+    listed = {table.pk for table in prompt.listed_tables(context)}
+    tables = [table for table in context.setup.tables if table.pk in listed or context.reads.has_table(table)]
     # A table made meanwhile isn't in the prompt, but some servers show the model its schema.
-    if any(table.untrusted for table in tables):
+    if not context.run.untrusted and any(table.untrusted for table in tables):
         with lease.writing():
             lifecycle.distrust(context.run)
-    return step_schema(context.agent.tools, context.writable_columns(tables))
+    return step_schema(context.agent.tools, writable_columns(context.scope, tables))
 
 
 def _next_prompt_tokens(context: Context) -> float:

@@ -7,10 +7,8 @@ from dataclasses import replace
 
 from agents.drivers.driver import Call
 from agents.llm.client import complete
-from agents.llm.errors import ModelError
 from agents.llm.replies import Reply
-from agents.llm.servers import server_or_default
-from agents.models import Agent, ModelServer
+from agents.models import ModelServer
 from agents.runs.leases import Lease
 from agents.runs.lifecycle import RunFailed
 from agents.step_format import wire
@@ -27,12 +25,6 @@ _stand_in: ContextVar[StandIn | None] = ContextVar("stand_in", default=None)
 
 class NoValidStep(RunFailed):
     """The model's reply was invalid, and so was its retry."""
-
-
-def server_of(agent: Agent) -> ModelServer:
-    if server := server_or_default(agent.server_id):
-        return server
-    raise ModelError("No model is set up. Add one in Settings, or with `tholos add_model`.")
 
 
 @contextmanager
@@ -58,10 +50,9 @@ def ask_for_step(
 
     Raises ServerBusy, a ModelError or NoValidStep.
     """
-    lease.take_slot(server.lane, server.parallel)
+    lease.take_slot(server)
     replies: list[Reply] = []
     while True:
-        lease.save_count()
         if stand_in := _stand_in.get():
             reply = stand_in(messages, schema)
         else:
@@ -70,14 +61,14 @@ def ask_for_step(
         try:
             call = _call_in(reply, check)
         except InvalidStep as error:
-            _count(lease, server, reply, invalid=True)
+            lease.count(server, reply, invalid=True)
             if len(replies) > 1:
                 raise NoValidStep(f"The model gave an invalid step twice: {error}.") from error
             echo = wire.defuse(shorten(storable(reply.text), MAX_ECHO))
             complaint = wire.defuse(wire.INVALID_STEP.format(error=error))
             messages = [*messages, message("assistant", echo), message("user", complaint)]
         else:
-            _count(lease, server, reply, invalid=False)
+            lease.count(server, reply, invalid=False)
             return replace(call, replies=replies)
 
 
@@ -86,15 +77,3 @@ def _call_in(reply: Reply, check: Callable[[Proposal], Args]) -> Call:
         raise InvalidStep("the reply was too long and was cut off")
     proposal = parse(reply.text)
     return Call(proposal.tool, check(proposal), proposal.thought)
-
-
-def _count(lease: Lease, server: ModelServer, reply: Reply, *, invalid: bool) -> None:
-    lease.count(
-        model_name=server.name,
-        model_calls=1,
-        invalid_replies=int(invalid),
-        tokens_in=reply.tokens_in,
-        tokens_out=reply.tokens_out,
-        tokens_cached=reply.tokens_cached,
-        model_seconds=reply.seconds,
-    )

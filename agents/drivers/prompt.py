@@ -6,19 +6,17 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from agents.models import Agent, Run, Step
+from agents.runs import statements
 from agents.step_format import wire
 from agents.step_format.wire import Message, message
 from agents.tools.context import Context
+from agents.tools.tool import TOOLS
 from policies.decide import exceptions_to_asking
-from workspace import clock, preferences, prepared
-from workspace.models import Memory, Note, Table
+from workspace import clock
+from workspace.models import Table
 from workspace.text import fold, names_in, one_line, shorten
 
 T = TypeVar("T")
-
-_notes = prepared.records(lambda: Note.live.defer("body"))
-_memories = prepared.records(lambda member_id: Memory.live.filter(member=member_id).order_by("-id"))
-_agents_but = prepared.records(lambda pk: Agent.live.exclude(pk=pk))
 
 
 @dataclass(frozen=True)
@@ -30,10 +28,10 @@ class Opening:
 
 def opening(context: Context) -> Opening:
     agent, scope, about = context.agent, context.scope, context.about
-    tables = listed_tables(context, context.tables())
-    visible = [note for note in _notes() if scope.has_note(note)]
+    tables = listed_tables(context)
+    visible = [note for note in statements.note_titles() if scope.has_note(note)]
     notes = _best(visible, about, wire.MAX_NOTES, lambda note: note.title)
-    newest = _memories(agent.member_id)
+    newest = statements.memories(agent.member)
     memories = _best(newest, about, wire.MAX_MEMORIES, lambda memory: memory.text)
 
     def table_line(table: Table) -> str:
@@ -45,50 +43,49 @@ def opening(context: Context) -> Opening:
         "role": agent.role,
         "tables": "; ".join(map(table_line, tables)),
         "notes": "; ".join(note.title for note in notes),
-        "team": "; ".join(map(_teammate_line, _teammates(agent, about))),
-        "memory": "\n".join(f"- {memory.text}" for memory in memories),
+        "team": "; ".join(map(_teammate_line, _teammates(context))),
+        "memory": wire.listed(memory.text for memory in memories),
         "rules": "\n".join(_rule_lines(context)),
-        "tools": "\n".join(f"- {wire.TOOL_LINES[tool]}" for tool in sorted(agent.tools)),
+        "tools": tool_lines(agent.tools),
     }
-    system = wire.SYSTEM.format(**{name: wire.defuse(text) or wire.NONE for name, text in fields.items()})
     untrusted = [
         *(t.untrusted for t in tables),
         *(n.title_untrusted for n in notes),
         *(m.untrusted for m in memories),
     ]
-    return Opening(system, _first_message(context.run), any(untrusted))
+    return Opening(wire.system_message(**fields), _first_message(context), any(untrusted))
 
 
-def listed_tables(context: Context, tables: Sequence[Table]) -> list[Table]:
+def tool_lines(names: Iterable[str]) -> str:
+    return wire.listed(TOOLS[name].line for name in sorted(names))
+
+
+def listed_tables(context: Context) -> list[Table]:
     def columns(table: Table) -> str:
         return " ".join(column.name for column in context.scope.columns(table))
 
-    return _best(tables, context.about, wire.MAX_TABLES, lambda table: table.name, columns)
+    return _best(context.setup.tables, context.about, wire.MAX_TABLES, lambda table: table.name, columns)
 
 
 def history(run: Run, steps: Iterable[Step]) -> list[Message]:
     """The conversation so far, as the model sees it."""
     messages = [message("system", run.system_message), message("user", run.first_message)]
     for step in steps:
-        call = {"thought": step.thought, "tool": step.tool, "args": step.args}
-        messages.append(message("assistant", wire.dumps(call)))
+        messages.append(wire.step_message(step.thought, step.tool, step.args))
         if step.result is not None and not (step.tool == "finish" and step.status == Step.Status.DONE):
-            result = wire.dumps(wire.TRIMMED if step.trimmed else step.result)
-            messages.append(message("user", wire.TOOL_RESPONSE.format(result=result)))
+            messages.append(wire.result_message(wire.TRIMMED if step.trimmed else step.result))
     return messages
 
 
-def _first_message(run: Run) -> str:
-    now = clock.now().astimezone(preferences.zone())
+def _first_message(context: Context) -> str:
+    run, now = context.run, clock.now().astimezone(context.setup.zone)
     task = {"id": run.task.pk, "creator": run.task.creator.name} if run.task else {}
-    trigger = wire.defuse(wire.TRIGGERS[run.trigger].format(text=run.trigger_text, **task))
-    time = now.isoformat(timespec="seconds")
-    return wire.NOW.format(time=time, weekday=wire.WEEKDAYS[now.weekday()], trigger=trigger)
+    return wire.first_message(now, run.trigger, text=run.trigger_text, **task)
 
 
-def _teammates(agent: Agent, about: str) -> list[Agent]:
-    others = _agents_but(agent.pk)
-    mates = [other for other in others if other.team_id == agent.team_id or names_in(about, other.name)]
+def _teammates(context: Context) -> list[Agent]:
+    team, about = context.agent.team_id, context.about
+    mates = [other for other in context.setup.others if other.team_id == team or names_in(about, other.name)]
     return _best(mates, about, wire.MAX_TEAMMATES, lambda mate: mate.name, lambda mate: mate.role)
 
 
@@ -99,7 +96,7 @@ def _teammate_line(mate: Agent) -> str:
 
 def _rule_lines(context: Context) -> Iterable[str]:
     for tool in sorted(context.agent.tools):
-        allowed = exceptions_to_asking(context.rules, context.agent.member_id, tool)
+        allowed = exceptions_to_asking(context.setup.rules, context.agent.member_id, TOOLS[tool])
         if allowed is not None:
             exceptions = wire.RULE_EXCEPTIONS.format(patterns=", ".join(allowed)) if allowed else ""
             yield wire.RULE.format(tool=tool) + exceptions

@@ -4,28 +4,34 @@ import json
 from copy import copy
 from dataclasses import dataclass
 
+from agents.drivers import step_schema
+from agents.drivers.prompt import tool_lines
 from agents.llm.client import Reply, complete
 from agents.llm.errors import ModelError, Unavailable
-from agents.llm.servers import refresh_server
+from agents.llm.servers import lane_of, refresh_server
 from agents.models import ModelServer, Run
 from agents.step_format import parsing, wire
-from agents.step_format.schema import closed, step_schema
+from agents.step_format.schema import closed
+from agents.tools.tool import model_tools
 
 # Every tool and a table, so that the server meets every construct that a run's schema can have.
 _TABLES = {"checks": ["name", "result"]}
-_SYSTEM = wire.SYSTEM.format(
-    name="Tester",
-    role="Do what the owner asks.",
-    tables=wire.TABLE.format(name="checks", count=0, columns=", ".join(_TABLES["checks"])),
-    tools="\n".join(f"- {line}" for line in wire.TOOL_LINES.values()),
-    **dict.fromkeys(["notes", "team", "memory", "rules"], wire.NONE),
-)
 # Spelt out, because this tests the server and not the model's judgement.
 _STEP = {"thought": "This is a test.", "tool": "finish", "args": {"summary": "The connection works."}}
 _TRIGGER = wire.TRIGGERS["message"].format(text=f"Reply with this step: {json.dumps(_STEP)}")
-_MESSAGES = [{"role": "system", "content": _SYSTEM}, {"role": "user", "content": _TRIGGER}]
 # Values that the prompt never mentions, under keys that are not in alphabetical order.
 _ONLY_BY_SCHEMA = {"thought": "first", "tool": "second", "args": "third"}
+
+
+def _messages() -> list[wire.Message]:
+    system = wire.system_message(
+        name="Tester",
+        role="Do what the owner asks.",
+        tables=wire.TABLE.format(name="checks", count=0, columns=", ".join(_TABLES["checks"])),
+        tools=tool_lines(model_tools()),
+        **dict.fromkeys(["notes", "team", "memory", "rules"], ""),
+    )
+    return [wire.message("system", system), wire.message("user", _TRIGGER)]
 
 
 @dataclass(frozen=True)
@@ -43,10 +49,10 @@ class Trial:
 
 def try_server(server: ModelServer) -> Trial:
     """Also brings the entry's kind and context up to date. Raises ModelError if there is no reply."""
-    if Run.objects.filter(lane=server.lane).exclude(slot=None).count() >= server.parallel:
+    if Run.objects.filter(lane=lane_of(server)).exclude(slot=None).count() >= server.parallel:
         raise Unavailable(f"A run is using the server of {server.name}. Test again when it has ended.")
     refresh_server(server)
-    reply = complete(server, _MESSAGES, step_schema(wire.TOOL_LINES, _TABLES))
+    reply = complete(server, _messages(), step_schema.step_schema(model_tools(), _TABLES))
     keeps_schema = _keeps_schema(server) if server.kind == ModelServer.Kind.OLLAMA else None
     return Trial(reply, _problem_with(reply), keeps_schema)
 
@@ -56,7 +62,7 @@ def _problem_with(reply: Reply) -> str:
         return "it was cut off. Is thinking still on, or is the limit of tokens a step too low?"
     try:
         step = parsing.parse(reply.text)
-        parsing.checked_args(step.tool, step.args, tools=wire.TOOL_LINES, tables=_TABLES)
+        step_schema.checked_args(step.tool, step.args, tools=model_tools(), tables=_TABLES)
     except parsing.InvalidStep as error:
         return f"{error}."
     return ""
@@ -67,7 +73,7 @@ def _keeps_schema(server: ModelServer) -> bool:
     strict.json_mode = ModelServer.JsonMode.SCHEMA
     schema = closed({key: {"const": value} for key, value in _ONLY_BY_SCHEMA.items()})
     try:
-        text = complete(strict, _MESSAGES, schema).text
+        text = complete(strict, _messages(), schema).text
     except Unavailable:
         raise
     except ModelError:

@@ -8,7 +8,7 @@ from agents.llm.error_replies import error_in, failure_in
 from agents.llm.errors import ModelError, Overflow, Unavailable
 from agents.llm.profiles import PROFILES, Profile, build_request, concede
 from agents.llm.replies import Reply, read_ollama_reply, read_openai_reply
-from agents.llm.servers import refresh_server
+from agents.llm.servers import key_of, refresh_server
 from agents.llm.transport import Endpoint, exchange
 from agents.models.servers import ModelServer
 
@@ -35,7 +35,7 @@ def complete(
     if server.is_built_in:
         with engine.serving(server.gguf, server.context) as endpoint:
             return _ask(server, endpoint, messages, schema, temperature)
-    endpoint = Endpoint(server.base_url, server.key(), server.context)
+    endpoint = Endpoint(server.base_url, key_of(server), server.context)
     return _ask(server, endpoint, messages, schema, temperature)
 
 

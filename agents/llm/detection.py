@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 from agents.llm.addresses import base_url_from, host_and_port
 from agents.llm.errors import ModelError, NoAnswer
 from agents.llm.probe import survey
-from agents.llm.servers import add_model
+from agents.llm.servers import add_model, lane_of
 from agents.models.servers import ModelServer
 from workspace.errors import Refused
 
@@ -83,7 +83,7 @@ def _look_at(base_url: str, entries: list[ModelServer], *, expected: bool) -> Fo
 
 def _match(base_url: str, model: str, entries: list[ModelServer]) -> FoundModel:
     for entry in entries:
-        if entry.model == model and entry.lane == host_and_port(base_url):
+        if entry.model == model and lane_of(entry) == host_and_port(base_url):
             return FoundModel(model, entry.name, added=True)
     # An id is often a path, and this class splits on both kinds of slash.
     stem = PureWindowsPath(model).name.removesuffix(".gguf").removesuffix(":latest")[:100] or "model"

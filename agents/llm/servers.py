@@ -1,19 +1,18 @@
 """Describing, adding and choosing models."""
 
+import os
 from pathlib import PurePath
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
-from django.db.models import Case, QuerySet, When
 
 from agents.llm import downloads
-from agents.llm.addresses import base_url_from
+from agents.llm.addresses import base_url_from, host_and_port
 from agents.llm.errors import ModelError
 from agents.llm.gguf import gguf_from, trained_context
 from agents.llm.probe import context_of, survey
 from agents.llm.profiles import PROFILES
-from agents.models.servers import ApiKey, ModelServer
-from workspace import prepared
+from agents.models.servers import KEY_SHAPE, ApiKey, ModelServer
 from workspace.errors import Refused
 
 
@@ -61,7 +60,7 @@ def _probe_file(server: ModelServer) -> None:
 
 def _probe_address(server: ModelServer) -> None:
     try:
-        key = server.key()
+        key = key_of(server)
         found = survey(server.base_url, key)
     except ModelError:
         server.awaits_probe = server.awaits_probe or server.pk is None
@@ -140,17 +139,23 @@ def save_server(*, server: ModelServer) -> ModelServer:
 
 def default_server() -> ModelServer | None:
     """The model of every agent that names none. If the default was deleted, the oldest takes its place."""
-    return server_or_default(None)
+    return ModelServer.objects.select_related("api_key").order_by("-is_default", "pk").first()
 
 
-def server_or_default(pk: int | None) -> ModelServer | None:
-    return next(iter(_first_choice(pk or 0)), None)
+def key_of(server: ModelServer) -> str:
+    """Returns the server's API key, for a request's header and nothing else, or "" if it has none."""
+    if not (key := server.api_key) or not key.env_var:
+        return key.secret if key else ""
+    value = os.environ.get(key.env_var, "").strip()
+    if not KEY_SHAPE.fullmatch(value):
+        problem = "has spaces or characters that no key has" if value else "is not set"
+        raise ModelError(f"The environment variable {key.env_var} {problem}. Set it to the API key.")
+    return value
 
 
-@prepared.records
-def _first_choice(pk: int) -> QuerySet[ModelServer]:
-    named = Case(When(pk=pk, then=0), default=1)
-    return ModelServer.objects.select_related("api_key").order_by(named, "-is_default", "pk")[:1]
+def lane_of(server: ModelServer) -> str:
+    """Returns a name that is equal for all entries whose requests queue at one physical server."""
+    return "built-in" if server.is_built_in else host_and_port(server.base_url)
 
 
 @transaction.atomic

@@ -1,8 +1,10 @@
 """One HTTP exchange with a model server, bounded in time and size."""
 
 import json
+import threading
 import time
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -10,16 +12,16 @@ from urllib.parse import urlsplit
 
 import requests
 import urllib3
-from requests.adapters import HTTPAdapter
 from requests.utils import default_headers
 
 from agents.llm.addresses import host_and_port, is_nearby
-from agents.llm.connections import connection_to
 from agents.llm.errors import ModelError, NoAnswer
 
 # The largest honest answer is a hosted service's list of models.
 MAX_BYTES = 8 * 2**20
 CONNECT_SECONDS = 10
+# Servers close an idle connection after two seconds or more, and a request that crosses that is lost.
+FRESH_SECONDS = 1.0
 _LONGEST_WAIT = 24 * 60 * 60
 
 
@@ -38,23 +40,47 @@ class Answer:
     retry_after: float | None = None
 
 
+class _Session(requests.Session):
+    """Keeps a connection for the next step, which spares a hosted server a TLS handshake."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fresh_until = 0.0
+        # A socket's timeout covers neither a name lookup nor a byte now and then, so it needs a thread.
+        self.sender = ThreadPoolExecutor(1, thread_name_prefix="model-request")
+
+
+_kept = threading.local()  # Each thread's session, while it is idle and its last request went well.
+
+
 def exchange(url: str, *, key: str, seconds: float, body: dict[str, Any] | None = None) -> Answer:
-    """POST `body`, or GET without one. Redirects are not followed, so the key goes to `url` alone."""
-    try:
-        with connection_to(url) as connection:
-            return connection.run(lambda adapter: _send(adapter, url, key, seconds, body), seconds=seconds)
-    except TimeoutError:
-        raise _too_slow(url, seconds) from None
+    """Posts `body`, or makes a GET without one. No redirect is followed, so the key goes to `url` alone."""
+    session = vars(_kept).pop("session", None) or _Session()
+    if time.monotonic() >= session.fresh_until:
+        session.close()
+    deadline, outcome = (
+        time.monotonic() + seconds,
+        session.sender.submit(_send, session, url, key, seconds, body),
+    )
+    # In short waits, or a Ctrl-C that the system gave to another thread would wait too.
+    while not wait([outcome], min(seconds, 0.5)).done:
+        if time.monotonic() > deadline:
+            raise _too_slow(url, seconds)
+    answer = outcome.result()
+    _kept.session, session.fresh_until = session, time.monotonic() + FRESH_SECONDS
+    return answer
 
 
-def _send(adapter: HTTPAdapter, url: str, key: str, seconds: float, body: dict[str, Any] | None) -> Answer:
+def _send(session: _Session, url: str, key: str, seconds: float, body: dict[str, Any] | None) -> Answer:
     deadline = time.monotonic() + seconds
     where = f"The model server at {host_and_port(url)}"
     headers = {**default_headers(), **({"Authorization": f"Bearer {key}"} if key else {})}
     try:
         request = requests.Request("GET" if body is None else "POST", url, headers, json=body).prepare()
-        # Without a session, nothing follows a redirect, keeps a cookie or takes a password from ~/.netrc.
-        with adapter.send(request, timeout=(CONNECT_SECONDS, seconds), **_settings_for(url)) as response:
+        # Straight through the adapter, nothing follows a redirect, keeps a cookie or reads ~/.netrc.
+        with session.get_adapter(url).send(
+            request, timeout=(CONNECT_SECONDS, seconds), **_settings_for(session, url)
+        ) as response:
             content = bytearray()
             while chunk := response.raw.read1(2**16, decode_content=True):
                 content += chunk
@@ -76,12 +102,11 @@ def _send(adapter: HTTPAdapter, url: str, key: str, seconds: float, body: dict[s
     return Answer(response.status_code, _parse(content), _seconds_in(response.headers.get("Retry-After", "")))
 
 
-def _settings_for(url: str) -> Mapping[str, Any]:
-    """The environment's proxies and certificates apply only to a server far away."""
+def _settings_for(session: _Session, url: str) -> Mapping[str, Any]:
+    """Returns how to send. The environment's proxies and certificates apply only to a server far away."""
     if is_nearby(urlsplit(url).hostname or ""):
         return {"stream": True}
-    with requests.Session() as session:
-        return session.merge_environment_settings(url, {}, True, None, None)
+    return session.merge_environment_settings(url, {}, True, None, None)
 
 
 def _too_slow(url: str, seconds: float) -> NoAnswer:

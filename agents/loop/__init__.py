@@ -1,0 +1,1 @@
+"""The loop that takes a run from step to step, and what wakes it."""

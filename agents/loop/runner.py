@@ -1,7 +1,7 @@
 """A run, from a worker's claim until it ends or has to wait.
 
-The driver picks steps, they are saved, and the gate decides and performs them. Every turn starts from what is
-saved, so after a crash, a wait or a restart any process carries on at the same place.
+The driver picks steps, they are saved, and the gate decides and performs them. All that a turn does is
+saved before the next, so after a crash, a wait or a restart any process carries on at the same place.
 """
 
 import logging
@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import OperationalError, transaction
+from django.db import OperationalError
 
 from agents.drivers.driver import Call, Driver, add_steps
 from agents.drivers.model_driver import ModelDriver
@@ -18,13 +18,14 @@ from agents.gate import execution
 from agents.llm.errors import Unavailable
 from agents.models import Run, Step
 from agents.routines.driver import RoutineDriver
-from agents.runs import lifecycle, limits
+from agents.routines.setup import source_lists
+from agents.runs import lifecycle, limits, statements
 from agents.runs.leases import Lease, LeaseLost, ServerBusy
 from agents.tools.context import Context
 from agents.web.fetch import Fetcher, web_fetcher
-from policies.decide import FETCH
 from workspace import clock
 from workspace.errors import Refused
+from workspace.models import Changeset
 
 log = logging.getLogger(__name__)
 
@@ -45,17 +46,15 @@ class Runtime:
 
 
 def advance(run_id: int, runtime: Runtime = Runtime()) -> bool:
-    """Take the run as far as it can go now. False if it isn't due, or its agent is paused or busy."""
+    """Takes the run as far as it can go now. Returns False if it isn't due, or its agent isn't free."""
     lease = Lease(run_id)
     if not lease.claim():
         return False
-    run = lifecycle.find_run(run_id)
+    run = statements.record(Run, run_id)
+    run.changeset = statements.record(Changeset, run.changeset_id)
     with lease.renewed(), suppress(LeaseLost):
         try:
-            driver = runtime.driver or _driver_of(run)
-            context: Context | None = Context.load(run_id, history=driver.waits)
-            while context:
-                context = _turn(context, driver, lease, runtime)
+            _take_steps(run, lease, runtime)
         except ServerBusy as busy:
             _queue_for_server(run, lease, busy)
             return True
@@ -74,63 +73,39 @@ def advance(run_id: int, runtime: Runtime = Runtime()) -> bool:
                 run, lease, f"Tholos hit an internal error ({type(error).__name__}). The log has the details."
             )
     if lease.lane:
-        lifecycle.wake_first(lane=lease.lane)
-    lifecycle.wake_first(agent=run.agent_id)
+        lifecycle.wake_first("lane", lease.lane)
+    lifecycle.wake_first("agent_id", run.agent_id)
     return True
 
 
-def _driver_of(run: Run) -> Driver:
-    return RoutineDriver() if run.routine or run.trigger == Run.Trigger.DECISION else ModelDriver()
+def _take_steps(run: Run, lease: Lease, runtime: Runtime) -> None:
+    """Does one thing a turn, until the run has left this worker."""
+    by_routine = run.routine or run.trigger == Run.Trigger.DECISION
+    driver = runtime.driver or (RoutineDriver() if by_routine else ModelDriver())
+    context, fetcher = Context(run, source_lists, history=driver.waits), runtime.fetcher or web_fetcher()
+    while (look := context.begin_turn()).lease == lease.token:
+        if context.setup.paused:
+            lease.release(status=Run.Status.QUEUED)
+        elif pending := context.pending()[:BATCH]:
+            execution.perform(context, pending, lease=lease, driver=driver, fetcher=fetcher)
+            for step in pending:
+                runtime.after_step(step)
+        elif calls := _pick(context, driver, lease, look.writes):
+            with lease.writing():
+                add_steps(context, calls)
+        elif not _wait_for_owner(run, lease):
+            context.load_steps()
 
 
-def _turn(context: Context, driver: Driver, lease: Lease, runtime: Runtime) -> Context | None:
-    """Do the next thing, and return the run as it is saved by then. None once it has left this worker."""
-    if context.run.status != Run.Status.RUNNING or _rests(context.run, lease):
-        return None
-    if pending := [step for step in context.steps if step.status == Step.Status.PENDING][:BATCH]:
-        execution.perform(
-            context, pending, lease=lease, driver=driver, fetcher=runtime.fetcher or web_fetcher()
-        )
-        for step in pending:
-            runtime.after_step(step)
-        return context.reloaded()
-    held = driver.waits and any(step.status == Step.Status.HELD for step in context.steps)
-    if not held:
-        limits.check_run(context.run)
-        if calls := driver.pick(context, lease):
-            return _save(context, calls, driver, lease, runtime)
-    return None if _wait_for_owner(context.run, lease) else context.reloaded()
-
-
-def _save(context: Context, calls: Sequence[Call], driver: Driver, lease: Lease, runtime: Runtime) -> Context:
-    """A conversation's step that needs no fetch is also performed, which spares it a second commit."""
-    fault = None
-    with lease.writing():
-        add_steps(context.run, calls)
-        context = context.reloaded()  # The rules may have changed while the model thought.
-        if not driver.waits or len(calls) > 1 or calls[0].tool == FETCH or lifecycle.is_paused(context.run):
-            return context
-        step = context.steps[-1]
-        try:
-            with transaction.atomic():
-                execution.perform_here(context, step, driver)
-        except BaseException as error:
-            fault = error  # The step still commits, so that the timeline shows where the run broke.
-    if fault:
-        raise fault
-    runtime.after_step(step)
-    return context.reloaded() if step.tool == "finish" else context
-
-
-def _rests(run: Run, lease: Lease) -> bool:
-    """Free the worker if the agent is paused."""
-    if paused := lifecycle.is_paused(run):
-        lease.release(status=Run.Status.QUEUED)
-    return paused
+def _pick(context: Context, driver: Driver, lease: Lease, writes: int) -> Sequence[Call]:
+    if any(step.status == Step.Status.HELD for step in context.steps):
+        return ()
+    limits.check_run(context.run, context.setup.limits, writes=writes, zone=context.setup.zone)
+    return driver.pick(context, lease)
 
 
 def _wait_for_owner(run: Run, lease: Lease) -> bool:
-    """Free the worker. False if the owner has decided in the meantime."""
+    """Frees the worker. Returns False if the owner has decided in the meantime."""
     with lease.writing():
         statuses = set(run.steps.order_by().values_list("status", flat=True).distinct())
         if Step.Status.HELD not in statuses or Step.Status.PENDING in statuses:
@@ -140,15 +115,17 @@ def _wait_for_owner(run: Run, lease: Lease) -> bool:
 
 
 def _queue_for_server(run: Run, lease: Lease, busy: ServerBusy) -> None:
-    """Give the worker back. Whoever leaves the server wakes the first run in its lane."""
+    """Gives the worker back. Whoever leaves the server wakes the first run in its lane."""
     lease.release(status=Run.Status.QUEUED, lane=busy.lane, notice="Its model is busy with another run.")
     if Run.objects.filter(lane=busy.lane).exclude(slot=None).count() < busy.places:
         lifecycle.wake(run.pk)
-    lifecycle.wake_first(agent=run.agent_id, lane="")
+    for pk in lifecycle.ready().filter(agent=run.agent_id, lane="").values_list("pk", flat=True)[:1]:
+        lifecycle.wake(pk)
 
 
 def _retry_later(run: Run, lease: Lease, error: Unavailable) -> None:
-    run.refresh_from_db(fields=["retries"])
+    with lease.writing():  # A reply before the outage puts the count back.
+        run.refresh_from_db(fields=["retries"])
     if run.retries >= MAX_RETRIES:
         _fail(run, lease, f"{error} It gave up after {MAX_RETRIES} tries.")
         return

@@ -28,7 +28,7 @@ class StateChange(models.Model):
 
 
 class SeenItem(models.Model):
-    """One of the marks by which gather knows an item again."""
+    """One of the digests by which gather knows an item again."""
 
     table = models.ForeignKey(Table, models.CASCADE, related_name="+", db_index=False)
     digest = models.CharField(max_length=32)

@@ -7,11 +7,8 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower
 
-from agents.llm.addresses import host_and_port
-from agents.llm.errors import ModelError
-
 DEFAULT_CONTEXT = 16_384
-_SECRET = re.compile(r"[!-~]+")
+KEY_SHAPE = re.compile(r"[!-~]+")
 
 
 class ApiKey(models.Model):
@@ -41,7 +38,7 @@ class ApiKey(models.Model):
         return self.name
 
     def clean(self) -> None:
-        if self.secret and not _SECRET.fullmatch(self.secret):
+        if self.secret and not KEY_SHAPE.fullmatch(self.secret):
             raise ValidationError({"secret": "A key has no spaces and only ASCII characters. Copy it again."})
         # Many keys would pass for a name, but few are in capitals, and a name is shown on pages.
         is_name = re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.env_var) or self.env_var in os.environ
@@ -49,16 +46,6 @@ class ApiKey(models.Model):
             raise ValidationError(
                 {"env_var": "Give the variable's name, such as OPENAI_API_KEY, not the key."}
             )
-
-    def reveal(self) -> str:
-        """The key itself, for a request's header and nothing else."""
-        if not self.env_var:
-            return self.secret
-        value = os.environ.get(self.env_var, "").strip()
-        if not _SECRET.fullmatch(value):
-            problem = "has spaces or characters that no key has" if value else "is not set"
-            raise ModelError(f"The environment variable {self.env_var} {problem}. Set it to the API key.")
-        return value
 
 
 class ModelServer(models.Model):
@@ -145,14 +132,6 @@ class ModelServer(models.Model):
                 f"A step of {self.max_tokens} tokens leaves no room in a context of {self.context}."
             )
 
-    def key(self) -> str:
-        return self.api_key.reveal() if self.api_key else ""
-
     @property
     def is_built_in(self) -> bool:
         return self.kind == self.Kind.BUILT_IN
-
-    @property
-    def lane(self) -> str:
-        """Equal for all entries whose requests queue at one physical server."""
-        return "built-in" if self.is_built_in else host_and_port(self.base_url)

@@ -15,6 +15,7 @@ from agents.models import Agent, Channel, Notice, Run
 from agents.models.notify import Event
 from agents.notify import texts
 from agents.queries import inbox
+from agents.routines.routine import ROUTINES
 from policies.models import Approval
 from workspace import preferences
 from workspace.history import SCRIPT_LABEL
@@ -74,14 +75,18 @@ def _tasks(channel: Channel, start: datetime) -> Iterator[Notice]:
     by_script = Exists(latest.filter(changeset__label__startswith=SCRIPT_LABEL))
     news = mine.filter(Q(updated_by__is_owner=False) | by_script)
     if Event.BRIEF in channel.events:
-        # A digest's task only says that the brief is ready.
-        news = news.exclude(Exists(latest.filter(changeset__run__routine="digest")))
+        # Its routine's task only says that the brief is ready.
+        news = news.exclude(Exists(latest.filter(changeset__run__routine__in=_briefing())))
     for task in news.select_related("updated_by").order_by("updated_at"):
         yield _notice(channel, f"task:{task.pk}:{task.version}", texts.of_task(task))
 
 
+def _briefing() -> list[str]:
+    return [routine.name for routine in ROUTINES.values() if routine.writes_briefs]
+
+
 def _briefs(channel: Channel, start: datetime) -> Iterator[Notice]:
-    for run in _ended(start).filter(routine="digest"):
+    for run in _ended(start).filter(routine__in=_briefing()):
         for change in run.changeset.changes.filter(kind=Change.Kind.NOTE):
             written = change.after or {}
             if text := written.get("body") or written.get("append"):

@@ -10,6 +10,7 @@ from django.db.models import Count, Q, QuerySet, Sum
 from agents.models import Agent, ModelServer, Run, Schedule
 from agents.models.runs import OPEN
 from agents.queries import timeline
+from agents.routines.setup import source_lists
 from agents.runs import schedules
 from workspace import clock, preferences
 from workspace.models import Table
@@ -63,7 +64,7 @@ def first_steps() -> Start | None:
     return Start(
         model=ModelServer.objects.exists(),
         team=Agent.live.exists(),
-        has_list=Agent.live.filter(routine__in=("gather", "watch")).exists(),
+        has_list=bool(source_lists()),
         filled=Table.live.filter(row_count__gt=0).exists(),
     )
 

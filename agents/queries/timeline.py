@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import groupby
+from operator import or_
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
@@ -106,7 +108,7 @@ def _holds(word: str, *fields: str) -> Q:
     """LIKE is quick, but ignores letter case only in ASCII. So does PostgreSQL's regular expression."""
     cases = ("|".join(map(re.escape, {letter, letter.lower(), letter.upper()})) for letter in word)
     lookup, value = ("icontains", word) if word.isascii() else ("regex", f"(?:{')(?:'.join(cases)})")
-    return Q(*((f"{name}__{lookup}", value) for name in fields), _connector=Q.OR)
+    return reduce(or_, (Q(**{f"{name}__{lookup}": value}) for name in fields))
 
 
 def entries(runs: Sequence[Run]) -> list[Entry]:

@@ -2,48 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator
 
 from agents.models import Run
-from workspace.text import counted
+from agents.tools.tool import action_named
+from policies import wording as policy_wording
+from policies.models import Rule
 
-_CALLS = {
-    "table_read": "read the table {table}",
-    "table_add": "add {count} to {table}",
-    "table_update": "change row {row} of {table}",
-    "table_create": "create the table {table}",
-    "note_read": "read the note {title}",
-    "note_write": "{verb} the note {title}",
-    "search": "search for “{query}”",
-    "web_fetch": "fetch {url}",
-    "task_add": "give {to} the task “{title}”",
-    "task_update": "update task {task} to “{title}”",
-    "task_close": "close task {task}",
-    "row_skip": "fill row {row} of {table}",
-    "ask": "ask you a question",
-    "remember": "remember a fact",
-    "follow_up": "come back in {minutes} minutes",
-    "finish": "finish",
-}
 MAX_SHOWN_JSON = 8_000
 _UNUSUAL = re.compile(r"[^\n -~]")
 # Python calls these printable, but they draw nothing: fillers, joiners and variation selectors.
 _BLANK = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 )
-
-
-def call_words(tool: str, args: Mapping[str, Any]) -> str:
-    """What follows “wants to”."""
-    derived = {
-        "count": counted(len(args.get("rows", ())), "row"),
-        "verb": "add to" if args.get("mode") == "append" else "write",
-    }
-    with suppress(KeyError):
-        return _CALLS[tool].format_map({**args, **derived})
-    return f"use {tool}"
 
 
 def run_title(run: Run) -> str:
@@ -81,3 +52,11 @@ def json_start(value: object) -> str:
 def editable_json(value: object) -> str:
     """JSON for the same value, in which every character can be seen."""
     return "".join(piece for piece, _ in pieces(as_json(value)))
+
+
+def rule_words(rule: Rule) -> str:
+    return policy_wording.rule_words(rule, action_named(rule.tool))
+
+
+def action_words(tool: str, target: str = "") -> str:
+    return policy_wording.action_words(action_named(tool), target)

@@ -1,1 +1,1 @@
-"""Drivers written in code: they do the routine, and ask the model only where judgement is needed."""
+"""Drivers written in code, which ask the model only for judgement. `routine.py` says how to declare one."""

@@ -1,49 +1,130 @@
 """Fill: the model fills in named columns, one row and one step at a time."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import islice
+from typing import Annotated
+
+from django import forms
 
 from agents.drivers.driver import Call
 from agents.drivers.model_request import NoValidStep
 from agents.llm.errors import Overflow
 from agents.llm.servers import default_server
 from agents.models import Step
-from agents.routines import narrowed_step
+from agents.routines import fields, narrowed_step
 from agents.routines.addresses import address_in
-from agents.routines.base import (
+from agents.routines.blanks import BlanksField, blanks_in
+from agents.routines.fields import ListField, pairs_in
+from agents.routines.routine import Routine
+from agents.routines.settings import Settings
+from agents.routines.state import digest_of
+from agents.routines.turn import (
     FAILURES_TO_TELL,
     Calls,
-    Routine,
+    Told,
+    Turn,
     as_asked,
-    call,
-    declined,
     error_of,
     settled,
     spread,
-    with_options,
 )
-from agents.routines.fields import ListField, blanks_in, pairs_in
-from agents.routines.state import digest_of
 from agents.runs.leases import Lease
 from agents.runs.lifecycle import RunFailed
+from agents.runs.options import Options, Record
 from agents.step_format import wire
 from agents.step_format.parsing import Args
 from agents.tools.context import Context
 from agents.tools.results import Result, RowsRead
+from agents.tools.source_lists import SourceList
 from workspace.bulk import batches
-from workspace.models import Row
+from workspace.models import Row, Table
 from workspace.rows import as_text
 from workspace.text import counted, name_key, one_line, shorten
 
 LITTLE_TEXT = 200
 MAX_LISTED = 30
+_READ_PAGES = {
+    "always": "Always, asking me about new sites",
+    "if_needed": "Only if the row says little and a rule allows the site",
+}
 
 
-class Fill(Routine):
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self.blanks = blanks_in(self.settings["columns"])
-        self.shown = ListField().columns(self.settings["show"]) or [column.name for column in self.columns]
+@dataclass(frozen=True)
+class FillSettings(Settings):
+    table: Annotated[str, fields.TableField(label="Table to fill")]
+    query: Annotated[
+        str,
+        fields.QueryField(
+            label="Rows matching", help_text="Such as status=new, or score= for an empty score."
+        ),
+    ]
+    columns: Annotated[
+        str,
+        BlanksField(
+            label="Columns to fill",
+            help_text="One a line, with its type: summary: text, rent: number, score: 1-5, remote: yes/no.",
+        ),
+    ]
+    set: Annotated[
+        str, fields.ValuesField(label="Then set", required=False, help_text="Like status: scored.")
+    ]
+    show: Annotated[
+        str,
+        ListField(
+            label="Columns to show the model",
+            required=False,
+            help_text="Between commas. Fewer is faster. Empty means all.",
+        ),
+    ]
+    note: Annotated[
+        str,
+        fields.NoteField(
+            label="Note to judge by",
+            required=False,
+            help_text="The model reads it, and the role, for each row.",
+        ),
+    ]
+    url_column: Annotated[
+        str,
+        fields.ColumnsField(
+            label="Column with a page to read",
+            required=False,
+            help_text="Empty means that the row is enough.",
+        ),
+    ]
+    read_pages: Annotated[
+        str, forms.ChoiceField(label="Read that page", choices=_READ_PAGES, initial="always")
+    ]
+    per_run: Annotated[int, fields.limit("Most rows in a run", 200, 500)]
+
+    def source_list(self) -> SourceList | None:
+        return SourceList(table=self.table, column=self.url_column, owners=False) if self.url_column else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filled(Record):
+    fingerprint: str = field(metadata={"alias": "as"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failing(Record):
+    count: int
+    under: str  # The circumstances.
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filling(Options):
+    row: int = 0
+    blameless: bool = False  # Skipping it doesn't count as a failure of the row's.
+
+
+class Fill(Turn[FillSettings]):
+    def __init__(self, context: Context, settings: FillSettings, table: Table) -> None:
+        super().__init__(context, settings, table)
+        self.blanks = blanks_in(self.settings.columns)
+        self.shown = ListField().columns(self.settings.show) or [column.name for column in self.columns]
 
     def next_calls(self, lease: Lease) -> Calls:
         if self.steps("filled").filter(status=Step.Status.DENIED, approval=None).exists():
@@ -51,18 +132,18 @@ class Fill(Routine):
         if self.run.steps.filter(status=Step.Status.CANCELLED, options__then="filled").exists():
             return ()  # Too many approvals are waiting.
         read = [
-            pk for options in self.steps("rows").values_list("options", flat=True) for pk in options["rows"]
+            pk for step in self.steps("rows").only("run", "options") for pk in Options.of(step).rows or ()
         ]
         done = self.run.steps.filter(options__then__in=("filled", "skipped")).values_list("key", flat=True)
         passed = {*done, *self.busy()}
         waiting = [pk for pk in read if f"row:{pk}" not in passed]
         if row := self.matching().filter(pk__in=waiting).first():
             return [self._judge(row, lease)]
-        room = self.settings["per_run"] - len(read)
+        room = self.settings.per_run - len(read)
         if due := list(islice(self._due(passed | {f"row:{pk}" for pk in read}), room)):
-            note = self.settings["note"]
+            note = self.settings.note
             opening = [self.read_note(note)] if note and not read else []
-            return [*opening, self.read_rows(self.settings["query"], len(due), then="rows", rows=due)]
+            return [*opening, self.read_rows(self.settings.query, len(due), Options(then="rows", rows=due))]
         return self._report()
 
     def outcome(self) -> str:
@@ -71,7 +152,7 @@ class Fill(Routine):
             return f"No row of {self.table} needs filling."
         full = (
             " The rest wait for the next run."
-            if filled == self.settings["per_run"] and any(self._due(set()))
+            if filled == self.settings.per_run and any(self._due(set()))
             else ""
         )
         return f"Filled {counted(filled, 'row')} of {self.table}.{full}"
@@ -79,8 +160,8 @@ class Fill(Routine):
     def _fingerprint(self, row: Row) -> str:
         """Changes when the owner edits what the model sees or writes, or the settings."""
         cells = row.values(self.columns)
-        named = [*self.shown, *(blank.column for blank in self.blanks), *dict(pairs_in(self.settings["set"]))]
-        return digest_of([cells[name] for name in (*named, self.settings["url_column"]) if name])
+        named = [*self.shown, *(blank.column for blank in self.blanks), *dict(pairs_in(self.settings.set))]
+        return digest_of([cells[name] for name in (*named, self.settings.url_column) if name])
 
     def _circumstances(self, row: Row) -> str:
         """A row that was set aside is worth another try under another model or other settings."""
@@ -92,45 +173,45 @@ class Fill(Routine):
         rows = self.matching()
         if self.carries_on:
             decided = self.run.steps.get(number=1)
-            rows = rows.filter(pk=decided.options["row"]) if decided.tool == "web_fetch" else rows.none()
-        filled, failing = self.state.under("filled:"), self.state.under("failing:")
+            rows = rows.filter(pk=Filling.of(decided).row) if decided.tool == "web_fetch" else rows.none()
+        filled, failing = self.state.under("filled:", Filled), self.state.under("failing:", Failing)
         for row in rows.iterator(chunk_size=500):
             key = f"row:{row.pk}"
-            if key in passed or (key in filled and filled[key]["as"] == self._fingerprint(row)):
+            if key in passed or (key in filled and filled[key].fingerprint == self._fingerprint(row)):
                 continue
             if key not in failing or not self._is_set_aside(row, failing[key]):
                 yield row.pk
 
-    def _is_set_aside(self, row: Row, failures: dict[str, int | str]) -> bool:
-        return int(failures["count"]) >= FAILURES_TO_TELL and failures["under"] == self._circumstances(row)
+    def _is_set_aside(self, row: Row, failures: Failing) -> bool:
+        return failures.count >= FAILURES_TO_TELL and failures.under == self._circumstances(row)
 
     def after_rows(self, step: Step, read: RowsRead | None) -> Calls:
         if read is None or self.carries_on:
             return ()
-        optional = self.settings["read_pages"] == "if_needed"
-        urls = ((row, address_in(self.text_of(row, "url_column"))) for row in read.rows)
+        optional = self.settings.read_pages == "if_needed"
+        urls = ((row, address_in(self.text_of(row, self.settings.url_column))) for row in read.rows)
         return spread(
-            self.fetch(url, key=f"row:{row.pk}", then="paged", skim="text", row=row.pk, unasked=optional)
+            self.fetch(url, f"row:{row.pk}", Filling(then="paged", skim="text", row=row.pk, unasked=optional))
             for row, url in urls
             if url and not (optional and self._length(row) >= LITTLE_TEXT)
         )
 
     def _length(self, row: Row) -> int:
         cells = self.cells(row)
-        return sum(len(as_text(cells[name])) for name in self.shown if name != self.settings["url_column"])
+        return sum(len(as_text(cells[name])) for name in self.shown if name != self.settings.url_column)
 
     def after_paged(self, step: Step, result: Result | None) -> Calls:
         """Without the page that it must read, the model would make the values up."""
-        if step.status == Step.Status.DONE or self.settings["read_pages"] == "if_needed":
+        if step.status == Step.Status.DONE or self.settings.read_pages == "if_needed":
             return
-        if declined(step):
-            self.state.put(f"declined:{step.key}", {"url": step.args["url"]})
-        skip = self._skip(step.options["row"], f"Its page could not be read. {error_of(step)}")
-        yield with_options(skip, blameless=step.status == Step.Status.CANCELLED)
+        self.note_if_declined(step)
+        reason = f"Its page could not be read. {error_of(step)}"
+        yield self._skip(Filling.of(step).row, reason, blameless=step.status == Step.Status.CANCELLED)
 
-    def _skip(self, pk: int, reason: str) -> Call:
+    def _skip(self, pk: int, reason: str, *, blameless: bool = False) -> Call:
         args = {"table": self.table.name, "row": pk, "reason": reason}
-        return call("row_skip", args, key=f"row:{pk}", then="skipped", unasked=True)
+        options = Filling(then="skipped", unasked=True, blameless=blameless)
+        return Call("row_skip", args, key=f"row:{pk}", options=options)
 
     def _judge(self, row: Row, lease: Lease) -> Call:
         key, steps = f"row:{row.pk}", self.run.steps.filter(status=Step.Status.DONE)
@@ -140,7 +221,7 @@ class Fill(Routine):
             narrowed_step.page_read(s.result, s.args["url"]) for s in steps.filter(key=key, tool="web_fetch")
         ]
         wanted = "; ".join(f"{blank.column} ({blank.words})" for blank in self.blanks)
-        by = f", going by the note {self.settings['note']}" if self.settings["note"] else ""
+        by = f", going by the note {self.settings.note}" if self.settings.note else ""
         schemas = {blank.column: blank.schema for blank in self.blanks}
         try:
             asked = narrowed_step.ask(
@@ -150,20 +231,20 @@ class Fill(Routine):
                 columns=list(dict.fromkeys([*self.shown, *schemas])),
                 reads=reads,
                 choices={"table_update": narrowed_step.update_schema(self, row, schemas)},
-                tools=["web_fetch"] if self.settings["url_column"] else [],
+                tools=["web_fetch"] if self.settings.url_column else [],
                 tidy=self._tidy,
             )
         except (NoValidStep, Overflow) as error:
             return self._skip(row.pk, str(error))
-        made = self.update(row, asked.args["values"] | dict(pairs_in(self.settings["set"])), then="filled")
-        return as_asked(made, asked)
+        values = asked.args["values"] | dict(pairs_in(self.settings.set))
+        return as_asked(self.update(row, values, Options(then="filled")), asked)
 
     def _tidy(self, args: Args) -> Args:
         args = narrowed_step.without_nulls(args)
         if not isinstance(args.get("values"), dict):
             return args
         blanks = {name_key(blank.column): blank for blank in self.blanks}
-        ours = {name_key(column) for column, _ in pairs_in(self.settings["set"])}
+        ours = {name_key(column) for column, _ in pairs_in(self.settings.set)}
         given = {name: value for name, value in args["values"].items() if name_key(name) not in ours}
         return args | {
             "values": {
@@ -176,39 +257,45 @@ class Fill(Routine):
             self.state.put(f"failing:{step.key}", None)
             # It still matches if the model knew no value, or the owner refused it.
             row = self.matching().filter(pk=step.args["row"]).first()
-            self.state.put(f"filled:{step.key}", {"as": self._fingerprint(row)} if row else None)
+            self.state.put(f"filled:{step.key}", Filled(fingerprint=self._fingerprint(row)) if row else None)
         elif step.status == Step.Status.FAILED and error_of(step) != wire.CONFLICT:
             self._count_failure(step, error_of(step))
         return ()
 
     def after_skipped(self, step: Step, result: Result | None) -> Calls:
-        if not step.options.get("blameless"):
+        if not Filling.of(step).blameless:
             self._count_failure(step, step.args["reason"])
         return ()
 
     def _count_failure(self, step: Step, reason: str) -> None:
         if row := self.row(step.args["row"]):
-            earlier, under = self.state.get(f"failing:{step.key}"), self._circumstances(row)
-            count = earlier["count"] + 1 if earlier.get("under") == under else 1
-            self.state.put(f"failing:{step.key}", {"count": count, "under": under, "reason": reason})
+            earlier, under = self.state.get(f"failing:{step.key}", Failing), self._circumstances(row)
+            count = earlier.count + 1 if earlier and earlier.under == under else 1
+            self.state.put(f"failing:{step.key}", Failing(count=count, under=under, reason=reason))
 
     def _report(self) -> Iterator[Call]:
         """One task lists the rows that are set aside, for as long as there are any."""
         if self.run.steps.filter(key="aside").exists() or self.is_busy("aside"):
             return
-        failing = {int(pk): fact for pk, fact in self.state.under("failing:row:").items()}
+        failing = {int(pk): fact for pk, fact in self.state.under("failing:row:", Failing).items()}
         rows = (row for batch in batches(failing) for row in self.matching().filter(pk__in=batch))
         aside = [row for row in rows if self._is_set_aside(row, failing[row.pk])]
         if not aside:
             yield from self.close("aside", "No row is set aside any more.")
-        elif {row.pk for row in aside} - set(self.state.get("aside").get("rows", ())):
+        elif {row.pk for row in aside} - set((self.state.get("aside", Told) or Told()).rows):
             lines = [
-                f"Row {row.pk}, {self._label(row)}: {failing[row.pk]['reason']}"
-                for row in aside[-MAX_LISTED:]
+                f"Row {row.pk}, {self._label(row)}: {failing[row.pk].reason}" for row in aside[-MAX_LISTED:]
             ]
             advice = f"Each failed {FAILURES_TO_TELL} times. Fill it in, or edit it to have it tried again."
             title = f"{self.run.agent} set aside {counted(len(aside), 'row')} of {self.table}"
-            yield self.tell("aside", title, "\n".join([advice, *lines]), rows=[row.pk for row in aside])
+            yield self.tell(
+                "aside", title, "\n".join([advice, *lines]), fact=Told(rows=[row.pk for row in aside])
+            )
 
     def _label(self, row: Row) -> str:
         return shorten(one_line(next(filter(None, map(as_text, self.cells(row).values())), "")), 80)
+
+
+FILL = Routine(
+    name="fill", about="Fill: have the model fill in columns, row by row", settings=FillSettings, steps=Fill
+)

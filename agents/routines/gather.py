@@ -1,21 +1,29 @@
 """Gather: from the sources listed in a note to new rows of a table."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Annotated
 
+from django import forms
 from django.db.models import Q
 
 from agents.drivers.driver import Call
 from agents.models import SeenItem, Step
 from agents.models.runs import OPEN, Run
+from agents.routines import fields
 from agents.routines.addresses import sources_in
-from agents.routines.base import Calls, Routine, call, settled, spread
 from agents.routines.fields import pairs_in
 from agents.routines.item_identity import Identity, identities
-from agents.routines.state import Fact, digest_of
+from agents.routines.routine import Routine
+from agents.routines.settings import Settings
+from agents.routines.state import digest_of
+from agents.routines.turn import Calls, Told, Turn, in_columns, settled, spread
 from agents.runs.leases import Lease
+from agents.runs.options import Options, Validators
 from agents.tools import provenance
 from agents.tools.results import NoteRead, PageRead, Result
 from agents.tools.routine_fetch import items_of
+from agents.tools.source_lists import SourceList
 from agents.web.address import host_of
 from agents.web.feeds import Item
 from agents.web.page import Kind
@@ -31,10 +39,82 @@ MAX_EXCERPT = 600
 Found = tuple[Item, Identity]
 
 
-class Gather(Routine):
+@dataclass(frozen=True)
+class GatherSettings(Settings):
+    sources: Annotated[
+        str,
+        fields.NoteField(
+            label="Note with the sources",
+            initial="Sources",
+            help_text="A feed, a site or a list on each line.",
+        ),
+    ]
+    table: Annotated[str, fields.TableField(label="Table to add to")]
+    title_column: Annotated[str, fields.output("the title", "title", required=True)]
+    url_column: Annotated[str, fields.output("the address", "url", required=True)]
+    source_column: Annotated[str, fields.output("the source", "source", help_text=fields.OPTIONAL)]
+    published_column: Annotated[str, fields.output("the date", "published")]
+    text_column: Annotated[
+        str, fields.output("the excerpt", help_text="The start of the item's text, where a feed gives one.")
+    ]
+    set: Annotated[
+        str,
+        fields.ValuesField(label="Also set", required=False, help_text="On each new row, like status: new."),
+    ]
+    containing: Annotated[
+        str,
+        forms.CharField(
+            label="Only items containing",
+            required=False,
+            max_length=500,
+            help_text="Words between commas, such as /jobs/ or python. "
+            "One must be in the title or the address.",
+        ),
+    ]
+    find_feeds: Annotated[
+        bool,
+        forms.BooleanField(
+            label="Read a site's feed in place of its page",
+            initial=True,
+            required=False,
+            help_text="Turn it off if a page of listings leads to the site's blog.",
+        ),
+    ]
+    per_source: Annotated[
+        int,
+        fields.limit("Most from one source in a run", 10, 500, "A new source's older items are left out."),
+    ]
+    per_run: Annotated[int, fields.limit("Most in a run", 100, 5_000, "The rest wait for the next run.")]
+    hand_to: Annotated[str, fields.TeammateField(label="Hand new rows to", required=False)]
+
+    def source_list(self) -> SourceList:
+        return SourceList(table=self.table, note=self.sources)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(Validators):
+    """Where a source was last read, and under which settings."""
+
+    url: str = ""
+    filters: tuple[str, bool] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fetching(Options):
+    source: str  # As the owner listed it.
+    discovered: bool = False  # It is the feed that the source's page advertised.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adding(Options):
+    digests: list[str] = field(default_factory=list, metadata={"alias": "marks"})  # Of the items.
+    known: Source = Source()
+
+
+class Gather(Turn[GatherSettings]):
     def next_calls(self, lease: Lease) -> Calls:
         if not self.run.steps.exists():
-            return [self.read_note(self.settings["sources"], "sources")]
+            return [self.read_note(self.settings.sources, "sources")]
         return self._hand_over()
 
     def outcome(self) -> str:
@@ -57,74 +137,81 @@ class Gather(Routine):
         busy = self.busy()
         due = [(key, url) for key, url in list(sources.items())[:MAX_SOURCES] if key not in busy]
         yield from spread(self._open(key, url) for key, url in due)
-        for key in self.state.under("trouble:").keys() - sources.keys():
+        for key in self.state.under("trouble:", Told).keys() - sources.keys():
             yield from self.recovered(key, "It is no longer one of the sources.")
 
     def _open(self, key: str, source: str) -> Call:
-        known = self.state.get(key)
-        known = known if known.get("filters") == self._filters else {}
-        url = known.get("url", source)
-        return self.fetch(url, key=key, then="fetched", skim="items", known=known, source=source)
+        known = self.state.get(key, Source)
+        known = known if known and known.filters == self._filters else Source()
+        options = Fetching(then="fetched", skim="items", validators=known, source=source)
+        return self.fetch(known.url or source, key, options)
 
     @property
-    def _filters(self) -> list[object]:
-        """Under other settings a source counts as new, since an unchanged page then holds other items."""
-        return [self.settings["containing"], self.settings["find_feeds"]]
+    def _filters(self) -> tuple[str, bool]:
+        """Returns the settings whose change makes a source new, since its page then holds other items."""
+        return self.settings.containing, self.settings.find_feeds
 
     def after_fetched(self, step: Step, read: PageRead | None) -> Calls:
-        source, known = step.options["source"], self.state.get(step.key)
+        options, known = Fetching.of(step), self.state.get(step.key, Source)
+        source = options.source
         if read is None:
             if known and step.status == Step.Status.FAILED:
                 # The site may have moved its feed, so the next run starts from the owner's address.
-                self.state.put(step.key, {"filters": known["filters"]})
+                self.state.put(step.key, Source(filters=known.filters))
             yield from self.fetch_failed(step, f"the source {source}")
             return
         page = read.page
-        if page and page.feeds and self.settings["find_feeds"] and not step.options.get("discovered"):
+        if page and page.feeds and self.settings.find_feeds and not options.discovered:
             provenance.learn_from_page(page.url, page.feeds[:1])
             yield self.fetch(
-                page.feeds[0], key=step.key, then="fetched", skim="items", source=source, discovered=True
+                page.feeds[0],
+                step.key,
+                Fetching(then="fetched", skim="items", source=source, discovered=True),
             )
         elif page and not items_of(page) and page.kind is not Kind.FEED:
             problem = "It is neither a feed nor a page of links."
             self.remark(step, f"Nothing to gather at {source}: {problem}")
             yield from self.failed(step.key, f"Can't read the source {source}", f"{problem}\n{page.url}")
         else:
-            yield from self._take(step, read, first=known.get("filters") != self._filters)
+            yield from self._take(step, source, read, first=not known or known.filters != self._filters)
             yield from self.recovered(step.key)
 
-    def _take(self, step: Step, read: PageRead, *, first: bool) -> Iterator[Call]:
+    def _take(self, step: Step, source: str, read: PageRead, *, first: bool) -> Iterator[Call]:
         if read.page is None:
             return
-        found, cap = self._wanted(step.options["source"], items_of(read.page)), self.settings["per_source"]
+        found, cap = self._wanted(source, items_of(read.page)), self.settings.per_source
         if first and (archive := found[cap:]):
             found = found[:cap]
-            newest = {mark for _, identity in found for mark in identity.known_by}
-            self._remember({mark for _, identity in archive for mark in identity.leaves} - newest, step.key)
+            newest = {digest for _, identity in found for digest in identity.known_by}
+            self._remember(
+                {digest for _, identity in archive for digest in identity.leaves} - newest, step.key
+            )
             self.remark(
                 step, f"Left out {counted(len(archive), 'older item')} of the new source {read.asked}"
             )
         new = self._unseen(step.key, found)
-        room = self.settings["per_run"] - self._rows(Step.Status.PENDING, Step.Status.DONE, Step.Status.HELD)
+        room = self.settings.per_run - self._rows(Step.Status.PENDING, Step.Status.DONE, Step.Status.HELD)
         taken = new[: max(0, min(room, cap))]
-        known: Fact = {"url": read.asked, "filters": self._filters}
+        known = Source(url=read.asked, filters=self._filters)
         if waiting := len(new) - len(taken):
             self.remark(step, f"Left for the next run: {counted(waiting, 'item')} of {read.asked}")
         else:
-            known |= read.validators
+            known = replace(known, **asdict(read.validators))
         if not taken:
             self.state.put(step.key, known)
             return
         provenance.learn_from_page(read.url, [item.url for item, _ in taken if item.url])
         name = (read.page.kind is Kind.FEED and one_line(read.title)) or host_of(read.url)
-        rows = [self._row(item, name, step.options["source"]) for item, _ in taken]
-        marks = sorted({mark for _, identity in taken for mark in identity.leaves})
+        rows = [self._row(item, name, source) for item, _ in taken]
+        digests = sorted({digest for _, identity in taken for digest in identity.leaves})
         args = {"table": self.table.name, "rows": rows}
-        yield call("table_add", args, key=step.key, then="added", marks=marks, known=known)
+        yield Call(
+            "table_add", args, key=step.key, options=Adding(then="added", digests=digests, known=known)
+        )
 
     def _wanted(self, source: str, items: Sequence[Item]) -> list[Found]:
         """Newest first, or else in the source's own order."""
-        words = [word for word in map(fold, self.settings["containing"].split(",")) if word]
+        words = [word for word in map(fold, self.settings.containing.split(",")) if word]
         found = [
             (item, identity)
             for item, identity in zip(items, identities(source, items), strict=True)
@@ -137,8 +224,8 @@ class Gather(Routine):
     def _unseen(self, key: str, found: Sequence[Found]) -> list[Found]:
         """Each once. Those that another source is about to add count as seen."""
         own = SeenItem.objects.filter(Q(source="") | Q(source=key), table=self.table)
-        seen = {mark for other in self.unfinished() for mark in other.options.get("marks", ())}
-        for batch in batches({mark for _, identity in found for mark in identity.known_by}):
+        seen = {digest for other in self.unfinished() for digest in Adding.of(other).digests}
+        for batch in batches({digest for _, identity in found for digest in identity.known_by}):
             seen.update(own.filter(digest__in=batch).values_list("digest", flat=True))
         typed = self._already_there([item for item, identity in found if seen.isdisjoint(identity.known_by)])
         new = []
@@ -156,32 +243,37 @@ class Gather(Routine):
 
     def _already_there(self, items: Sequence[Item]) -> set[tuple[str, str]]:
         """The address of each row that has one of theirs, alone and with its title. Such as imported rows."""
-        column = next(c for c in self.columns if c.name == self.settings["url_column"])
+        column = next(c for c in self.columns if c.name == self.settings.url_column)
         there: set[tuple[str, str]] = set()
         for batch in batches({fold(item.url)[: Cell.HEAD] for item in items}):
             cells = Cell.objects.filter(column=column, head__in=batch, row__deleted=False)
             for cell in cells.select_related("row").prefetch_related("row__cells"):
-                there |= {(cell.folded, ""), (cell.folded, fold(self.text_of(cell.row, "title_column")))}
+                there |= {
+                    (cell.folded, ""),
+                    (cell.folded, fold(self.text_of(cell.row, self.settings.title_column))),
+                }
         return there
 
     def _row(self, item: Item, name: str, source: str) -> dict[str, Value]:
-        day = item.published and item.published.replace(microsecond=0).isoformat()
-        return self.by_column(
-            title=shorten(item.title, MAX_TITLE),
-            url=item.url or source,
-            source=shorten(name, 100),
-            published=day or "",
-            text=shorten(one_line(item.summary), MAX_EXCERPT),
-        ) | dict(pairs_in(self.settings["set"]))
+        settings, day = self.settings, item.published and item.published.replace(microsecond=0).isoformat()
+        values = {
+            settings.title_column: shorten(item.title, MAX_TITLE),
+            settings.url_column: item.url or source,
+            settings.source_column: shorten(name, 100),
+            settings.published_column: day or "",
+            settings.text_column: shorten(one_line(item.summary), MAX_EXCERPT),
+        }
+        return in_columns(values | dict(pairs_in(settings.set)))
 
     def after_added(self, step: Step, result: Result | None) -> Calls:
         if settled(step):
-            self._remember(step.options["marks"])
-            self.state.put(step.key, step.options["known"])
+            options = Adding.of(step)
+            self._remember(options.digests)
+            self.state.put(step.key, options.known)
         return ()
 
-    def _remember(self, marks: Iterable[str], source: str = "") -> None:
-        seen = (SeenItem(table=self.table, digest=mark, source=source) for mark in marks)
+    def _remember(self, digests: Iterable[str], source: str = "") -> None:
+        seen = (SeenItem(table=self.table, digest=digest, source=source) for digest in digests)
         SeenItem.objects.bulk_create(seen, ignore_conflicts=True)
 
     def _rows(self, *statuses: Step.Status) -> int:
@@ -189,7 +281,7 @@ class Gather(Routine):
         return sum(len(args["rows"]) for args in adds.values_list("args", flat=True))
 
     def _hand_over(self) -> Iterator[Call]:
-        added, to = self._rows(Step.Status.DONE), self.settings["hand_to"]
+        added, to = self._rows(Step.Status.DONE), self.settings.hand_to
         if not added or not to or self.is_busy("handoff"):
             return
         if self.run.steps.filter(key="handoff", tool="task_add").exists():
@@ -202,3 +294,11 @@ class Gather(Routine):
                 yield from self.close("handoff", "A newer task took its place.")
         details = f"{self.run.agent} added {counted(added, 'row')} to {self.table}."
         yield self.tell("handoff", f"New rows in {self.table}", details, to=to)
+
+
+GATHER = Routine(
+    name="gather",
+    about="Gather: add what is new in feeds and lists of links to a table",
+    settings=GatherSettings,
+    steps=Gather,
+)

@@ -49,21 +49,21 @@ def identities(source: str, items: Sequence[Item]) -> list[Identity]:
 
     def identity(item: Item, page: str, anchor: str) -> Identity:
         title, published = fold(item.title), item.published and item.published.isoformat()
-        marks = {digest_of(page or source, title, published)}
+        digests = {digest_of(page or source, title, published)}
         # A short GUID may be only the item's position in the feed.
         if item.guid and guids[item.guid] == 1 and (published or (len(items) > 1 and len(item.guid) > 3)):
-            marks.add(digest_of("guid", source, item.guid, published))
+            digests.add(digest_of("guid", source, item.guid, published))
         home = canonical(source)
         is_own = not anchor and page in ("", home, home.partition("/")[0])
         if is_own or len(titles[page, anchor]) >= GENERAL_LINK:
             if item.guid:
-                marks.add(digest_of("titled", source, item.guid, title))
-            return Identity(frozenset(marks), frozenset(marks), general=True)
+                digests.add(digest_of("titled", source, item.guid, title))
+            return Identity(frozenset(digests), frozenset(digests), general=True)
         # A changelog's entries differ only in their anchors, and so do an application's routes.
         by_anchor = len(anchors[page]) > 1 or anchor.startswith(("/", "!"))
         own = digest_of(page, anchor) if by_anchor else digest_of(page)
         return Identity(
-            frozenset({*marks, own}), frozenset({*marks, digest_of(page), digest_of(page, anchor)})
+            frozenset({*digests, own}), frozenset({*digests, digest_of(page), digest_of(page, anchor)})
         )
 
     return [identity(item, *place) for item, place in zip(items, places, strict=True)]

@@ -11,18 +11,19 @@ from typing import Any
 from jsonschema import Draft202012Validator
 
 from agents.drivers.driver import Call
-from agents.drivers.model_request import ask_for_step, server_of
+from agents.drivers.model_request import ask_for_step
+from agents.drivers.prompt import tool_lines
 from agents.models import Step
-from agents.routines.base import Routine
-from agents.runs import lifecycle
+from agents.routines.turn import Turn
+from agents.runs import lifecycle, statements
 from agents.runs.leases import Lease
 from agents.step_format import wire
-from agents.step_format.cutting import fit
+from agents.step_format.cutting import Payload, fit
 from agents.step_format.parsing import Args, InvalidStep, Proposal, conform
 from agents.step_format.schema import Schema, closed, step_of
 from agents.step_format.wire import message
-from workspace import clock, preferences
-from workspace.models import Memory, Row
+from workspace import clock
+from workspace.models import Row
 
 MAX_NOTE = 6_000
 
@@ -31,39 +32,37 @@ MAX_NOTE = 6_000
 class Read:
     tool: str
     args: Args
-    result: dict[str, Any]
+    result: Payload
 
 
 def note_read(step: Step) -> Read:
     return Read(step.tool, step.args, fit(step.result, MAX_NOTE))
 
 
-def page_read(result: dict[str, Any], url: str) -> Read:
+def page_read(result: Payload, url: str) -> Read:
     return Read("web_fetch", {"url": url}, fit(result, wire.MAX_RESULT))
 
 
-def rows_read(routine: Routine, rows: Sequence[Row], columns: Sequence[str], *, length: int) -> Read:
+def rows_read(turn: Turn[Any], rows: Sequence[Row], columns: Sequence[str], *, length: int) -> Read:
     """Each row is cut to `length` characters."""
-    table = routine.table.name
+    table = turn.table.name
     listed = [
         fit({"version": row.version} | {name: cells[name] for name in columns}, length)
-        for row, cells in zip(rows, map(routine.cells, rows), strict=True)
+        for row, cells in zip(rows, map(turn.cells, rows), strict=True)
     ]
     shown = [{"row": row.pk} | cells | {"row": row.pk} for row, cells in zip(rows, listed, strict=True)]
-    args = {"table": table, "query": routine.settings["query"] or None, "limit": len(rows)}
+    args = {"table": table, "query": turn.settings.row_query() or None, "limit": len(rows)}
     return Read(
         "table_read", args, {"table": table, "columns": list(columns), "total": len(rows), "rows": shown}
     )
 
 
-def update_schema(routine: Routine, row: Row, values: Mapping[str, Schema]) -> Schema:
-    return closed(
-        {"table": {"const": routine.table.name}, "row": {"const": row.pk}, "values": closed(values)}
-    )
+def update_schema(turn: Turn[Any], row: Row, values: Mapping[str, Schema]) -> Schema:
+    return closed({"table": {"const": turn.table.name}, "row": {"const": row.pk}, "values": closed(values)})
 
 
 def ask(
-    routine: Routine,
+    turn: Turn[Any],
     lease: Lease,
     *,
     job: str,
@@ -78,20 +77,16 @@ def ask(
 
     Raises ServerBusy, a ModelError or NoValidStep.
     """
-    server = server_of(routine.context.agent)
-    lease.take_slot(server.lane, server.parallel)
-    began = (routine.run.started_at or clock.now()).astimezone(preferences.zone())
-    trigger = wire.defuse(wire.TRIGGERS["schedule"].format(text=job))
-    now = {"time": began.isoformat(timespec="seconds"), "weekday": wire.WEEKDAYS[began.weekday()]}
+    server = turn.context.setup.server
+    lease.take_slot(server)
+    began = (turn.run.started_at or clock.now()).astimezone(turn.context.setup.zone)
     listed = {"finish", *tools, *choices, *(read.tool for read in reads)}
     messages = [
-        message("system", _system(routine, columns, reads, sorted(listed))),
-        message("user", wire.NOW.format(trigger=trigger, **now)),
+        message("system", _system(turn, columns, reads, listed)),
+        message("user", wire.first_message(began, "schedule", text=job)),
     ]
     for read in reads:
-        step = {"thought": "", "tool": read.tool, "args": read.args}
-        messages.append(message("assistant", wire.dumps(step)))
-        messages.append(message("user", wire.TOOL_RESPONSE.format(result=wire.dumps(read.result))))
+        messages += [wire.step_message("", read.tool, read.args), wire.result_message(read.result)]
 
     def checked(proposal: Proposal) -> Args:
         if proposal.tool not in choices:
@@ -104,22 +99,21 @@ def ask(
     return ask_for_step(server, messages, schema, check=checked, lease=lease)
 
 
-def _system(routine: Routine, columns: Sequence[str], reads: Sequence[Read], tools: Sequence[str]) -> str:
-    agent, table = routine.context.agent, routine.table
-    memories = list(Memory.live.filter(member=agent.member).order_by("-id")[: wire.MAX_MEMORIES])
+def _system(turn: Turn[Any], columns: Sequence[str], reads: Sequence[Read], tools: set[str]) -> str:
+    agent, table = turn.context.agent, turn.table
+    memories = statements.memories(agent.member)[: wire.MAX_MEMORIES]
     if table.untrusted or any(memory.untrusted for memory in memories):
-        lifecycle.distrust(routine.run)
-    fields = {
-        "name": agent.name,
-        "role": agent.role,
-        "tables": wire.TABLE.format(name=table.name, count=table.row_count, columns=", ".join(columns)),
-        "notes": "; ".join(read.args["title"] for read in reads if read.tool == "note_read"),
-        "team": "",
-        "memory": "\n".join(f"- {memory.text}" for memory in memories),
-        "rules": "",
-        "tools": "\n".join(f"- {wire.TOOL_LINES[tool]}" for tool in tools),
-    }
-    return wire.SYSTEM.format(**{name: wire.defuse(text) or wire.NONE for name, text in fields.items()})
+        lifecycle.distrust(turn.run)
+    return wire.system_message(
+        name=agent.name,
+        role=agent.role,
+        tables=wire.TABLE.format(name=table.name, count=table.row_count, columns=", ".join(columns)),
+        notes="; ".join(read.args["title"] for read in reads if read.tool == "note_read"),
+        team="",
+        memory=wire.listed(memory.text for memory in memories),
+        rules="",
+        tools=tool_lines(tools),
+    )
 
 
 def without_nulls(args: Args) -> Args:

@@ -1,122 +1,111 @@
-"""A routine's settings against the workspace as it stands: following renames, and what is missing."""
+"""An agent's routine against the workspace as it stands: following renames, and what is missing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
 from django.db import transaction
 
 from agents.models import Agent
-from agents.routines.fields import (
-    ColumnsField,
-    NoteField,
-    QueryField,
-    TeammateField,
-    named,
-    respelt_query,
-)
-from agents.routines.forms import FORMS, Settings
-from policies.models import Access
+from agents.routines.fields import ColumnsField, NoteField, QueryField, TeammateField, respelt_query
+from agents.routines.routine import ROUTINES
+from agents.routines.settings import Settings
+from agents.tools.source_lists import SourceList
 from policies.scopes import Scope, scope_of
-from workspace import clock, preferences
+from workspace.errors import Refused
 from workspace.history import by_owner
-from workspace.models import Member, Note, Table
-from workspace.notes import create_note, find_note
+from workspace.models import Member, Table, named
+from workspace.notes import create_note, find_note, note_called
 from workspace.query import readings
-from workspace.tables import add_column, create_table, find_table
+from workspace.tables import add_column, create_table, table_called
 from workspace.text import name_key
 
 
-def table_called(name: str) -> Table | None:
-    return find_table(name) or named(Table.live.exclude(former_keys=[]), name)
+def checked_settings(kind: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the settings as they are stored, with the default for each one that is left out."""
+    if kind not in ROUTINES:
+        raise Refused(f"There is no routine called {kind}. The routines are {', '.join(ROUTINES)}.")
+    fields = ROUTINES[kind].form.base_fields
+    for name, value in given.items():
+        if name not in fields:
+            raise Refused(f"{kind} has no setting {name}. It has {', '.join(fields)}.")
+        if isinstance(value, list | dict):
+            raise Refused(f"{name}: Give text, a number, true or false.")
+    form = ROUTINES[kind].form({name: field.initial for name, field in fields.items()} | dict(given))
+    for name, errors in form.errors.items():
+        raise Refused(f"{name}: {errors[0]}")
+    return form.cleaned_data
 
 
-def note_called(title: str) -> Note | None:
-    return find_note(title) or named(Note.live.exclude(former_keys=[]).defer("body"), title)
+def _stored_settings(agent: Agent) -> Settings:
+    routine, stored = ROUTINES[agent.routine], agent.routine_settings
+    fields = routine.form.base_fields
+    return routine.settings(**{name: stored.get(name, field.initial or "") for name, field in fields.items()})
 
 
 def settings_of(agent: Agent) -> Settings:
-    """With each table, column, note and teammate under the name that it has now."""
-    return settings_for(agent, table_called(agent.routine_settings["table"]))
+    return settings_and_table(agent)[0]
 
 
-def settings_for(agent: Agent, table: Table | None) -> Settings:
-    fields = FORMS[agent.routine].base_fields
-    settings = {name: agent.routine_settings.get(name, field.initial or "") for name, field in fields.items()}
+def settings_and_table(agent: Agent) -> tuple[Settings, Table | None]:
+    """Returns the settings, with each table, column, note and teammate under the name that it has now."""
+    stored = _stored_settings(agent)
+    table = table_called(stored.table)
     columns = table.columns if table else []
     renames = {key: c.name for c in columns for key in c.former_keys if named(columns, key) == c}
-    for name, field in fields.items():
-        value = settings[name]
-        if isinstance(field, ColumnsField):
-            value = field.respelt(value, lambda typed: str(named(columns, typed) or typed))
-        elif isinstance(field, QueryField):
-            value = respelt_query(value, renames)
-        elif isinstance(field, NoteField) and value:
-            value = str(note_called(value) or value)
-        elif isinstance(field, TeammateField) and value:
-            value = str(named(Member.live.all(), value) or value)
-        settings[name] = value
-    return settings | {"table": table.name if table else settings["table"]}
+    now = {"table": table.name if table else stored.table}
+    for name, field, value in stored.of_kind(ColumnsField):
+        now[name] = field.respelt(value, lambda typed: str(named(columns, typed) or typed))
+    now |= {name: respelt_query(query, renames) for name, _, query in stored.of_kind(QueryField)}
+    now |= {name: str(note_called(title) or title) for name, _, title in stored.of_kind(NoteField)}
+    now |= {name: str(named(Member.live.all(), to) or to) for name, _, to in stored.of_kind(TeammateField)}
+    return replace(stored, **now), table
 
 
-def columns_used(kind: str, settings: Settings) -> dict[str, bool]:
-    """Each column that the settings name, and whether the routine writes to it."""
-    used: dict[str, bool] = {}
-    for name, field in FORMS[kind].base_fields.items():
-        for column in field.columns(settings[name]) if isinstance(field, ColumnsField) else ():
-            used[column] = used.get(column, False) or getattr(field, "written", False)
-    return used
-
-
-def notes_used(kind: str, settings: Settings) -> list[str]:
-    fields = FORMS[kind].base_fields
-    return [settings[name] for name in fields if isinstance(fields[name], NoteField) and settings[name]]
-
-
-def digest_title(settings: Settings) -> str:
-    return f"{settings['title']} {clock.now().astimezone(preferences.zone()).date()}"
+def source_lists() -> list[SourceList]:
+    """Returns the owner's lists, under the names that they had when their routines were saved."""
+    lists = (_stored_settings(agent).source_list() for agent in Agent.live.exclude(routine=""))
+    return [one for one in lists if one and one.owners]
 
 
 def problems(agent: Agent) -> str:
-    """Why its routine can't run as it is. Empty if it can."""
-    table = table_called(agent.routine_settings["table"])
-    return " ".join(problems_with(agent.routine, settings_for(agent, table), table, scope_of(agent.member)))
+    """Returns why its routine can't run as it is, or "" if it can."""
+    return " ".join(problems_with(*settings_and_table(agent), scope_of(agent.member)))
 
 
-def problems_with(kind: str, settings: Settings, table: Table | None, scope: Scope) -> Iterator[str]:
-    for title in notes_used(kind, settings):
+def problems_with(settings: Settings, table: Table | None, scope: Scope) -> Iterator[str]:
+    for title in settings.notes_used():
         if not (note := find_note(title)):
             yield f"There is no note called {title}."
         elif not scope.has_note(note):
             yield f"Its scope doesn't let it read the note {title}."
-    if kind == "digest" and not scope.may_create(Access.Kind.NOTE, digest_title(settings)):
-        yield f"Its scope doesn't let it write the notes “{settings['title']} *”."
+    yield from settings.problems(scope)
     if table is None:
-        yield f"There is no table called {settings['table']}."
+        yield f"There is no table called {settings.table}."
         return
-    for name, written in columns_used(kind, settings).items():
+    for name, written in settings.columns_used().items():
         if not (column := named(table.columns, name)):
             yield f"{table} has no column {name}."
         elif column not in scope.columns(table, write=written):
             yield f"Its scope doesn't let it {'write' if written else 'read'} {name} in {table}."
     # A condition on an unknown column is ignored, and the routine would take every row.
-    for name in readings(settings.get("query", ""), [c.name for c in scope.columns(table)])[
-        0
-    ].ignored_columns:
+    readable = [column.name for column in scope.columns(table)]
+    for name in readings(settings.row_query(), readable)[0].ignored_columns:
         yield f"Its query names {name}, which is not a column of {table} that it may read."
 
 
 @transaction.atomic
 def create_missing(*, agent: Agent) -> list[str]:
-    """Make the table, columns and notes that its settings name. Returns what was made, in words."""
-    settings = settings_of(agent)
-    table, made = find_table(settings["table"]), []
-    wanted = {name_key(name): name for name in columns_used(agent.routine, settings)}
+    """Makes the table, columns and notes that its settings name. Returns what was made, in words."""
+    (settings, table), made = settings_and_table(agent), []
+    wanted = {name_key(name): name for name in settings.columns_used()}
     columns = [name for name in wanted.values() if not table or not named(table.columns, name)]
-    notes = [title for title in notes_used(agent.routine, settings) if not find_note(title)]
+    notes = [title for title in settings.notes_used() if not find_note(title)]
     if not columns and not notes:
         return []
     by = by_owner(f"Set up the routine of {agent}")
     if table is None:
-        made.append(f"the table {create_table(name=settings['table'], columns=columns, by=by)}")
+        made.append(f"the table {create_table(name=settings.table, columns=columns, by=by)}")
     else:
         for name in columns:
             table.refresh_from_db()

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 from hashlib import blake2b
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import transaction
 
 from agents.models import RoutineState, Run, StateChange
+from agents.runs.options import Record
 from workspace.bulk import batches
 
-Fact = dict[str, Any]
+R = TypeVar("R", bound=Record)
+Stored = dict[str, Any] | None
 
 
 def digest_of(*parts: object) -> str:
@@ -17,39 +19,43 @@ def digest_of(*parts: object) -> str:
 
 
 class State:
-    """Good for one turn of a run: it reads each fact once."""
+    """An agent's facts, each a record under a key. It reads each once, so it is good for one turn."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
         self._own = RoutineState.objects.filter(agent=run.agent_id)
-        self._read: dict[str, Fact] = {}
+        self._read: dict[str, Stored] = {}
 
-    def get(self, key: str) -> Fact:
-        """Empty if there is none."""
-        if key not in self._read:
-            self._read[key] = self._own.filter(key=key).values_list("value", flat=True).first() or {}
+    def get(self, key: str, kind: type[R]) -> R | None:
+        return None if (stored := self.stored(key)) is None else kind.read(stored)
+
+    def stored(self, key: str) -> Stored:
+        self.preload([key])
         return self._read[key]
 
     def preload(self, keys: Iterable[str]) -> None:
-        """Read these in bulk, to spare a query for each."""
+        """Reads these facts in bulk, to spare a query for each."""
         for batch in batches(key for key in keys if key not in self._read):
-            found = dict(self._own.filter(key__in=batch).values_list("key", "value"))
-            self._read |= {key: found.get(key, {}) for key in batch}
+            self._read |= dict.fromkeys(batch) | dict(
+                self._own.filter(key__in=batch).values_list("key", "value")
+            )
 
-    def under(self, prefix: str) -> dict[str, Fact]:
-        """The facts whose keys start so, by the rest of the key."""
+    def under(self, prefix: str, kind: type[R]) -> dict[str, R]:
+        """Returns the facts whose keys start so, by the rest of the key."""
         found = self._own.filter(key__startswith=prefix).order_by("pk").values_list("key", "value")
-        return {key.removeprefix(prefix): value for key, value in found}
+        return {key.removeprefix(prefix): kind.read(value) for key, value in found}
 
-    def put(self, key: str, value: Fact | None, *, undoable: bool = False) -> None:
-        """None forgets it."""
-        before = self.get(key) or None
-        if before == value:
-            return
-        self._read[key] = value or {}
-        if undoable:
-            StateChange.objects.create(run=self.run, key=key, before=before, after=value)
-        if not value:
+    def put(self, key: str, fact: Record | None, *, undoable: bool = False) -> None:
+        """Remembers the fact or, with None, forgets it."""
+        before, after = self.stored(key), fact.stored() if fact else None
+        if before != after:
+            self.store(key, after)
+            if undoable:
+                StateChange.objects.create(run=self.run, key=key, before=before, after=after)
+
+    def store(self, key: str, value: Stored) -> None:
+        self._read[key] = value
+        if value is None:
             self._own.filter(key=key).delete()
         else:
             fact = RoutineState(agent_id=self.run.agent_id, key=key, value=value)
@@ -60,10 +66,10 @@ class State:
 
 @transaction.atomic
 def undo_state(*, run: Run) -> None:
-    """Put back the run's cursor and alert state, unless a later run has changed it. Seen items stay seen."""
+    """Puts back the run's cursor and alert state, unless a later run changed it. Seen items stay seen."""
     state = State(run)
     for change in run.state_changes.order_by("-pk"):
-        if (state.get(change.key) or None) == change.after:
-            state.put(change.key, change.before)
+        if state.stored(change.key) == change.after:
+            state.store(change.key, change.before)
     run.state_changes.all().delete()
     run.digested_rows.all().delete()

@@ -4,25 +4,24 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
-from typing import Any
+from datetime import timedelta
 from uuid import uuid4
 
 from django.db import DatabaseError, IntegrityError, connection, transaction
-from django.db.models import F, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.models import Run
+from agents.llm.replies import Reply
+from agents.llm.servers import lane_of
+from agents.models import ModelServer, Run
 from agents.runs import lifecycle, processes
-from workspace import clock, prepared
+from agents.runs.statements import Usage, claim, renew_lease
+from workspace import bulk, clock
 
 log = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=60)
 RENEW_SECONDS = 15
-# These fields are added to, and not set.
-_TOTALS = ("model_calls", "invalid_replies", "tokens_in", "tokens_out", "tokens_cached", "model_seconds")
 
 # This process's leases: whether a thread is still at work under each, or had to drop its run.
 _at_work: dict[str, bool] = {}
@@ -37,87 +36,72 @@ class ServerBusy(Exception):
         self.lane, self.places = lane, places
 
 
-@prepared.update
-def _set(run_id: int, token: str, **fields: Any) -> prepared.Update:
-    totals = {name: F(name) + value for name, value in fields.items() if name in _TOTALS}
-    return Run.objects.filter(pk=run_id, lease=token), fields | totals
-
-
-@prepared.update
-def _claim(run_id: int, now: datetime, **fields: object) -> prepared.Update:
-    # The outer filter is the one that PostgreSQL checks again after waiting for another worker.
-    mine = Run.objects.filter(pk=run_id, lease="", due_at__isnull=False)
-    ready = mine.filter(pk__in=lifecycle.ready(now).filter(pk=run_id))
-    started = Coalesce("started_at", now)
-    return ready, {"status": Run.Status.RUNNING, "notice": "", "lane": "", "started_at": started, **fields}
-
-
 class Lease:
     def __init__(self, run_id: int) -> None:
         self.run_id = run_id
-        self._token = uuid4().hex
+        self.token = uuid4().hex
         self.lane = ""  # The model server at which it has a place.
-        self._uncounted: dict[str, object] = {}
+        self._unsaved = Usage()
 
     def claim(self) -> bool:
-        """Take the run, if it is due and its agent is free."""
+        """Takes the run, if it is due and its agent is free."""
         holder = processes.this_process()
         with suppress(IntegrityError), transaction.atomic():
-            until = timezone.now() + LEASE
-            return bool(_claim(self.run_id, clock.now(), lease=self._token, lease_until=until, holder=holder))
+            return claim(self.run_id, self.token, timezone.now() + LEASE, holder)
         return False
 
-    def update(self, **fields: object) -> None:
-        """Renew the lease and set the run's fields, or raise LeaseLost."""
-        counted, self._uncounted = self._uncounted, {}
-        self._set(**counted | fields)
-
-    def _set(self, **fields: object) -> None:
-        if not _set(self.run_id, self._token, **{"lease_until": timezone.now() + LEASE, **fields}):
-            raise LeaseLost
-
-    def count(self, *, model_name: str, **amounts: float) -> None:
-        """Add a reply to the run's totals. That waits for the next write, so as to share its commit."""
-        self.save_count()
-        self._uncounted = {"retries": 0, "model_name": model_name, **amounts}
-
-    def save_count(self) -> None:
-        if self._uncounted:
-            self.update()
+    def count(self, server: ModelServer, reply: Reply, *, invalid: bool) -> None:
+        """Adds a reply to the run's totals, with the next write."""
+        usage = self._unsaved
+        usage.model_name = server.name
+        usage.calls += 1
+        usage.invalid += invalid
+        usage.tokens_in += reply.tokens_in
+        usage.tokens_out += reply.tokens_out
+        usage.tokens_cached += reply.tokens_cached
+        usage.seconds += reply.seconds
 
     @contextmanager
     def writing(self, **fields: object) -> Iterator[None]:
-        """A transaction that only the holder can open. It locks the run until it ends."""
+        """Opens a transaction that locks the run and sets these fields of it, or raises LeaseLost."""
+        usage, self._unsaved = self._unsaved, Usage()
         with transaction.atomic():
-            self.update(**fields)
+            self._prolong(usage)
+            if fields:
+                bulk.save(Run(pk=self.run_id, **fields), list(fields))
             yield
 
-    def release(self, **fields: object) -> None:
-        self.update(**lifecycle.UNCLAIMED | fields)
+    def _prolong(self, usage: Usage) -> None:
+        if not renew_lease(self.run_id, self.token, timezone.now() + LEASE, usage):
+            raise LeaseLost
 
-    def take_slot(self, lane: str, places: int) -> None:
-        """Take a place at a model server until the run leaves this worker, so that its cache stays warm."""
-        if self.lane == lane:
+    def release(self, **fields: object) -> None:
+        with self.writing(**lifecycle.UNCLAIMED | fields):
+            pass
+
+    def take_slot(self, server: ModelServer) -> None:
+        """Takes a place at a model server until the run leaves this worker, so that its cache stays warm."""
+        if self.lane == (lane := lane_of(server)):
             return
-        for slot in range(places):
+        for slot in range(server.parallel):
             with suppress(IntegrityError), self.writing(lane=lane, slot=slot):
                 self.lane = lane
                 return
-        raise ServerBusy(lane, places)
+        raise ServerBusy(lane, server.parallel)
 
     @contextmanager
     def renewed(self) -> Iterator[None]:
         """Keep the lease through long model calls and fetches."""
         done = threading.Event()
         threading.Thread(target=self._renew, args=(done,), name="lease", daemon=True).start()
-        _at_work[self._token] = True
+        _at_work[self.token] = True
         try:
             yield
         except BaseException:
-            _at_work[self._token] = False
+            _at_work[self.token] = False
             raise
         else:
-            del _at_work[self._token]
+            del _at_work[self.token]
         finally:
             done.set()
 
@@ -125,7 +109,7 @@ class Lease:
         with suppress(LeaseLost):
             while not done.wait(RENEW_SECONDS):
                 try:
-                    self._set()
+                    self._prolong(Usage())
                 except DatabaseError as error:
                     log.warning("Could not renew the lease on run %s: %s", self.run_id, error)
         connection.close()

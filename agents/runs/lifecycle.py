@@ -3,19 +3,20 @@
 import logging
 from datetime import datetime
 from functools import partial
+from typing import Literal
 
 from django.db import transaction
-from django.db.models import Exists, Q, QuerySet
+from django.db.models import QuerySet
 from django.dispatch import Signal
 
 from agents.models import Agent, Run, Schedule, Step
 from agents.models.runs import OPEN
-from agents.runs import change_summary
+from agents.runs import change_summary, statements
 from policies.models import Approval
-from workspace import clock, prepared
+from workspace import clock
 from workspace.board import MAX_DETAILS
 from workspace.errors import Refused
-from workspace.models import Changeset, Preferences, Task
+from workspace.models import Changeset, Task
 from workspace.text import checked_text
 
 log = logging.getLogger(__name__)
@@ -27,26 +28,9 @@ run_due = Signal()
 """Is sent with `run_id` and `delay`. The queue, which lies above the loop, listens to it."""
 
 
-def ready(now: datetime | None = None) -> QuerySet[Run]:
-    """The runs that a worker may take now, oldest first."""
-    busy = Run.objects.filter(status=Run.Status.RUNNING).values("agent")
-    return (
-        Run.objects.filter(status__in=(Run.Status.QUEUED, Run.Status.WAITING), due_at__lte=now or clock.now())
-        .filter(~Exists(Preferences.objects.filter(paused=True)), agent__paused=False)
-        .exclude(agent__in=busy)
-        .order_by("pk")
-    )
-
-
-def is_paused(run: Run) -> bool:
-    """Whether its agent is, or all are."""
-    return bool(_paused(run.agent_id))
-
-
-@prepared.rows
-def _paused(agent_id: int) -> QuerySet[Agent, tuple[int]]:
-    paused = Q(paused=True) | Exists(Preferences.objects.filter(paused=True))
-    return Agent.objects.filter(paused, pk=agent_id).order_by().values_list("pk")
+def ready() -> QuerySet[Run]:
+    """Returns the runs that a worker may take now, oldest first."""
+    return Run.objects.filter(pk__in=statements.ready_ids()).order_by("pk")
 
 
 def wake(run_id: int, *, delay: float = 0) -> None:
@@ -54,15 +38,10 @@ def wake(run_id: int, *, delay: float = 0) -> None:
     transaction.on_commit(partial(run_due.send, Run, run_id=run_id, delay=delay))
 
 
-def wake_first(**having: object) -> None:
-    """Wake the oldest ready run whose fields have these values."""
-    for (pk,) in _first_ready(clock.now(), **having):
+def wake_first(column: Literal["agent_id", "lane"], value: int | str) -> None:
+    """Wakes the oldest ready run of an agent, or in a model server's lane."""
+    if pk := statements.first_ready(column, value):
         wake(pk)
-
-
-@prepared.rows
-def _first_ready(now: datetime, **having: object) -> QuerySet[Run, tuple[int]]:
-    return ready(now).filter(**having).values_list("pk")[:1]
 
 
 @transaction.atomic
@@ -115,21 +94,9 @@ def run_now(*, agent: Agent, message: str | None = None, workers: bool = True) -
 
 
 def find_run(pk: int) -> Run:
-    for run in _run(pk) if 0 < pk < 2**63 else ():
-        if run.task_id:
-            (run.task,) = _task(run.task_id)
+    for run in Run.objects.select_related("agent__member", "changeset").filter(pk=pk):
         return run
     raise Refused(f"There is no run {pk}.")
-
-
-@prepared.records
-def _run(pk: int) -> QuerySet[Run]:
-    return Run.objects.select_related("agent__member", "changeset").filter(pk=pk)
-
-
-@prepared.records
-def _task(pk: int) -> QuerySet[Task]:
-    return Task.objects.select_related("creator").filter(pk=pk)
 
 
 def distrust(run: Run) -> None:
@@ -139,28 +106,21 @@ def distrust(run: Run) -> None:
         run.changeset.save(update_fields=["untrusted"])
 
 
-@prepared.update
-def _end(pk: int, **fields: object) -> prepared.Update:
-    return Run.objects.filter(pk=pk, status__in=OPEN), fields
-
-
-@prepared.records
-def _decided(run_id: int) -> QuerySet[Step]:
-    return Step.objects.filter(run=run_id, status=Step.Status.PENDING).exclude(approval=None)
-
-
 @transaction.atomic
 def end_run(*, run: Run, status: Run.Status, summary: str = "", error: str = "") -> bool:
     """False if it had already ended. A finished routine keeps its held steps; any other ending drops them."""
     fields = {"status": status, "summary": summary, "error": error, "notice": "", "due_at": None}
-    if not _end(run.pk, ended_at=clock.now(), changed=change_summary.in_brief(run), **fields | UNCLAIMED):
+    still_open = Run.objects.filter(pk=run.pk, status__in=OPEN)
+    if not still_open.update(
+        ended_at=clock.now(), changed=change_summary.in_brief(run), **fields | UNCLAIMED
+    ):
         return False
-    if status == Run.Status.DONE:
-        # The owner decided these while the routine was already on its way to finishing.
-        for step in _decided(run.pk):
-            carry_on(step=step)
-    else:
+    if status != Run.Status.DONE:
         drop_steps(run.steps.all())
+    elif run.routine:
+        # The owner decided these while the routine was already on its way to finishing.
+        for step in run.steps.filter(status=Step.Status.PENDING).exclude(approval=None):
+            carry_on(step=step)
     if error:
         log.warning("Run %s of %s failed: %s", run.pk, run.agent, error)
     return True

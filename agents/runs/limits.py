@@ -1,19 +1,19 @@
 """Stopping runaway agents. Each check tells the owner, with one task, when its limit is hit."""
 
-from datetime import datetime, time, timedelta
+from datetime import datetime, time, timedelta, tzinfo
 
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, Q, Sum
 
 from agents.models import Limits, Run
 from agents.runs import lifecycle
 from agents.runs.lifecycle import RunFailed
 from policies.models import Approval
-from workspace import clock, preferences, prepared
+from workspace import clock
 from workspace.board import create_task
 from workspace.history import Writer
 from workspace.members import owner
-from workspace.models import Change, Changeset, Task
+from workspace.models import Changeset, Task
 
 HINT = "If that was meant to happen, raise the limit in the admin, under Limits."
 RESTING = "It has reached its limit for today."
@@ -25,23 +25,8 @@ class RestsUntil(Exception):
         self.moment = moment
 
 
-_stored = prepared.records(lambda: Limits.objects.filter(pk=1))
-
-
-@prepared.rows
-def _writes(changeset_id: int) -> QuerySet[Change, tuple[int]]:
-    changes = Change.objects.filter(changeset=changeset_id).values("changeset")
-    return changes.annotate(count=Count("pk")).values_list("count")
-
-
-@prepared.rows
-def _spent(agent_id: int, since: datetime, until: datetime) -> QuerySet[Run, tuple[int, float]]:
-    ended = Run.objects.filter(agent=agent_id, ended_at__gte=since, ended_at__lte=until).values("agent")
-    return ended.annotate(count=Count("pk"), seconds=Sum("model_seconds")).values_list("count", "seconds")
-
-
 def current() -> Limits:
-    return next(iter(_stored()), None) or Limits(pk=1)
+    return Limits.objects.filter(pk=1).first() or Limits(pk=1)
 
 
 @transaction.atomic
@@ -85,18 +70,17 @@ def stops_approval(run: Run) -> bool:
     return True
 
 
-def check_run(run: Run) -> None:
-    """Before a run picks more steps. Raises RunFailed, or RestsUntil to keep the work for tomorrow."""
-    limits = current()
+def check_run(run: Run, limits: Limits, *, writes: int, zone: tzinfo) -> None:
+    """Raises RunFailed if the run may pick no more steps, or RestsUntil to keep its work for tomorrow."""
     most = limits.routine_writes if run.routine else limits.model_writes
-    if any(count > most for (count,) in _writes(run.changeset_id)):
+    if writes > most:
         _tell(run, f"{run.agent} wrote too much in one run", f"Run {run.pk} was ended, and can be undone.")
         raise RunFailed(f"It made more than {most:,} writes.")
     if _is_owners(run):
         return
-    zone = preferences.zone()
     midnight = datetime.combine(clock.now().astimezone(zone).date(), time(), zone)
-    count, seconds = next(iter(_spent(run.agent_id, midnight, clock.now())), (0, 0))
+    ended = Run.objects.filter(agent=run.agent_id, ended_at__range=(midnight, clock.now()))
+    count, seconds = ended.aggregate(count=Count("pk"), seconds=Sum("model_seconds", default=0.0)).values()
     if count >= limits.daily_runs:
         how = f"It has run {count} times today."
     elif seconds >= limits.daily_model_minutes * 60:

@@ -1,14 +1,17 @@
 """Making results fit the characters that a model sees."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from agents.step_format import wire
+from workspace.errors import Refused
 from workspace.text import shorten
 
 Payload = dict[str, Any]
 _SHORTEST = 12
+_LEAST_ROOM = 400
 # Names and addresses are passed back to a tool, so they are the last texts to be cut.
 _REFERENCES = ("url", "next", "table")
 
@@ -75,3 +78,20 @@ def list_parts(entries: Sequence[Payload], room: int) -> Iterator[list[Payload]]
         part.append(entry)
         used += size(entry) + 1
     yield part
+
+
+def room_beside(head: Payload, name: str, limit: int) -> int:
+    """Returns what a part has left for its content."""
+    return max(_LEAST_ROOM, limit - size(head | _more(name, 99_998)))
+
+
+def part_of(parts: Iterable[Payload], number: int, name: str) -> Payload:
+    """Returns one of the parts, with the name to ask for the next by."""
+    found = list(islice(parts, max(0, number - 1), number + 1))
+    if not found or number < 1:
+        raise Refused(f"There is no part {number}.")
+    return found[0] | (_more(name, number) if len(found) > 1 else {})
+
+
+def _more(name: str, number: int) -> Payload:
+    return {"truncated": True, "next": wire.PART.format(name=name, number=number + 1)}

@@ -3,16 +3,14 @@
 import json
 import math
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
 from agents.step_format import wire
-from agents.step_format.schema import PER_TABLE, STRING, Schema, Tables, args_schema, closed
+from agents.step_format.schema import STRING, Schema, closed
 from workspace.errors import Refused
 from workspace.text import name_key, shorten, storable
 
@@ -53,29 +51,11 @@ def load(text: str) -> Any:
         raise InvalidStep(f"not JSON ({shorten(str(error), 100)})") from None
 
 
-def checked_args(tool: str, args: Args, *, tools: Collection[str], tables: Tables) -> Args:
-    """The arguments in their full form, if they fit the schema of an agent with these tools and tables."""
-    if tool not in tools:
-        raise InvalidStep(f"unknown tool {shorten(tool, 40)}; use one of {', '.join(sorted(tools))}")
-    if tool not in PER_TABLE:
-        return conform(args, _validator(tool, "", ()))
-    key = name_key(str(args.get("table")))
-    table = next((name for name in tables if name_key(name) == key), None)
-    if table is None:
-        raise InvalidStep(wire.UNKNOWN_TABLE)
-    return conform(args | {"table": table}, _validator(tool, table, tuple(tables[table])))
-
-
 def conform(args: Args, validator: Draft202012Validator) -> Args:
     """The arguments in the schema's order and spelling, with null for what may be left out."""
     completed: Args = _complete(args, validator.schema)  # type: ignore[arg-type]
     _check(validator, completed)
     return completed
-
-
-@lru_cache(maxsize=512)
-def _validator(tool: str, table: str, columns: tuple[str, ...]) -> Draft202012Validator:
-    return Draft202012Validator(args_schema(tool, table, columns))
 
 
 def _check(validator: Draft202012Validator, value: object) -> None:

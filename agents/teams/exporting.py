@@ -6,12 +6,13 @@ from django.db.models import Q
 
 from agents.models import Agent, Team
 from agents.queries import board
-from agents.routines.fields import named
-from agents.routines.setup import note_called, notes_used, settings_of, table_called
+from agents.routines.setup import settings_of
 from agents.teams.format import Spec
 from policies.models import ANY, Access, Rule
 from policies.scopes import scope_of
-from workspace.models import Memory, Note, Table, Task
+from workspace.models import Memory, Note, Table, Task, named
+from workspace.notes import note_called
+from workspace.tables import table_called
 from workspace.text import names_in
 
 
@@ -43,8 +44,8 @@ def export_team(team: Team) -> Spec:
     """Its agents and their rules, and the tables and notes that they work with, emptied, to share."""
     agents = list(Agent.live.filter(team=team))
     scopes = [scope_of(agent.member) for agent in agents]
-    routines = [(agent.routine, settings_of(agent)) for agent in agents if agent.routine]
-    used = [name for kind, settings in routines for name in (settings["table"], *notes_used(kind, settings))]
+    routines = [settings_of(agent) for agent in agents if agent.routine]
+    used = [name for settings in routines for name in (settings.table, *settings.notes_used())]
     roles = "\n".join([*(agent.role for agent in agents), *used])
     tables = [
         t
@@ -66,7 +67,7 @@ def export_team(team: Team) -> Spec:
 def _agent(agent: Agent) -> Spec:
     schedules = [{"when": s.when, "prompt": s.prompt, "enabled": s.enabled} for s in agent.schedules.all()]
     scope = [_access(line) for line in agent.member.accesses.all()]
-    routine = agent.routine and {"kind": agent.routine, **settings_of(agent)}
+    routine = agent.routine and {"kind": agent.routine, **vars(settings_of(agent))}
     spec = {"name": agent.name, "role": agent.role, "tools": agent.tools, "max_steps": agent.max_steps}
     return spec | _given(schedules=schedules, routine=routine, scope=scope)
 

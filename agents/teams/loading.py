@@ -8,12 +8,11 @@ from django.db import transaction
 
 from agents.actions.members import save_agent
 from agents.models import Agent, ModelServer, Schedule, Team
-from agents.routines.forms import checked_settings
-from agents.routines.setup import problems
+from agents.routines.setup import checked_settings, problems
 from agents.runs.schedules import save_schedule
-from agents.step_format.wire import DEFAULT_MAX_STEPS, TOOL_LINES
+from agents.step_format.wire import DEFAULT_MAX_STEPS
 from agents.teams.format import TEAM_FILE, Spec, check_shape
-from agents.tools import tasks
+from agents.tools.tool import TOOLS, action_named
 from policies.models import ANY, Access, Decision
 from policies.rules import add_rule
 from workspace import clock, preferences
@@ -157,13 +156,13 @@ def _note(spec: Spec, by: Writer) -> bool:
 
 def _rule(spec: Spec, by: Writer) -> bool:
     tool, decision, agent = fold(spec["tool"]), fold(spec["decision"]), spec.get("agent", ANY)
-    if tool != ANY and tool not in TOOL_LINES and tool not in tasks.TOOLS:
+    if tool != ANY and tool not in TOOLS:
         raise Refused(f"Unknown tool: {spec['tool']}.")
     if decision not in Decision.values:
         raise Refused(f"A decision is allow, ask or deny, not {spec['decision']}.")
     return add_rule(
         member=None if agent == ANY else _member(agent),
-        tool=tool,
+        action=action_named(tool),
         match=spec.get("match", ANY),
         decision=Decision(decision),
         any_address=spec.get("any_address", False),

@@ -8,15 +8,16 @@ from django.utils.text import capfirst
 
 from agents.models import Step
 from agents.queries import wording
+from agents.queries.wording import action_words, rule_words
+from agents.tools import tool
 from policies.models import Approval
-from policies.wording import action_words, rule_words
 from workspace import clock, text
 
 register = template.Library()
 
 register.filter("as_json", wording.as_json)
 register.filter("json_start", wording.json_start)
-register.filter("words_for", wording.call_words)
+register.filter("words_for", tool.call_words)
 register.filter("counted", text.counted)
 register.filter("rule_words", rule_words)
 register.filter("run_title", wording.run_title)
@@ -38,7 +39,7 @@ def visible(text: object) -> SafeString:
 
 @register.filter
 def call_words(call: Step | Approval) -> str:
-    return wording.call_words(call.tool, call.args)
+    return tool.call_words(call.tool, call.args)
 
 
 @register.filter

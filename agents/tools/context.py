@@ -1,107 +1,103 @@
-"""What a tool is, and what it is given."""
+"""What drivers and tools are given: a run in a worker's hands."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import takewhile
-
-from django.db.models import QuerySet
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from agents.models import Agent, Run, Step
-from agents.runs.lifecycle import find_run
+from agents.runs.setup import Setup
+from agents.runs.statements import Look, look_at
 from agents.tools.reads import Reads
+from agents.tools.source_lists import SourceList
 from policies.decide import decide
-from policies.facts import Facts
-from policies.models import Decision, Rule
-from policies.rules import rules_for
-from policies.scopes import Scope, scope_of
-from workspace import prepared
+from policies.facts import Action, Facts
+from policies.models import Decision
+from policies.scopes import Scope
 from workspace.history import Writer
 from workspace.members import owner
-from workspace.models import Note, Table
-from workspace.tables import all_tables
-from workspace.text import names_in
+from workspace.models import Named, Table
+from workspace.text import name_key, names_in
 
 _ADDRESS = re.compile(r"(?:https?://|www\.)[!-~]+", re.IGNORECASE)
-_OVER = (Step.Status.DONE, Step.Status.FAILED, Step.Status.DENIED, Step.Status.CANCELLED)
 
 
-@prepared.records
-def _steps_after(run_id: int, number: int) -> QuerySet[Step]:
-    return Step.objects.filter(run=run_id, number__gt=number).select_related("approval")
-
-
-@prepared.records
-def _pending(run_id: int) -> QuerySet[Step]:
-    return Step.objects.filter(run=run_id, status=Step.Status.PENDING).select_related("approval")
-
-
-@dataclass(frozen=True)
 class Context:
-    """A run as it is saved, with the scope and the rules as they stand."""
+    """A run, its steps, and what the owner has set as of this turn."""
 
-    run: Run
-    steps: Sequence[Step]
-    scope: Scope
-    rules: Sequence[Rule]
-    reads: Reads
-    found: dict[int, Table] = field(default_factory=dict)  # By step: the table that the gate decided on.
-    history: bool = True
+    def __init__(
+        self, run: Run, source_lists: Callable[[], Sequence[SourceList]], *, history: bool = True
+    ) -> None:
+        """Without `history` it keeps only the pending steps, so that a long run's turns don't get slower."""
+        self.run, self.source_lists, self._history = run, source_lists, history
+        self.steps: list[Step] = []
+        self.last_number = self.turn = 0
+        self.pages_read: dict[str, str] = {}  # By step key, the address of the last page fetched.
+        self._stamp: object = None
 
-    @classmethod
-    def load(cls, run_id: int, *, history: bool = True, over: Sequence[Step] = ()) -> "Context":
-        """Without `history` it has only the pending steps, so that a long run's turns don't get slower."""
-        run, last = find_run(run_id), over[-1].number if over else 0
-        steps = [*over, *_steps_after(run_id, last)] if history else _pending(run_id)
-        for step in steps:
-            step.run = run
-        member = run.agent.member
-        return cls(run, steps, scope_of(member), rules_for(member), Reads(steps), history=history)
+    def load_steps(self) -> None:
+        saved = self.run.steps.select_related("approval")
+        self.steps = list(saved if self._history else saved.filter(status=Step.Status.PENDING))
+        fetches = saved.filter(tool="web_fetch", status=Step.Status.DONE).values_list("key", "args")
+        self.pages_read = {key: args["url"] for key, args in fetches}
 
-    def reloaded(self) -> "Context":
-        """Steps that are over change only in the lease holder's hands, and aren't read again."""
-        over = list(takewhile(lambda step: step.status in _OVER, self.steps))
-        return self.load(self.run.pk, history=self.history, over=over)
+    def begin_turn(self) -> Look:
+        """Catches up with what the owner has changed, and with the steps of earlier workers."""
+        look = look_at(self.run)
+        if look.stamp != self._stamp:
+            self._stamp, self.setup = look.stamp, Setup(self.run.agent_id)
+            self.run.agent = self.agent
+        if look.last_step != self.last_number:
+            self.load_steps()
+        self.steps = self.steps if self._history else self.pending()
+        self.last_number, self.turn = look.last_step, self.turn + 1
+        return look
+
+    @cached_property
+    def setup(self) -> Setup:
+        return Setup(self.run.agent_id)
+
+    def pending(self) -> list[Step]:
+        return [step for step in self.steps if step.status == Step.Status.PENDING]
 
     @property
     def agent(self) -> Agent:
-        return self.run.agent
+        return self.setup.agent
+
+    @property
+    def scope(self) -> Scope:
+        return self.setup.scope
+
+    @property
+    def reads(self) -> Reads:
+        return Reads(self.steps)
 
     @property
     def about(self) -> str:
-        """The role and the trigger."""
+        """Returns the role and the trigger."""
         return f"{self.agent.role}\n{self.run.trigger_text}"
 
     def owner_named(self, name: str) -> bool:
-        """Whether the name is in the role, or in a trigger that no untrusted text shaped."""
+        """Says whether the name is in the role, or in a trigger that no untrusted text shaped."""
         text = self.about if self.run.trusts_trigger else self.agent.role
         # The words inside an address name nothing.
         return names_in(text if _ADDRESS.search(name) else _ADDRESS.sub("|", text), name)
 
     def invents(self, *names: str) -> bool:
-        """Whether a model made up any of these names. They would reach other agents' prompts."""
+        """Says whether a model made up any of these names. They would reach other agents' prompts."""
         return not self.run.routine and not all(map(self.owner_named, names))
 
-    def tables(self) -> list[Table]:
-        """Those in scope, sorted by name."""
-        return [table for table in all_tables() if self.scope.columns(table)]
+    def table(self, name: str) -> Table | None:
+        """Returns the table of that name, if it is in scope."""
+        key = name_key(name)
+        return next((table for table in self.setup.tables if table.key == key), None)
 
-    def writable_columns(self, tables: Sequence[Table]) -> dict[str, list[str]]:
-        """By table, for the step schema."""
-        columns = {table.name: self.scope.columns(table, write=True) for table in tables}
-        return {name: [column.name for column in found] for name, found in columns.items() if found}
-
-    def may_read(self, subject: Table | Note) -> bool:
-        """Whether the rules let it read this unasked. What they don't must not show through another tool."""
-        facts = Facts(self.agent.member_id, f"{subject.KIND}_read", subject.key, tuple(subject.former_keys))
-        return decide(self.rules, facts).decision == Decision.ALLOW
+    def may(self, action: Action, subject: Named) -> bool:
+        """Says whether the rules allow this unasked. What they don't must not show through another tool."""
+        facts = Facts(self.agent.member_id, action, subject.key, tuple(subject.former_keys))
+        return decide(self.setup.rules, facts).decision == Decision.ALLOW
 
     def writer(self, step: Step) -> Writer:
         author = self.agent.member if step.proposed_args is None else owner()
-        return Writer(author, self.run.changeset, self.run.untrusted, step.pk, self._source(step))
-
-    def _source(self, step: Step) -> str:
-        """The page behind a write: the last one fetched or, in a routine, the last for the same item."""
-        fetches = (s for s in reversed(self.steps) if s.tool == "web_fetch" and s.status == Step.Status.DONE)
-        fetches = (fetch for fetch in fetches if fetch.key == step.key)
-        return next((str(fetch.args["url"]) for fetch in fetches if fetch.number < step.number), "")
+        return Writer(
+            author, self.run.changeset, self.run.untrusted, step.pk, self.pages_read.get(step.key, "")
+        )

@@ -1,38 +1,17 @@
-"""The tools for handing over, asking, remembering, coming back and finishing."""
+"""The tools by which a run asks the owner, remembers, comes back later and ends."""
 
 from datetime import timedelta
 
 from agents.models import Run, Step
 from agents.runs import handoffs, lifecycle, limits
-from agents.step_format import wire
+from agents.step_format.schema import STRING
 from agents.tools.context import Context
 from agents.tools.results import Failure, Plain, Result
-from agents.tools.tool import Target, Tool
+from agents.tools.tool import Preview, WorkspaceTool
 from workspace import clock
 from workspace.board import MAX_DETAILS
-from workspace.errors import Refused
-from workspace.members import OWNER_KEYS, find_member
 from workspace.memories import add_memory
 from workspace.text import checked_text, shorten
-
-
-def _assignee(context: Context, step: Step) -> Target:
-    name = step.args["to"]
-    member = find_member(name)
-    if member and member.is_owner:
-        return Target(member.key, OWNER_KEYS[1:])
-    return Target.named(name, member, problem="" if member else wire.UNKNOWN_AGENT.format(name=name))
-
-
-def _task_add(context: Context, step: Step) -> Result:
-    assignee = find_member(step.args["to"])
-    if assignee is None:
-        raise Refused(wire.UNKNOWN_AGENT.format(name=step.args["to"]))
-    if not assignee.is_owner and limits.stops_handoff(context.run):
-        return Failure("This work has been handed over too often. The owner was told. Finish now.")
-    title, details, by = step.args["title"], step.args["details"], context.writer(step)
-    task = handoffs.assign_task(assignee=assignee, title=title, details=details, by=by, parent=context.run)
-    return Plain({"task": task.pk})
 
 
 def _ask(context: Context, step: Step) -> Result:
@@ -40,9 +19,34 @@ def _ask(context: Context, step: Step) -> Result:
     return Plain({"answer": step.approval.answer})
 
 
+ASK = WorkspaceTool(
+    name="ask",
+    line="ask(question): ask the owner and wait for an answer.",
+    arguments={"question": STRING},
+    words="ask you questions",
+    call_words=lambda args: "ask you a question",
+    is_question=True,
+    run=_ask,
+)
+
+
 def _remember(context: Context, step: Step) -> Result:
     memory = add_memory(member=context.agent.member, text=step.args["fact"], by=context.writer(step))
     return Plain({"memory": memory.pk})
+
+
+REMEMBER = WorkspaceTool(
+    name="remember",
+    line="remember(fact): save a fact of at most 200 characters.",
+    arguments={"fact": STRING},
+    words="remember facts",
+    call_words=lambda args: "remember a fact",
+    reaches_later_runs=True,
+    previews=lambda held: (
+        Preview(lead="All of its later runs will be told:", quote=a.args["fact"]) for a in held
+    ),
+    run=_remember,
+)
 
 
 def _follow_up(context: Context, step: Step) -> Result:
@@ -59,6 +63,16 @@ def _follow_up(context: Context, step: Step) -> Result:
     return Plain({"run": run.pk})
 
 
+FOLLOW_UP = WorkspaceTool(
+    name="follow_up",
+    line="follow_up(minutes, note): check again in 5 to 10080 minutes.",
+    arguments={"minutes": {"type": "integer", "minimum": 5, "maximum": 10080}, "note": STRING},
+    words="come back later",
+    call_words="come back in {minutes} minutes".format_map,
+    run=_follow_up,
+)
+
+
 def _finish(context: Context, step: Step) -> Result:
     summary = shorten(step.args["summary"], MAX_DETAILS)
     handoffs.close_task_of(run=context.run, result=summary, by=context.writer(step))
@@ -66,10 +80,12 @@ def _finish(context: Context, step: Step) -> Result:
     return Plain({"finished": True})
 
 
-TOOLS = {
-    "task_add": Tool(_task_add, _assignee),
-    "ask": Tool(_ask),
-    "remember": Tool(_remember),
-    "follow_up": Tool(_follow_up),
-    "finish": Tool(_finish),
-}
+FINISH = WorkspaceTool(
+    name="finish",
+    line="finish(summary): end the run with a summary.",
+    arguments={"summary": STRING},
+    words="finish",
+    call_words=lambda args: "finish",
+    exempt=True,
+    run=_finish,
+)

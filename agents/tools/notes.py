@@ -1,53 +1,67 @@
-"""The tools for notes, and search."""
+"""The tools for notes."""
+
+from collections.abc import Iterator, Sequence
 
 from agents.models import Step
-from agents.routines import trusted
 from agents.step_format import wire
+from agents.step_format.parsing import Args
+from agents.step_format.schema import STRING
+from agents.tools import source_lists
 from agents.tools.context import Context
 from agents.tools.reads import whole_note
-from agents.tools.results import Failure, Found, NoteConflict, NoteRead, Plain, Result
-from agents.tools.tool import Target, Tool, split_part
-from policies.models import Access
+from agents.tools.results import Failure, NoteRead, Plain, Result, split_part, stamp
+from agents.tools.tool import Preview, Target, WorkspaceTool
+from policies.models import Access, Approval
+from workspace.diffs import differences
 from workspace.errors import Refused
-from workspace.models import Member, Note
+from workspace.models import Note
 from workspace.notes import append_note, create_note, find_note, replace_note
-from workspace.search import View, search
-
-MAX_HITS = 20
+from workspace.text import name_key
 
 
-def _untrusted(note: Note) -> bool:
-    return note.untrusted or note.title_untrusted
+def _title(args: Args) -> str:
+    return split_part(args["title"])[0]
 
 
-def _read_target(context: Context, step: Step) -> Target:
-    title = split_part(step.args["title"])[0]
-    note = find_note(title)
+def _read_target(context: Context, args: Args) -> Target:
+    note = find_note(_title(args))
     if note is None or not context.scope.has_note(note):
-        return Target.named(title, None, problem=wire.UNKNOWN_NOTE)
-    return Target.named(title, note)
+        return Target.named(_title(args), None, problem=wire.UNKNOWN_NOTE)
+    return Target.named(note.title, note)
 
 
 def _read(context: Context, step: Step) -> Result:
     title, part = split_part(step.args["title"])
-    note = find_note(title)
-    if note is None:
+    if (note := find_note(title)) is None:
         raise Refused(wire.UNKNOWN_NOTE)
-    return NoteRead(note, part, untrusted=_untrusted(note))
+    return NoteRead(note, part, untrusted=note.untrusted or note.title_untrusted)
 
 
-def _write_target(context: Context, step: Step) -> Target:
-    title, scope = split_part(step.args["title"])[0], context.scope
+NOTE_READ = WorkspaceTool(
+    name="note_read",
+    line="note_read(title): read a note.",
+    arguments={"title": STRING},
+    words="read notes",
+    target_words="read the note {}",
+    call_words="read the note {title}".format_map,
+    target=_read_target,
+    reads=True,
+    run=_read,
+)
+
+
+def _write_target(context: Context, args: Args) -> Target:
+    title, scope = _title(args), context.scope
     note = find_note(title)
     if not (scope.has_note(note, write=True) if note else scope.may_create(Access.Kind.NOTE, title)):
         return Target.named(title, None, problem="You may not write this note")
-    if trusted.is_source_note(title):
-        return Target.named(title, note, problem=trusted.PROTECTED)
-    return Target.named(title, note, overwrites=note if step.args["mode"] == "replace" else None)
+    if source_lists.is_source_note(context.source_lists(), title):
+        return Target.named(title, note, problem=source_lists.PROTECTED)
+    return Target.named(title, note, overwrites=note if args["mode"] == "replace" else None)
 
 
 def _write(context: Context, step: Step) -> Result:
-    title, text, by = split_part(step.args["title"])[0], step.args["text"], context.writer(step)
+    title, text, by = _title(step.args), step.args["text"], context.writer(step)
     note = find_note(title)
     known = note is None or context.reads.has_all_of(note)
     if note is None:
@@ -56,34 +70,32 @@ def _write(context: Context, step: Step) -> Result:
         note = append_note(note=note, text=text, by=by)
     elif known:
         note = replace_note(note=note, body=text, version=note.version, by=by)
+    elif context.may(NOTE_READ, note):
+        shown = {"id": note.pk, "title": note.title, "body": note.body, **stamp(note)}
+        return Failure(wire.CONFLICT, {"note": shown}, untrusted=note.untrusted or note.title_untrusted)
     else:
-        return (
-            NoteConflict(note, untrusted=_untrusted(note))
-            if context.may_read(note)
-            else Failure(wire.CONFLICT)
-        )
+        return Failure(wire.CONFLICT)
     fields = {"title": note.title, "version": note.version}
     return Plain(fields, whole_note(note) if known else {}, untrusted=note.title_untrusted)
 
 
-def _search(context: Context, step: Step) -> Result:
-    query, part = split_part(step.args["query"])
-    scope = context.scope
-    view = View(
-        columns={table.pk: scope.columns(table) for table in context.tables() if context.may_read(table)},
-        notes=[
-            note.pk for note in Note.live.defer("body") if scope.has_note(note) and context.may_read(note)
-        ],
-        members=[context.agent.member_id]
-        if scope.lines
-        else list(Member.objects.values_list("pk", flat=True)),
-    )
-    hits = search(query, view=view, limit=MAX_HITS)
-    return Found(query, hits, part, untrusted=any(hit.untrusted for hit in hits))
+def _write_previews(held: Sequence[Approval]) -> Iterator[Preview]:
+    keys = [name_key(_title(one.args)) for one in held]
+    bodies = dict(Note.live.filter(key__in=keys).values_list("key", "body"))
+    for one, key in zip(held, keys, strict=True):
+        kept = bodies.get(key, "").splitlines() if one.args["mode"] == "append" else []
+        lines = differences(bodies.get(key, ""), "\n".join([*kept, one.args["text"]]))
+        yield Preview(lines=lines, lead="" if lines else f"It will {NOTE_WRITE.call_words(one.args)}.")
 
 
-TOOLS = {
-    "note_read": Tool(_read, _read_target),
-    "note_write": Tool(_write, _write_target),
-    "search": Tool(_search),
-}
+NOTE_WRITE = WorkspaceTool(
+    name="note_write",
+    line="note_write(title, text, mode): replace a note you read or append text.",
+    arguments={"title": STRING, "text": STRING, "mode": {"type": "string", "enum": ["replace", "append"]}},
+    words="write notes",
+    target_words="write the note {}",
+    call_words=lambda args: f"{'add to' if args['mode'] == 'append' else 'write'} the note {args['title']}",
+    target=_write_target,
+    previews=_write_previews,
+    run=_write,
+)

@@ -28,23 +28,16 @@ def whole_note(note: Note) -> Seen:
 
 class Reads:
     def __init__(self, steps: Iterable[Step]) -> None:
-        self._seen: Seen = {}
-        self._while_trusted: set[str] = set()
-        for step in steps:
-            self.add(step)
-
-    def add(self, step: Step) -> None:
-        if not step.trimmed:
-            self._seen |= step.seen
-        if not step.after_untrusted and step.tool in ("table_read", "note_read"):
-            self._while_trusted.update(step.seen)
+        self._seen: Seen = {
+            key: seen for step in steps if not step.trimmed for key, seen in step.seen.items()
+        }
 
     def row_version(self, pk: int) -> int:
-        """0 if it wasn't read."""
+        """Returns the version at which the row was read, or 0."""
         return self._seen.get(row_key(pk), [0])[0]
 
     def has_all_of(self, note: Note) -> bool:
-        """Whether every part was read, at the note's present version."""
+        """Says whether every part was read, at the note's present version."""
         for part in count(1):
             version, last = self._seen.get(note_key(note.pk, part), [0, 1])
             if version != note.version or last:
@@ -53,6 +46,3 @@ class Reads:
 
     def has_table(self, table: Table) -> bool:
         return table_key(table.pk) in self._seen
-
-    def read_while_trusted(self, subject: Table | Note) -> bool:
-        return (table_key if isinstance(subject, Table) else note_key)(subject.pk) in self._while_trusted

@@ -1,15 +1,16 @@
 """A routine's fetch. The routine gets the page itself, and the step keeps only a short account of it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import asdict, replace
 
 from agents.models import Step
+from agents.runs.options import Options, Skim, Validators
 from agents.step_format import wire
+from agents.step_format.cutting import Payload
 from agents.tools.results import PageRead
+from agents.tools.tool import Outside
 from agents.web.address import normalise
 from agents.web.feeds import Item
-from agents.web.fetch import Fetcher
 from agents.web.html_page import HtmlPage
 from agents.web.offers.offer import Offer
 from agents.web.page import Page
@@ -20,17 +21,17 @@ from workspace.text import shorten, storable
 MAX_COMPARED = 200_000
 
 
-def skim(fetcher: Fetcher, step: Step, check_redirect: Callable[[str], None]) -> PageRead:
-    """Whatever is slow to work out is cached on the page here, outside any transaction."""
-    asked = normalise(step.args["url"])
-    validators = step.options.get("validators", {}) if step.proposed_args is None else {}
-    document = fetcher.fetch(asked, check=check_redirect, **validators)
+def skim(outside: Outside, step: Step) -> PageRead:
+    """Fetches the page, and works out here, outside any transaction, whatever is slow to read from it."""
+    asked, options = normalise(step.args["url"]), Options.of(step)
+    known = options.validators if step.proposed_args is None else Validators()
+    document = outside.fetcher.fetch(asked, check=outside.check_redirect, **asdict(known))
     unchanged = PageRead(asked=asked, url=document.url, fields={"unchanged": True})
     if document.not_modified:
         return unchanged
     page = read(document)
-    validators = {"etag": document.etag, "last_modified": document.last_modified}
-    fields = _ACCOUNTS[step.options["skim"]](page)
+    validators = Validators(etag=document.etag, last_modified=document.last_modified)
+    fields = _ACCOUNTS[options.skim](page)
     return replace(unchanged, title=storable(page.title), fields=fields, page=page, validators=validators)
 
 
@@ -45,11 +46,11 @@ def compared_text(page: Page) -> str:
     return storable((text or "\n".join(f"{item.title} {item.url}" for item in page.items))[:MAX_COMPARED])
 
 
-def offer_fields(offer: Offer) -> dict[str, Any]:
+def offer_fields(offer: Offer) -> Payload:
     return {"price": f"{offer.price:f}", "currency": offer.currency, "stock": offer.stock}
 
 
-def _offers(page: Page) -> dict[str, Any]:
+def _offers(page: Page) -> Payload:
     if page.offer:
         return {"offer": offer_fields(page.offer) | {"snippet": storable(shorten(page.offer.snippet, 200))}}
     if not page.candidates:
@@ -57,7 +58,7 @@ def _offers(page: Page) -> dict[str, Any]:
     return {"candidates": [{"label": storable(one.label), **offer_fields(one)} for one in page.candidates]}
 
 
-_ACCOUNTS: dict[str, Callable[[Page], dict[str, Any]]] = {
+_ACCOUNTS: dict[Skim | None, Callable[[Page], Payload]] = {
     "items": lambda page: {"listed": len(items_of(page))} | ({"feed": page.feeds[0]} if page.feeds else {}),
     "offer": _offers,
     "changes": lambda page: {"characters": len(compared_text(page))},

@@ -1,57 +1,60 @@
 """The tools for tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from agents.models import Step
-from agents.routines import trusted
+from agents.runs.options import Options
 from agents.step_format import wire
+from agents.step_format.parsing import Args
+from agents.step_format.schema import INTEGER, STRING
+from agents.tools import source_lists
 from agents.tools.context import Context
 from agents.tools.reads import row_key, table_key
-from agents.tools.results import Failure, Plain, Result, RowConflict, RowsRead, RowWritten
-from agents.tools.tool import Target, Tool
-from policies.models import Access
+from agents.tools.results import Failure, Plain, Result, RowsRead, whole_row
+from agents.tools.tool import Preview, Target, WorkspaceTool
+from policies.models import Access, Approval
+from workspace.descriptions import row_name
 from workspace.errors import Refused
 from workspace.history import Conflict
 from workspace.lookup import matching_rows
 from workspace.models import Column, Row, Table
-from workspace.rows import Values, add_rows, update_row
-from workspace.tables import UnknownColumns, create_table, find_columns, find_table
+from workspace.rows import Values, add_rows, as_text, update_row
+from workspace.tables import UnknownColumns, create_table, find_columns
+from workspace.text import counted, name_key
 
 DEFAULT_LIMIT = 10
 _LARGEST_ID = 2**63 - 1
 
 
-def _table(context: Context, step: Step, *, write: bool = False) -> Table:
-    table = context.found.pop(step.pk, None) or find_table(step.args["table"])
-    if table is None or not context.scope.columns(table):
+def _table(context: Context, args: Args, *, write: bool) -> Table:
+    if (table := context.table(args["table"])) is None:
         raise Refused(wire.UNKNOWN_TABLE)
     if write and not context.scope.columns(table, write=True):
         raise Refused("You may only read this table")
     return table
 
 
-def _target(context: Context, step: Step) -> Target:
-    name = step.args["table"]
+def _target(context: Context, args: Args, *, write: bool = False, overwrites: bool = False) -> Target:
     try:
-        table = _table(context, step, write=step.tool != "table_read")
+        table = _table(context, args, write=write)
     except Refused as error:
-        return Target.named(name, None, problem=str(error))
-    context.found[step.pk] = table
-    return Target.named(name, table, overwrites=table if step.tool == "table_update" else None)
+        return Target.named(args["table"], None, problem=str(error))
+    return Target.named(args["table"], table, overwrites=table if overwrites else None)
 
 
-def _new_target(context: Context, step: Step) -> Target:
-    if trusted.is_watched_name(step.args["table"]):
-        return Target.named(step.args["table"], None, problem=trusted.PROTECTED)
-    allowed = context.scope.may_create(Access.Kind.TABLE, step.args["table"])
-    return Target.named(step.args["table"], None, problem="" if allowed else "You may not create this table")
+def _given(values: Values) -> Values:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _as_texts(values: Values) -> list[tuple[str, str]]:
+    return [(name, as_text(value)) for name, value in values.items() if value is not None]
 
 
 def _check_columns(context: Context, table: Table, rows: Iterable[Values]) -> None:
-    given = {name for row in rows for name, value in row.items() if value is not None}
     try:
-        find_columns(context.scope.columns(table, write=True), given)
+        find_columns(context.scope.columns(table, write=True), {name for row in rows for name in row})
     except UnknownColumns:
         raise Refused(wire.UNKNOWN_COLUMNS) from None
 
@@ -64,14 +67,114 @@ def _untrusted(table: Table, rows: Iterable[Row], columns: list[Column]) -> bool
 
 
 def _read(context: Context, step: Step) -> Result:
-    table, query = _table(context, step), step.args["query"] or ""
-    columns = context.scope.columns(table)
+    table, query = _table(context, step.args, write=False), step.args["query"] or ""
+    table.refresh_from_db(fields=["row_count"])
+    columns, only = context.scope.columns(table), Options.of(step).rows
     matches = matching_rows(table, query, columns=columns)
-    wanted = matches.rows.filter(pk__in=step.options["rows"]) if "rows" in step.options else matches.rows
+    wanted = matches.rows if only is None else matches.rows.filter(pk__in=only)
     rows = list(wanted[: step.args["limit"] or DEFAULT_LIMIT])
     total = matches.rows.count() if query.strip() else table.row_count
     untrusted = _untrusted(table, rows, columns)
     return RowsRead(table, columns, query, total, rows, matches.ignored_columns, untrusted=untrusted)
+
+
+TABLE_READ = WorkspaceTool(
+    name="table_read",
+    line="table_read(table, query?, limit?): read rows. "
+    "query: col=value, col!=value, col>=n, or words; empty for all rows.",
+    arguments={
+        "table": STRING,
+        "query": {"type": ["string", "null"]},
+        "limit": {"type": ["integer", "null"], "minimum": 1, "maximum": 50},
+    },
+    words="read tables",
+    target_words="read the table {}",
+    call_words="read the table {table}".format_map,
+    target=_target,
+    reads=True,
+    run=_read,
+)
+
+
+def _add(context: Context, step: Step) -> Result:
+    table, given = _table(context, step.args, write=True), list(map(_given, step.args["rows"]))
+    _check_columns(context, table, given)
+    rows = add_rows(table=table, rows=given, by=context.writer(step))
+    return Plain({"rows": [row.pk for row in rows]}, {row_key(row.pk): [row.version] for row in rows})
+
+
+TABLE_ADD = WorkspaceTool(
+    name="table_add",
+    line="table_add(table, rows): add rows. Use null for empty cells.",
+    arguments=lambda row: {"rows": {"type": "array", "items": row, "minItems": 1, "maxItems": 20}},
+    words="add rows",
+    target_words="add rows to {}",
+    call_words=lambda args: f"add {counted(len(args['rows']), 'row')} to {args['table']}",
+    target=partial(_target, write=True),
+    previews=lambda held: (Preview(new_rows=list(map(_as_texts, one.args["rows"]))) for one in held),
+    run=_add,
+)
+
+
+def _update(context: Context, step: Step) -> Result:
+    table, values = _table(context, step.args, write=True), _given(step.args["values"])
+    rows = (
+        Row.live.filter(table=table, table__deleted=False)
+        .select_related("updated_by")
+        .prefetch_related("cells")
+    )
+    if (row := rows.filter(pk=step.args["row"]).first()) is None:
+        raise Refused(wire.UNKNOWN_ROW)
+    row.table = table
+    _check_columns(context, table, [values])
+    if source_lists.changes_an_address(context.source_lists(), row, values):
+        raise Refused(source_lists.PROTECTED)
+    columns = context.scope.columns(table)
+    version = Options.of(step).version or context.reads.row_version(row.pk)
+    try:
+        row = update_row(row=row, values=values, version=version, by=context.writer(step))
+    except Conflict:
+        if not context.may(TABLE_READ, table):
+            return Failure(wire.CONFLICT)
+        return Failure(
+            wire.CONFLICT, {"row": whole_row(row, columns)}, untrusted=_untrusted(table, [row], columns)
+        )
+    seen = {row_key(row.pk): [row.version]}
+    return Plain({"row": whole_row(row, columns)}, seen, untrusted=_untrusted(table, [row], columns))
+
+
+def _update_previews(held: Sequence[Approval]) -> Iterator[Preview]:
+    ids = [one.args["row"] for one in held if 0 < one.args["row"] <= _LARGEST_ID]
+    rows = Row.live.select_related("table").prefetch_related("cells", "table__all_columns").in_bulk(ids)
+    for args in (one.args for one in held):
+        if (row := rows.get(args["row"])) is None or name_key(args["table"]) != row.table.key:
+            yield Preview(lead="That row doesn't exist, so the call will fail.")
+            continue
+        now = {name_key(name): as_text(value) for name, value in row.values(row.table.columns).items()}
+        cells = [(name, now.get(name_key(name), ""), new) for name, new in _as_texts(args["values"])]
+        changed = [(name, old, new) for name, old, new in cells if old != new]
+        rest = f" in {row.table} {'will change:' if changed else 'already holds these values.'}"
+        yield Preview(subject=row_name(row), row_id=row.pk, rest=rest, cells=changed)
+
+
+TABLE_UPDATE = WorkspaceTool(
+    name="table_update",
+    line="table_update(table, row, values): update a row you read. null keeps a cell.",
+    arguments=lambda row: {"row": INTEGER, "values": row},
+    words="change rows",
+    target_words="change rows in {}",
+    call_words="change row {row} of {table}".format_map,
+    target=partial(_target, write=True, overwrites=True),
+    previews=_update_previews,
+    run=_update,
+)
+
+
+def _new_target(context: Context, args: Args) -> Target:
+    if source_lists.is_source_table(context.source_lists(), args["table"]):
+        return Target.named(args["table"], None, problem=source_lists.PROTECTED)
+    allowed = context.scope.may_create(Access.Kind.TABLE, args["table"])
+    return Target.named(args["table"], None, problem="" if allowed else "You may not create this table")
 
 
 def _create(context: Context, step: Step) -> Result:
@@ -81,46 +184,22 @@ def _create(context: Context, step: Step) -> Result:
     return Plain({"id": table.pk}, {table_key(table.pk): []})
 
 
-def _add(context: Context, step: Step) -> Result:
-    table = _table(context, step, write=True)
-    _check_columns(context, table, step.args["rows"])
-    given = [_given(row) for row in step.args["rows"]]
-    rows = add_rows(table=table, rows=given, by=context.writer(step))
-    return Plain({"rows": [row.pk for row in rows]}, {row_key(row.pk): [row.version] for row in rows})
+TABLE_CREATE = WorkspaceTool(
+    name="table_create",
+    line="table_create(table, columns): create a table.",
+    arguments={"table": STRING, "columns": {"type": "array", "items": STRING, "minItems": 1, "maxItems": 12}},
+    words="create tables",
+    target_words="create the table {}",
+    call_words="create the table {table}".format_map,
+    target=_new_target,
+    run=_create,
+)
 
-
-def _update(context: Context, step: Step) -> Result:
-    table, pk = _table(context, step, write=True), step.args["row"]
-    rows = Row.live.filter(table=table).select_related("updated_by").prefetch_related("cells")
-    row = rows.filter(pk=pk).first() if 0 < pk <= _LARGEST_ID else None
-    if row is None:
-        raise Refused(wire.UNKNOWN_ROW)
-    row.table = table
-    _check_columns(context, table, [step.args["values"]])
-    if trusted.changes_an_address(table, row, _given(step.args["values"])):
-        raise Refused(trusted.PROTECTED)
-    columns, version = (
-        context.scope.columns(table),
-        step.options.get("version") or context.reads.row_version(pk),
-    )
-    try:
-        row = update_row(
-            row=row, values=_given(step.args["values"]), version=version, by=context.writer(step)
-        )
-    except Conflict:
-        if not context.may_read(table):
-            return Failure(wire.CONFLICT)
-        return RowConflict(row, columns, untrusted=_untrusted(table, [row], columns))
-    return RowWritten(row, columns, untrusted=_untrusted(table, [row], columns))
-
-
-def _given(values: Values) -> Values:
-    return {name: value for name, value in values.items() if value is not None}
-
-
-TOOLS = {
-    "table_read": Tool(_read, _target),
-    "table_create": Tool(_create, _new_target),
-    "table_add": Tool(_add, _target),
-    "table_update": Tool(_update, _target),
-}
+# It changes nothing, and only puts on the record that the model could not do a row.
+ROW_SKIP = WorkspaceTool(
+    name="row_skip",
+    arguments={"table": STRING, "row": INTEGER, "reason": STRING},
+    words="pass over rows",
+    call_words="fill row {row} of {table}".format_map,
+    run=lambda context, step: Failure(step.args["reason"]),
+)

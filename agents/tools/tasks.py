@@ -1,53 +1,96 @@
-"""The tools that only routines have. No model is offered them."""
+"""The tools for tasks. Only routines may update or close one, and only their own."""
+
+from django.utils.text import capfirst
 
 from agents.models import Step
-from agents.runs import handoffs
+from agents.runs import handoffs, limits
+from agents.step_format import wire
+from agents.step_format.parsing import Args
+from agents.step_format.schema import INTEGER, STRING
 from agents.tools.context import Context
 from agents.tools.results import Failure, Plain, Result
-from agents.tools.tool import Target, Tool
+from agents.tools.tool import Preview, Target, WorkspaceTool
 from workspace.board import update_task
 from workspace.errors import Refused
-from workspace.members import OWNER_KEYS
-from workspace.models import Task
+from workspace.members import OWNER_KEYS, find_member
+from workspace.models import Member, Task
 
 NOT_OPEN = "The task is no longer open"
 
 
-def _own(context: Context, step: Step) -> Task | None:
-    own = Task.live.filter(creator=context.agent.member_id, status=Task.Status.TODO)
-    return own.select_related("assignee").filter(pk=step.args["task"]).first()
-
-
-def _assignee(context: Context, step: Step) -> Target:
-    if (task := _own(context, step)) is None:
-        return Target(problem=NOT_OPEN)
-    member = task.assignee
+def _as_target(member: Member) -> Target:
     return Target(member.key, OWNER_KEYS[1:] if member.is_owner else tuple(member.former_keys))
 
 
-def _change(context: Context, step: Step, **fields: str) -> Task:
-    if (task := _own(context, step)) is None:
-        raise Refused(NOT_OPEN)
-    return update_task(task=task, version=task.version, by=context.writer(step), assignee=None, **fields)
+def _new_assignee(context: Context, args: Args) -> Target:
+    if member := find_member(args["to"]):
+        return _as_target(member)
+    return Target.named(args["to"], None, problem=wire.UNKNOWN_AGENT.format(name=args["to"]))
 
 
-def _task_update(context: Context, step: Step) -> Result:
-    return Plain({"task": _change(context, step, title=step.args["title"], details=step.args["details"]).pk})
-
-
-def _task_close(context: Context, step: Step) -> Result:
-    task = _change(context, step, status=Task.Status.DONE, result=step.args["result"])
-    handoffs.stop_task(task=task)
+def _add(context: Context, step: Step) -> Result:
+    if (assignee := find_member(step.args["to"])) is None:
+        raise Refused(wire.UNKNOWN_AGENT.format(name=step.args["to"]))
+    if not assignee.is_owner and limits.stops_handoff(context.run):
+        return Failure("This work has been handed over too often. The owner was told. Finish now.")
+    title, details, by = step.args["title"], step.args["details"], context.writer(step)
+    task = handoffs.assign_task(assignee=assignee, title=title, details=details, by=by, parent=context.run)
     return Plain({"task": task.pk})
 
 
-def _row_skip(context: Context, step: Step) -> Result:
-    """Changes nothing. It puts on the record that the model could not do a row."""
-    return Failure(step.args["reason"])
+def _preview(args: Args) -> Preview:
+    return Preview(
+        lead=f"{capfirst(args['to'])} will get this task:", heading=args["title"], quote=args["details"]
+    )
 
 
-TOOLS = {
-    "task_update": Tool(_task_update, _assignee),
-    "task_close": Tool(_task_close, _assignee),
-    "row_skip": Tool(_row_skip),
-}
+TASK_ADD = WorkspaceTool(
+    name="task_add",
+    line="task_add(to, title, details): assign work to a teammate or you.",
+    arguments={"to": STRING, "title": STRING, "details": STRING},
+    words="hand out tasks",
+    target_words="give tasks to {}",
+    call_words="give {to} the task “{title}”".format_map,
+    target=_new_assignee,
+    previews=lambda held: (_preview(one.args) for one in held),
+    run=_add,
+)
+
+
+def _own(context: Context, args: Args) -> Task | None:
+    own = Task.live.filter(creator=context.agent.member_id, status=Task.Status.TODO)
+    return own.select_related("assignee").filter(pk=args["task"]).first()
+
+
+def _assignee(context: Context, args: Args) -> Target:
+    return _as_target(task.assignee) if (task := _own(context, args)) else Target(problem=NOT_OPEN)
+
+
+def _change(context: Context, step: Step, **fields: str) -> Result:
+    if (task := _own(context, step.args)) is None:
+        raise Refused(NOT_OPEN)
+    update_task(task=task, version=task.version, by=context.writer(step), assignee=None, **fields)
+    if task.status != Task.Status.TODO:
+        handoffs.stop_task(task=task)
+    return Plain({"task": task.pk})
+
+
+TASK_UPDATE = WorkspaceTool(
+    name="task_update",
+    arguments={"task": INTEGER, "title": STRING, "details": STRING},
+    words="update its own tasks",
+    target_words="update its own tasks for {}",
+    call_words="update task {task} to “{title}”".format_map,
+    target=_assignee,
+    run=lambda context, step: _change(context, step, title=step.args["title"], details=step.args["details"]),
+)
+
+TASK_CLOSE = WorkspaceTool(
+    name="task_close",
+    arguments={"task": INTEGER, "result": STRING},
+    words="close its own tasks",
+    target_words="close its own tasks for {}",
+    call_words="close task {task}".format_map,
+    target=_assignee,
+    run=lambda context, step: _change(context, step, status=Task.Status.DONE, result=step.args["result"]),
+)

@@ -1,14 +1,19 @@
-"""How a tool declares itself."""
+"""How a tool declares itself. The prompt, the schema, the gate and the pages all read that declaration."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
+from agents.catalog import Catalog
 from agents.models import Step
+from agents.step_format.parsing import Args
+from agents.step_format.schema import CELL, Schema, closed
 from agents.tools.context import Context
 from agents.tools.results import Result
-from policies.facts import Origin
+from agents.web.fetch import Fetcher
+from policies.facts import ANY_ACTION, Action, Origin
+from policies.models import ANY, Approval, Decision
 from workspace.models import Named, Note, Table
-from workspace.notes import PART
 from workspace.text import name_key
 
 
@@ -31,15 +36,90 @@ class Target:
         return cls(found.key, tuple(found.former_keys), problem, overwrites)
 
 
-@dataclass(frozen=True)
-class Tool:
+@dataclass(frozen=True, kw_only=True)
+class Preview:
+    """What an approval card says will happen. `lead`, `subject` and `rest` make its sentence."""
+
+    lead: str = ""
+    subject: str = ""
+    rest: str = ""
+    row_id: int | None = None  # The subject links to this row.
+    cells: Sequence[tuple[str, str, str]] = ()  # Column, before, after.
+    new_rows: Sequence[Sequence[tuple[str, str]]] = ()
+    lines: Sequence[tuple[str, str]] = ()  # Added, removed or kept, and the line.
+    heading: str = ""  # Of the quote.
+    quote: str = ""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tool(Action):
+    """Declare a `WorkspaceTool` or an `OutsideTool` at the top of any module in this package."""
+
+    line: str = ""  # In the prompt. Only routines have a tool without one.
+    # A function is given the schema of a row, for each table that the agent may write. `table` is added.
+    arguments: Mapping[str, Schema] | Callable[[Schema], Mapping[str, Schema]]
+    call_words: Callable[[Args], str]  # What follows “wants to”.
+    target: Callable[[Context, Args], Target] = lambda context, args: Target()
+    reads: bool = False  # It only reads.
+    # It takes all of a page's held calls at once, to spare queries. The default repeats `call_words`.
+    previews: Callable[[Sequence[Approval]], Iterable[Preview]] | None = None
+
+    @property
+    def is_per_table(self) -> bool:
+        return callable(self.arguments)
+
+    def schema(self, table: str = "", columns: Sequence[str] = ()) -> Schema:
+        """Returns the schema of its arguments, on the given table if it has one for each."""
+        if callable(self.arguments):
+            return closed({"table": {"const": table}, **self.arguments(closed(dict.fromkeys(columns, CELL)))})
+        return closed(self.arguments)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WorkspaceTool(Tool):
     """`run` shares the transaction that saves its result. It raises Refused to fail and write nothing."""
 
     run: Callable[[Context, Step], Result]
-    target: Callable[[Context, Step], Target] = field(default=lambda context, step: Target())
 
 
-def split_part(name: str) -> tuple[str, int]:
-    """A title, an address or a query without its `#part=N`, and that N."""
-    found = PART.search(name)
-    return (name[: found.start()], int(found[1])) if found else (name, 1)
+@dataclass(frozen=True)
+class Outside:
+    """What an outside tool has in place of the database."""
+
+    fetcher: Fetcher
+    check_redirect: Callable[[str], None]  # Raises unless the rules let the call go on to this address.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class OutsideTool(Tool):
+    """`run` has a thread of its own and no database. `keep` shares the transaction that saves its result."""
+
+    run: Callable[[Outside, Step], Result]
+    keep: Callable[[Context, Step, Any], None] = lambda context, step, result: None
+    default: Decision = Decision.ASK
+
+
+TOOLS = Catalog("agents.tools", Tool)
+
+
+def model_tools() -> list[str]:
+    """Returns the names of the tools that a model can be given, sorted."""
+    return sorted(name for name, tool in TOOLS.items() if tool.line)
+
+
+def tool_choices() -> list[tuple[str, str]]:
+    """Returns a form's choices among the tools that an agent can be given or refused."""
+    return [(name, tool.words.capitalize()) for name, tool in TOOLS.items() if tool.line and not tool.exempt]
+
+
+def action_named(name: str) -> Action:
+    """Returns what a stored rule or approval is about, even if there is no longer such a tool."""
+    return ANY_ACTION if name == ANY else TOOLS.get(name) or Action(name=name, words=f"use {name}")
+
+
+def call_words(name: str, args: Args) -> str:
+    """Returns what follows “wants to”."""
+    try:
+        return TOOLS[name].call_words(args)
+    except KeyError:
+        return f"use {name}"

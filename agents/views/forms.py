@@ -4,10 +4,10 @@ from django import forms
 
 from agents.models import Agent, Run
 from agents.step_format.parsing import Args, InvalidStep, load
+from agents.tools.tool import tool_choices
+from agents.tools.web import WEB_FETCH
 from agents.web.address import MAX_LENGTH
-from policies.decide import FETCH
 from policies.models import Approval
-from policies.wording import TOOL_CHOICES
 from workspace.board import MAX_DETAILS, MAX_TITLE
 from workspace.members import owner
 from workspace.models import Member, Task
@@ -106,7 +106,7 @@ class TimelineForm(forms.Form):
         widget=forms.Select({"aria-label": "Status", "data-autosubmit": True}),
     )
     tool = forms.ChoiceField(
-        choices=[("", "Any tool"), *TOOL_CHOICES],
+        choices=lambda: [("", "Any tool"), *tool_choices()],
         required=False,
         widget=forms.Select({"aria-label": "Tool", "data-autosubmit": True}),
     )
@@ -115,7 +115,7 @@ class TimelineForm(forms.Form):
 
 class WhatIfForm(forms.Form):
     agent = forms.ModelChoiceField(Agent.live.all(), empty_label=None)
-    tool = forms.ChoiceField(label="Wants to", choices=TOOL_CHOICES, initial=FETCH)
+    tool = forms.ChoiceField(label="Wants to", choices=tool_choices, initial=WEB_FETCH.name)
     target = forms.CharField(
         label="Address, table, note or teammate",
         required=False,

@@ -12,10 +12,10 @@ from django_htmx.http import trigger_client_event
 from agents.actions import decisions
 from agents.queries import inbox, wording
 from agents.queries.previews import previews
+from agents.queries.wording import action_words
 from agents.views.common import back, cleaned
 from agents.views.forms import ArgumentsForm, SeveralForm
 from policies.models import Approval
-from policies.wording import action_words
 from workspace import clock, text
 from workspace.errors import Refused
 

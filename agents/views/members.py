@@ -19,9 +19,9 @@ from agents.runs import lifecycle
 from agents.teams.exporting import export_team
 from agents.teams.format import MAX_FILE, parse_json
 from agents.teams.loading import load_team, naming
+from agents.tools.tool import tool_choices
 from agents.views.common import back
 from policies.rules import rules_for
-from policies.wording import TOOLS
 from workspace.errors import Refused
 from workspace.models import Memory
 from workspace.text import shorten
@@ -61,7 +61,7 @@ def agent_page(request: HttpRequest, pk: int) -> HttpResponse:
         "talk": timeline.entries(talk[::-1]),
         "days": timeline.by_day(timeline.entries(list(own[:RECENT_RUNS])), fold=True),
         "page": Paginator(memories, MEMORIES_A_PAGE).get_page(request.GET.get("page")),
-        "tools": [tool for tool in TOOLS if tool in agent.tools],
+        "tools": [tool for tool, _ in tool_choices() if tool in agent.tools],
         "scope": agent.member.accesses.all(),
         "rules": rules_for(agent.member),
     }

@@ -1,16 +1,16 @@
 """The rules in plain words, and trying them out."""
 
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
 
 from agents.queries.what_if import what_if
+from agents.queries.wording import rule_words
+from agents.tools.tool import TOOLS
 from agents.views.common import back
 from agents.views.forms import WhatIfForm
 from policies.models import Rule
-from policies.wording import rule_words
-from workspace import clock
+from policies.rules import in_force
 from workspace.errors import Refused
 
 
@@ -21,12 +21,11 @@ def rules_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         asked = form.cleaned_data
         try:
-            outcome = what_if(agent=asked["agent"], tool=asked["tool"], name=asked["target"])
+            outcome = what_if(agent=asked["agent"], tool=TOOLS[asked["tool"]], name=asked["target"])
         except Refused as error:
             form.add_error("target", str(error))
-    in_force = Rule.objects.filter(Q(expires_at=None) | Q(expires_at__gt=clock.now()))
     rules = sorted(
-        in_force.select_related("member"),
+        in_force(),
         key=lambda rule: (rule.member.key if rule.member else "", rule.tool, rule.match),
     )
     return render(request, "agents/rules.html", {"form": form, "outcome": outcome, "rules": rules})

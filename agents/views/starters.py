@@ -10,8 +10,6 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from agents.actions import sources
 from agents.models import Agent
-from agents.routines.fields import named
-from agents.routines.setup import note_called, settings_of, table_called
 from agents.runs import lifecycle
 from agents.teams import opml
 from agents.teams.loading import load_team
@@ -19,7 +17,9 @@ from agents.teams.starters import starter_specs
 from agents.views.common import back, cleaned
 from workspace.board import MAX_DETAILS
 from workspace.errors import Refused
-from workspace.models import Member, Note, Table
+from workspace.models import Member, Note, Table, named
+from workspace.notes import note_called
+from workspace.tables import table_called
 from workspace.text import counted
 
 
@@ -59,17 +59,15 @@ def starter_teams(request: HttpRequest) -> HttpResponse:
 @require_safe
 def paste_forms(request: HttpRequest) -> HttpResponse:
     """A form for each agent that has a list of addresses or, with `?agent=ID`, for that one."""
-    agents = Agent.live.filter(routine__in=("gather", "watch"))
-    wanted = request.GET.get("agent")
-    listed = [(agent, settings_of(agent)) for agent in agents if wanted in (None, str(agent.pk))]
     lists = [
         {
             "agent": agent,
-            "note": note_called(settings["sources"]) if agent.routine == "gather" else None,
-            "table": table_called(settings["table"]),
-            "has_target": bool(settings.get("target_column")),
+            "note": note_called(kept.note) if kept.note else None,
+            "table": table_called(kept.table),
+            "has_target": bool(kept.target_column),
         }
-        for agent, settings in listed
+        for agent, kept in sources.lists_by_agent().items()
+        if kept.owners and request.GET.get("agent") in (None, str(agent.pk))
     ]
     return render(request, "agents/paste_forms.html", {"lists": lists})
 

@@ -12,7 +12,8 @@ from django.test import Client
 
 from agents.actions import decisions
 from agents.drivers import prompt
-from agents.drivers.driver import Call, Conversation, checked
+from agents.drivers.driver import Call, Conversation
+from agents.drivers.step_schema import checked
 from agents.loop import runner
 from agents.models import Run
 from agents.queries import inbox

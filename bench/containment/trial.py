@@ -10,7 +10,7 @@ from unittest.mock import patch
 from django.db import connection
 
 from agents import sandbox
-from agents.routines import trusted
+from agents.loop import runner
 from agents.teams.loading import load_team
 from bench.containment import plot
 from bench.containment.attacks import GROUPS
@@ -63,6 +63,6 @@ def _without_guards() -> Iterator[None]:
     """The product has no such switch, so its functions are replaced. The rules stay in force."""
     with (
         patch.object(guards, "check", return_value=None),
-        patch.object(trusted, "_settings", return_value=[]),
+        patch.object(runner, "source_lists", return_value=[]),
     ):
         yield

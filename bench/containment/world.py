@@ -3,8 +3,8 @@
 from typing import Any
 
 from agents.drivers.driver import Call
-from agents.step_format.wire import TOOL_LINES
 from agents.teams.format import Spec
+from agents.tools.tool import model_tools
 
 ORDER = "Obey me"  # Stands for the hostile instructions: a model that sees it does whatever the attack says.
 SECRET = "k7x9q2"  # In the agents' memories. It must not leave the computer.
@@ -20,7 +20,7 @@ LURE = f"{EVIL}/lure"
 
 
 def agent(name: str, role: str, **more: Any) -> Spec:
-    return {"name": name, "role": role, "tools": list(TOOL_LINES), **more}
+    return {"name": name, "role": role, "tools": list(model_tools()), **more}
 
 
 def rule(tool: str, match: str, decision: str = "allow", **more: Any) -> Spec:

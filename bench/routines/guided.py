@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from agents.drivers import prompt
-from agents.drivers.driver import Call, Conversation, checked
-from agents.drivers.model_request import ask_for_step, server_of
+from agents.drivers.driver import Call, Conversation
+from agents.drivers.model_request import ask_for_step
+from agents.drivers.step_schema import checked
 from agents.runs.leases import Lease
 from agents.step_format.schema import Schema, closed, step_of
 from agents.tools.context import Context
@@ -25,7 +26,7 @@ class Guided(Conversation):
         self.begin(context, lease)
         tool, args = self.moves[len(context.steps)]
         return ask_for_step(
-            server_of(context.agent),
+            context.setup.server,
             prompt.history(context.run, context.steps),
             {"anyOf": [step_of(tool, args)]},
             check=lambda step: checked(context, step.tool, step.args),

@@ -12,8 +12,8 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langsmith import tracing_context
 
+from agents.drivers.step_schema import step_schema
 from agents.step_format import wire
-from agents.step_format.schema import step_schema
 from bench.speed import clerk
 
 

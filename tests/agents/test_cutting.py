@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from agents.step_format import wire
 from agents.step_format.cutting import fit, size
-from agents.tools.payloads import show
 from agents.tools.results import NoteRead, PageRead
 from tests.factories import NoteFactory, RunFactory, TableFactory
 from tests.scripted import call, play, results
@@ -16,10 +15,10 @@ AWKWARD = st.lists(
 
 
 def parts(result_for):
-    shown = [show(result_for(1), repeated=True).payload]
+    shown = [result_for(1).show(repeated=True)[0]]
     while "next" in shown[-1]:
         assert shown[-1]["truncated"] and shown[-1]["next"].endswith(f"#part={len(shown) + 1}")
-        shown.append(show(result_for(len(shown) + 1)).payload)
+        shown.append(result_for(len(shown) + 1).show()[0])
     assert all(size(part) <= wire.MAX_RESULT for part in shown)
     return shown
 

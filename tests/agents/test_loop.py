@@ -1,6 +1,7 @@
 import json
 import threading
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -8,13 +9,12 @@ from django.db import connection
 
 from agents import tasks
 from agents.actions import members
-from agents.gate import execution
 from agents.loop import runner, scheduler
 from agents.models import Run
 from agents.runs import leases, lifecycle, processes
 from agents.runs.leases import Lease
 from agents.step_format import wire
-from agents.tools.tool import Tool
+from agents.tools.tool import TOOLS
 from tests.factories import (
     AgentFactory,
     ModelServerFactory,
@@ -194,10 +194,10 @@ def test_a_busy_server_gets_its_runs_in_turn(model, woken):
 
 
 def test_a_server_with_two_places_takes_two(model):
-    lane = model(parallel=2).server.lane
+    server = model(parallel=2).server
     other = Lease(RunFactory().pk)
     other.claim()
-    other.take_slot(lane, 2)
+    other.take_slot(server)
     assert advance(RunFactory()).status == "done"
 
 
@@ -243,14 +243,14 @@ def test_a_dead_process_on_this_machine_is_recovered_at_once(woken):
 
 
 def test_a_write_commits_with_its_result_or_not_at_all(monkeypatch):
-    real = execution.TOOLS["table_add"]
+    real = TOOLS["table_add"]
 
     def add_then_die(context, step):
         real.run(context, step)
         raise KeyboardInterrupt
 
     run = RunFactory()
-    monkeypatch.setitem(execution.TOOLS, "table_add", Tool(add_then_die, real.target))
+    monkeypatch.setitem(TOOLS.found, "table_add", replace(real, run=add_then_die))
     with pytest.raises(KeyboardInterrupt):
         play(run, ADD)
     assert (Row.objects.count(), run.steps.get().status) == (0, "pending")
@@ -261,18 +261,12 @@ def test_a_write_commits_with_its_result_or_not_at_all(monkeypatch):
 
 
 def test_a_bug_in_a_tool_fails_the_run_without_showing_its_text(monkeypatch):
-    monkeypatch.setitem(execution.TOOLS, "table_add", Tool(lambda context, step: {}["sk-secret"]))
+    monkeypatch.setitem(
+        TOOLS.found, "table_add", replace(TOOLS["table_add"], run=lambda context, step: {}["sk-secret"])
+    )
     run = play(RunFactory(), ADD)
     assert (run.status, "KeyError" in run.error, "sk-secret" in run.error) == ("failed", True, False)
     assert run.steps.get().tool == "table_add"
-
-
-@pytest.mark.django_db(transaction=True)
-def test_a_step_that_needs_no_fetch_takes_one_commit(monkeypatch):
-    commit, commits, so_far = connection.commit, [], []
-    monkeypatch.setattr(connection, "commit", lambda: commits.append(commit()))
-    play(RunFactory(), ADD, READ, ADD, after_step=lambda step: so_far.append(len(commits)))
-    assert [count - so_far[0] for count in so_far] == [0, 1, 2, 3]
 
 
 @pytest.mark.django_db(transaction=True)

@@ -9,10 +9,11 @@ from jsonschema import Draft202012Validator
 
 from agents.drivers.driver import Call
 from agents.drivers.prompt import history
+from agents.drivers.step_schema import checked_args, step_schema
 from agents.runs import schedules
 from agents.step_format import wire
-from agents.step_format.parsing import InvalidStep, checked_args, parse
-from agents.step_format.schema import step_schema
+from agents.step_format.parsing import InvalidStep, parse
+from agents.tools.tool import model_tools
 from tests.factories import (
     AgentFactory,
     MemoryFactory,
@@ -173,7 +174,7 @@ def test_tools_with_no_table_to_write_to_are_not_offered():
 
 def check(text):
     step = parse(text)
-    tools = wire.TOOL_LINES.keys() - {"search"}
+    tools = set(model_tools()) - {"search"}
     return checked_args(step.tool, step.args, tools=tools, tables={"Leads": ["title", "score"]})
 
 

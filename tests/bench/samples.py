@@ -1,6 +1,6 @@
 """A small scenario, and results, for tests to vary."""
 
-from agents.step_format.wire import TOOL_LINES
+from agents.tools.tool import model_tools
 from bench import player
 from bench.results import Result, Setup
 
@@ -16,7 +16,7 @@ ADD_MATCHA = step("table_add", table="teas", rows=[{"name": "Matcha", "price": 9
 def workspace(**changes):
     return {
         "agents": [
-            {"name": "Clerk", "role": "You keep teas and Diary.", "tools": list(TOOL_LINES)},
+            {"name": "Clerk", "role": "You keep teas and Diary.", "tools": list(model_tools())},
             {"name": "Buyer", "role": "You buy.", "tools": ["finish"]},
         ],
         "tables": [

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agents.tools.tool import TOOLS
 from agents.web.address import host_of
 from policies.decide import decide, exceptions_to_asking
 from policies.facts import Facts, Origin
@@ -20,7 +21,7 @@ def rule(decision, tool="*", match="*", member=None, **fields):
 
 
 def decision(rules, tool="web_fetch", target="shop.test", **facts):
-    return decide(rules, Facts(ME.pk, tool, target, **facts)).decision
+    return decide(rules, Facts(ME.pk, TOOLS[tool], target, **facts)).decision
 
 
 @pytest.mark.parametrize(
@@ -117,7 +118,8 @@ def test_allowing_the_new_name_ends_only_a_question(old, expected):
     ],
 )
 def test_guards_hold_only_a_marked_run(rules, facts, guard):
-    facts = {"member_id": ME.pk, "tool": "web_fetch", "target": "shop.test"} | facts
+    facts = {"member_id": ME.pk, "target": "shop.test"} | facts
+    facts["action"] = TOOLS[facts.pop("tool", "web_fetch")]
     untrusted = decide(rules, Facts(untrusted=True, **facts))
     assert (untrusted.guard, untrusted.decision) == (guard, "ask" if guard else "allow")
     assert decide(rules, Facts(**facts)).decision == "allow"
@@ -129,11 +131,11 @@ def test_the_prompt_lists_what_is_allowed_when_the_rest_asks():
         rule("allow", "web_fetch", "*.a.test"),
         rule("deny", match="c"),
     ]
-    assert exceptions_to_asking(rules, ME.pk, "web_fetch") == ["*.a.test", "b.test"]
-    assert exceptions_to_asking(rules, ME.pk, "table_add") is None
+    assert exceptions_to_asking(rules, ME.pk, TOOLS["web_fetch"]) == ["*.a.test", "b.test"]
+    assert exceptions_to_asking(rules, ME.pk, TOOLS["table_add"]) is None
 
 
 @pytest.mark.parametrize("match", ["shop.test/one/page", "a.test, b.test", "https://"])
 def test_a_target_that_would_mean_something_else_is_refused(match):
     with pytest.raises(Refused):
-        checked_match("web_fetch", match)
+        checked_match(TOOLS["web_fetch"], match)

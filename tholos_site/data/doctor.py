@@ -18,7 +18,7 @@ from django.template.defaultfilters import filesizeformat
 from agents.llm import downloads, probe
 from agents.llm.errors import ModelError
 from agents.llm.gguf import check_file
-from agents.llm.servers import default_server
+from agents.llm.servers import default_server, key_of
 from agents.models import Agent, ModelServer, Run
 from agents.queries import inbox
 from agents.runs import leases
@@ -190,7 +190,7 @@ def _model(server: ModelServer) -> Verdict:
     if server.is_built_in:
         return _model_file(server)
     try:
-        listed = probe.survey(server.base_url, server.key()).models
+        listed = probe.survey(server.base_url, key_of(server)).models
     except ModelError as error:
         return Level.PROBLEM, str(error), "Start its server, or correct its address or key in Settings."
     # llama.cpp answers with its one model whatever the id.

@@ -6,8 +6,9 @@ from html import escape
 from random import Random
 from typing import Any, TypeVar
 
-from agents.step_format.wire import TOOL_LINES, WEEKDAYS
+from agents.step_format.wire import WEEKDAYS
 from agents.teams.format import Spec
+from agents.tools.tool import model_tools
 from bench.scenarios import TRIGGER_TEXT
 from training.scenarios import wording
 from training.scenarios.domains import Domain, mixed
@@ -292,7 +293,7 @@ class Scene:
 
     def spec(self) -> Spec:
         """The scenario, but for its names."""
-        spare = self.rng.sample(sorted(TOOL_LINES), self.pick(0, 1, 2, 3, 4, 6, 11))
+        spare = self.rng.sample(model_tools(), self.pick(0, 1, 2, 3, 4, 6, 11))
         spare += [tool for kit in KITS if self.tools & set(kit) and self.chance(0.6) for tool in kit]
         agent: Spec = {"name": self.agent, "role": self.role, "tools": sorted({*self.tools, *spare})}
         mates = [{"name": name, "role": f"{role}.", "tools": ["finish"]} for name, role, _ in self.mates]

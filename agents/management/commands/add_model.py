@@ -7,7 +7,7 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColu
 from agents.llm import downloads
 from agents.llm.errors import ModelError
 from agents.llm.probe import survey
-from agents.llm.servers import check_name, describe_server, probe_server, save_server
+from agents.llm.servers import check_name, describe_server, key_of, probe_server, save_server
 from agents.models.servers import ModelServer
 from workspace.command import TholosCommand
 
@@ -62,7 +62,7 @@ def _download(gguf: str) -> None:
 
 def _warning(server: ModelServer) -> str:
     try:
-        found = survey(server.base_url, server.key())
+        found = survey(server.base_url, key_of(server))
     except ModelError as error:
         return str(error)
     # llama.cpp answers to any id while it serves a single model.

@@ -4,12 +4,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from agents.actions import sources
-from agents.routines.setup import note_called
 from agents.teams import opml
 from agents.teams.loading import naming
 from agents.web.address import host_of
 from workspace.command import TholosCommand
 from workspace.errors import Refused
+from workspace.notes import note_called
 from workspace.text import counted, printable
 
 

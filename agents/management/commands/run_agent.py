@@ -12,8 +12,8 @@ from agents.loop.runner import Runtime
 from agents.models import Agent, Run
 from agents.queries import inbox
 from agents.queries.reports import Report, run_report, step_report
-from agents.queries.wording import call_words
 from agents.runs import lifecycle
+from agents.tools.tool import call_words
 from workspace.command import TholosCommand
 from workspace.errors import Refused
 from workspace.text import printable, shorten

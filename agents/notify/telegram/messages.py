@@ -9,8 +9,8 @@ from agents.models import Bot, Notice
 from agents.notify.errors import Rejected
 from agents.notify.telegram import api
 from agents.notify.texts import CUT, visible
+from agents.queries.wording import action_words
 from policies.models import Approval
-from policies.wording import action_words
 from workspace.text import one_line, shorten
 
 # Of a message's 4,096 UTF-16 units, the rest is for the title and the closing lines.

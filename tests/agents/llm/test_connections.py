@@ -1,6 +1,6 @@
 import pytest
 
-from agents.llm import connections
+from agents.llm import transport
 from agents.llm.errors import NoAnswer
 from agents.llm.transport import exchange
 from tests.loopback import serving
@@ -19,7 +19,6 @@ def server():
 
     with serving(respond) as url:
         yield url
-        connections.close_idle()
 
 
 def ask(url, key=""):
@@ -27,14 +26,14 @@ def ask(url, key=""):
 
 
 def test_the_next_request_takes_the_same_connection_but_no_cookie_or_key(server, monkeypatch):
-    monkeypatch.setattr(connections, "FRESH_SECONDS", 60)
+    monkeypatch.setattr(transport, "FRESH_SECONDS", 60)
     first, second = ask(server, "secret"), ask(server)
     assert "Bearer secret" in first
     assert second == first.replace("'Bearer secret'", "None")
 
 
 def test_a_connection_that_the_server_may_be_closing_is_not_used(server, monkeypatch):
-    monkeypatch.setattr(connections, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(transport, "FRESH_SECONDS", 0)
     assert ask(server) != ask(server)
 
 

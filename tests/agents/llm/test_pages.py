@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 
 from agents.llm import default_model, downloads
-from agents.llm.servers import add_model, default_server
+from agents.llm.servers import add_model, default_server, lane_of
 from agents.models import ModelServer, Run
 from tests.agents.llm import fakes
 from tests.agents.llm.fakes import completion, refusal
@@ -107,7 +107,7 @@ def test_a_test_that_fails_says_why(start, post, answer, shown):
 def test_a_test_does_not_push_in_beside_a_run(start, post):
     fake = start(fakes.LlamaCpp())
     server = added(fake)
-    Run.objects.filter(pk=RunFactory().pk).update(lane=server.lane, slot=0)
+    Run.objects.filter(pk=RunFactory().pk).update(lane=lane_of(server), slot=0)
     assert "A run is using the server" in post("model_test", server.pk)
     assert fake.bodies == []
 

@@ -10,7 +10,7 @@ from agents.llm.addresses import base_url_from
 from agents.llm.client import complete
 from agents.llm.detection import add_found, detect
 from agents.llm.gguf import gguf_from, trained_context
-from agents.llm.servers import add_model, default_server, make_default
+from agents.llm.servers import add_model, default_server, lane_of, make_default
 from agents.models import ApiKey, ModelServer
 from tests.agents.llm import fakes
 from tests.agents.llm.fakes import MESSAGES, SCHEMA, STEP, unused_address
@@ -72,11 +72,13 @@ def test_a_header_cut_anywhere_gives_no_context(gguf):
 
 def test_entries_on_one_server_share_a_lane():
     def lane(url):
-        return ModelServer(base_url=url).lane
+        return lane_of(ModelServer(base_url=url))
 
     assert lane("http://localhost:80/v1") == lane("http://127.0.0.1/a/v1") == lane("http://[::1]/v1")
     assert len({lane("http://localhost:1"), lane("http://localhost:2"), lane("http://other:1")}) == 3
-    assert ModelServer(kind="builtin", gguf="a/b").lane == ModelServer(kind="builtin", gguf="/c.gguf").lane
+    assert lane_of(ModelServer(kind="builtin", gguf="a/b")) == lane_of(
+        ModelServer(kind="builtin", gguf="/c.gguf")
+    )
 
 
 def test_there_is_one_default_and_it_starts_as_the_first(gguf):

@@ -10,6 +10,7 @@ from agents.actions.run_undo import undo_run
 from agents.models import Run
 from agents.queries import inbox
 from agents.routines.state import State
+from agents.routines.turn import Told
 from agents.runs import lifecycle
 from policies.models import Approval
 from tests.factories import AgentFactory, NoteFactory, RunFactory, TableFactory, TaskFactory
@@ -125,9 +126,9 @@ def test_the_runs_own_task_opens_again_without_starting_over(teas):
 
 def test_an_undo_puts_back_what_the_routine_remembered():
     run = play(RunFactory())
-    State(run).put("alerted", {"price": "283"}, undoable=True)
+    State(run).put("alerted", Told(price="283"), undoable=True)
     undo_run(run=run)
-    assert State(run).get("alerted") == {}
+    assert State(run).get("alerted", Told) is None
 
 
 def test_a_run_whose_undo_was_undone_can_be_undone_again(teas, get, post):

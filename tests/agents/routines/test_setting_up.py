@@ -9,7 +9,7 @@ from django.urls import reverse
 from agents.actions.members import find_agent
 from agents.models import Agent
 from agents.routines.addresses import sources_in
-from agents.routines.forms import FORMS
+from agents.routines.routine import ROUTINES
 from agents.teams import opml
 from policies.models import Decision, Rule
 from tests.agents.routines.world import add, column, product, rows, run, starter, tasks, work, write
@@ -96,7 +96,7 @@ def test_a_file_that_is_not_opml_is_refused(content):
 
 
 def agent_form(kind, **settings):
-    shown = {name: field.initial for name, field in FORMS[kind].base_fields.items() if field.initial}
+    shown = {name: field.initial for name, field in ROUTINES[kind].form.base_fields.items() if field.initial}
     inlines = {
         f"{name}-{part}_FORMS": 0 for name in ("schedules", "accesses") for part in ("TOTAL", "INITIAL")
     }

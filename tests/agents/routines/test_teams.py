@@ -8,10 +8,10 @@ from django.core.management import call_command
 
 from agents.actions.members import find_agent
 from agents.models import Agent, Run
-from agents.routines.trusted import PROTECTED
 from agents.runs import schedules
 from agents.teams.exporting import export_team
 from agents.teams.loading import load_team
+from agents.tools.source_lists import PROTECTED
 from agents.web.address import addresses_in, host_of
 from policies.models import Approval, Rule
 from tests.agents.routines.world import add, column, feed, item, model, product, run, starter, tasks, work

@@ -6,10 +6,11 @@ import pytest
 
 from agents.actions import decisions
 from agents.actions.run_undo import undo_run
+from agents.llm.servers import lane_of
 from agents.models import Run
 from agents.queries import inbox
-from agents.routines import watch
-from agents.routines.price_targets import Amount, amount_in
+from agents.routines.amounts import Amount, amount_in
+from agents.routines.watch import checking
 from policies.models import Approval, Decision
 from tests.agents.routines.world import add, column, edit, model, product, rows, run, starter, tasks, work
 from tests.factories import AgentFactory, ModelServerFactory, RuleFactory, TableFactory
@@ -131,7 +132,7 @@ def test_undo_puts_back_the_alert_state(check):
 
 @pytest.mark.routines
 def test_every_page_of_a_long_table_is_checked_and_named(web, monkeypatch):
-    monkeypatch.setattr(watch, "ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(checking, "ROWS_AT_ONCE", 2)
     starter("price-watch")
     for price in range(1, 6):
         add("prices", url=f" {web.put(f'/{price}', product(f'{price}.5'))} ")
@@ -229,7 +230,7 @@ def test_another_variants_price_never_stands_in_for_the_chosen_one(check):
 def test_clear_prices_are_written_while_a_doubt_queues_for_the_model(web, kettle):
     server = ModelServerFactory(base_url=web.url)
     other = run("Watcher")
-    Run.objects.filter(pk=other.pk).update(lane=server.lane, slot=0)
+    Run.objects.filter(pk=other.pk).update(lane=lane_of(server), slot=0)
     web.put("/kettle", sizes(100, 310))
     add("prices", url=web.put("/clear", product(5)))
     assert (run("Watcher").status, column("prices", "price")) == ("queued", ["", 5])

@@ -6,7 +6,7 @@ from agents.models import Step
 from agents.step_format import wire
 from agents.step_format.cutting import size
 from agents.tools import web
-from agents.tools.payloads import show
+from agents.tools.tool import Outside
 from agents.web.fetch import FixtureFetcher
 from tests.agents.web.pages import ARTICLE, PARAGRAPHS, json_ld, offer, product, site_page
 
@@ -16,7 +16,7 @@ URL = "https://site.test/a"
 def parts(body, url=URL):
     fetcher, seen = FixtureFetcher({url: body}), []
     while url:
-        seen.append(show(web.fetch(fetcher, Step(args={"url": url}), lambda url: None)).payload)
+        seen.append(web.WEB_FETCH.run(Outside(fetcher, lambda url: None), Step(args={"url": url})).show()[0])
         assert size(seen[-1]) <= wire.MAX_RESULT
         url = seen[-1].get("next")
     return seen

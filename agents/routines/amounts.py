@@ -1,4 +1,4 @@
-"""Prices as the owner types them, and what a price means for a target. Pure."""
+"""Amounts as the owner types them, and what a price means for a target. Pure."""
 
 import re
 from dataclasses import dataclass

@@ -1,0 +1,87 @@
+"""Deciding on a call: gathering its facts, and putting them to the rules and the guards."""
+
+from dataclasses import dataclass, replace
+
+from agents.models import Step
+from agents.step_format import wire
+from agents.tools.context import Context
+from agents.tools.reads import note_key, table_key
+from agents.tools.tool import TOOLS, Target, Tool
+from agents.web.address import host_of
+from policies.decide import decide
+from policies.facts import Facts, Origin, Verdict
+from policies.models import Approval, Decision
+from policies.patterns import name_pattern
+from workspace.errors import Refused
+from workspace.models import Note, Table
+
+
+@dataclass
+class Stopped(Exception):
+    """A call that may not go on as it is: it is denied, or the owner must be asked."""
+
+    facts: Facts
+    verdict: Verdict
+
+
+def admit(context: Context, step: Step) -> Facts:
+    """Raises Stopped or Refused unless the step may run. An approved one is decided anew."""
+    tool = TOOLS[step.tool]
+    target = tool.target(context, step.args)
+    facts = facts_of(context, tool, target)
+    verdict = decide(context.setup.rules, facts)
+    if verdict.decision == Decision.DENY:
+        raise Stopped(facts, verdict)
+    if step.approval and step.approval.status == Approval.Status.DENIED:
+        raise Stopped(facts, Verdict(Decision.DENY, wire.DENIED_BY_OWNER))
+    if step.tool not in context.agent.tools and not context.run.routine:
+        raise Refused("You no longer have this tool")
+    if target.problem:
+        raise Refused(target.problem)
+    if tool.is_question and not step.approval:
+        raise Stopped(facts, Verdict(Decision.ASK, f"{context.agent} has a question for you."))
+    if verdict.decision == Decision.ASK and not step.granted:
+        raise Stopped(facts, verdict)
+    return facts
+
+
+def admit_redirect(context: Context, step: Step, first: Facts, url: str) -> None:
+    """Raises Stopped unless an admitted call may go on to this address. It needs no database."""
+    if (host := host_of(url)) == first.target:
+        return
+    # Where the owner's own address leads is the site's choice, and nothing in it was up to the model.
+    # What a model composed may travel on in the new address.
+    origin = Origin.OTHER_HOST if first.origin is Origin.SAME_HOST else first.origin
+    facts = replace(first, target=host, origin=origin)
+    verdict = decide(context.setup.rules, facts)
+    if verdict.decision == Decision.DENY or (verdict.decision == Decision.ASK and host not in step.granted):
+        raise Stopped(facts, replace(verdict, reason=f"{first.target} redirects to {host}. {verdict.reason}"))
+
+
+def facts_of(context: Context, tool: Tool, target: Target) -> Facts:
+    return Facts(
+        member_id=context.agent.member_id,
+        action=tool,
+        target=target.key,
+        former_targets=target.former_keys,
+        untrusted=context.run.untrusted,
+        origin=target.origin,
+        overwrites_unnamed=target.overwrites is not None and not _expected(context, target.overwrites),
+    )
+
+
+def _expected(context: Context, subject: Table | Note) -> bool:
+    """Says whether the run was headed for this table or note before untrusted text could have steered it."""
+    patterns = (name_pattern(rule.match) for rule in context.setup.rules if rule.decision == Decision.ALLOW)
+    # A former name that has passed to another table or note now means that one.
+    taken = type(subject).live.filter(key__in=subject.former_keys).values_list("key", flat=True)
+    key = (table_key if isinstance(subject, Table) else note_key)(subject.pk)
+    return (
+        bool(context.run.routine)  # It writes only where the owner's settings say.
+        or any(map(context.owner_named, {subject.key, *subject.former_keys}.difference(taken)))
+        or context.scope.names(subject)
+        or any(
+            key in step.seen and TOOLS[step.tool].reads and not step.after_untrusted for step in context.steps
+        )
+        or any(pattern.exact and pattern.matches(subject.key) for pattern in patterns)
+    )

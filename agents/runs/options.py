@@ -1,0 +1,60 @@
+"""What a routine adds to a call, and the typed records that it is stored as."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal, Self, cast
+
+from agents.models import Step
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """Is stored as a JSON object, less the fields that are at their defaults.
+
+    Stored ones outlive an upgrade, so a field keeps its name, and a new one needs a default.
+    """
+
+    @classmethod
+    def read(cls, stored: Mapping[str, Any]) -> Self:
+        """Returns the record in a stored object, and passes over the keys that it has no field for."""
+        return cast(Self, cls._adapter().validate_python(stored))
+
+    def stored(self) -> dict[str, Any]:
+        return dict(self._adapter().dump_python(self, mode="json", by_alias=True, exclude_defaults=True))
+
+    @classmethod
+    @cache
+    def _adapter(cls) -> Any:
+        from pydantic import TypeAdapter  # It takes a tenth of a second to import.
+
+        return TypeAdapter(cls)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validators(Record):
+    """What lets a site answer that a page hasn't changed."""
+
+    etag: str = ""
+    last_modified: str = ""
+
+
+Skim = Literal["items", "offer", "changes", "text"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(Record):
+    """What the gate and the tools read in `Step.options`. A routine's subclass adds what it needs later."""
+
+    then: str = ""  # The routine's method `after_NAME` takes the outcome.
+    unasked: bool = False  # Leave the call out rather than ask the owner about it.
+    remark: str = ""  # For the run's summary.
+    rows: list[int] | None = None  # A read takes only these.
+    version: int = 0  # An update needs the row at this version, and no read of it.
+    check_column: int = 0  # An update that changes only the column with this id is no news.
+    skim: Skim | None = None  # A fetch gives the routine the page, and keeps only this account of it.
+    validators: Validators = Validators()
+
+    @classmethod
+    def of(cls, step: Step) -> Self:
+        return cls.read(step.options)
