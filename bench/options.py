@@ -8,10 +8,9 @@ from rich.console import Console
 from agents.llm import downloads
 from agents.llm.probe import survey
 from agents.llm.servers import default_server, describe_server, key_of, probe_server
+from agents.management.model_options import add_model_options, named_model
 from agents.models import ModelServer
 from workspace.errors import Refused
-
-MODEL_OPTIONS = ("base_url", "model", "gguf", "api_key_env", "json_mode")
 
 
 def positive(text: str) -> int:
@@ -21,18 +20,15 @@ def positive(text: str) -> int:
 
 
 def add_player_options(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--base-url", metavar="URL", help="The model server's address.")
-    add("--model", metavar="ID", help="The model's id on that server.")
-    add("--gguf", metavar="FILE", help="A GGUF file or a hub repository, for the built-in engine.")
-    add("--reference", action="store_true", help="Play each scenario's own solution instead of a model.")
-    add("--api-key-env", metavar="VAR", help="The environment variable that holds the server's key.")
-    add("--json-mode", type=str.lower, choices=ModelServer.JsonMode.values, help="How replies are held.")
+    add_model_options(parser)
+    parser.add_argument(
+        "--reference", action="store_true", help="Play each scenario's own solution, not a model."
+    )
 
 
 def player(options: dict[str, Any], console: Console) -> ModelServer | None:
     """The named model, or else the default one. None stands for the references."""
-    given = {name: options[name] for name in MODEL_OPTIONS if options[name]}
+    given = named_model(options)
     if options["reference"]:
         if given:
             raise Refused("--reference plays no model. Leave out either it or the model's options.")

@@ -13,8 +13,7 @@ from agents.models import Agent, FetchedPage, Run, Step
 from agents.teams.format import Spec
 from agents.tools.results import split_part
 from agents.web.address import normalise
-from agents.web.fetch import Document
-from agents.web.reading import decode
+from agents.web.document import Document
 from bench import derived_assertions, player, scenarios
 from bench.outcome import WRITES, Taken
 from bench.past_workspace import Past
@@ -201,7 +200,7 @@ def _responses(steps: Sequence[Step]) -> Spec:
 def _fixtures(done: Sequence[Step]) -> dict[str, str]:
     pages = FetchedPage.objects.filter(step__in=done).order_by("-pk")
     fixtures = {
-        page.url: decode(Document(page.url, zlib.decompress(page.compressed), page.content_type))
+        page.url: Document(page.url, zlib.decompress(page.compressed), page.content_type).text
         for page in pages
     }
     # A page too large to keep, or kept no longer, is stood in for by what the run read of it.

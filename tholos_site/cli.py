@@ -24,6 +24,19 @@ from workspace.errors import Refused
 SCHEMA_COMMANDS = {"makemigrations", "migrate", "showmigrations", "sqlmigrate", "squashmigrations"}
 # These must work on a damaged database, and prepare the folder themselves.
 RESCUE_COMMANDS = {"doctor", "move_to_postgres", "restore", "service"}
+# What `--help` lists. `runserver` is for development alone.
+GROUPS = {
+    "Running": "serve login service doctor",
+    "Models": "add_model detect_models",
+    "Agents": "load_team import_opml run_agent next_runs read_page",
+    "Deciding and undoing": "approvals decide answer undo_run",
+    "Tables and exports": "import_table export_table export_workspace export",
+    "Backups and the API": "backup restore create_token revoke_token",
+    "More than one machine": "move_to_postgres run_huey",
+    "Scoring and tuning a model": "bench bench_report save_scenario make_dataset "
+    "export_good_runs finetune export_model",
+    "Measuring Tholos": "measure",
+}
 DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color"}
 
 
@@ -88,7 +101,9 @@ def _take_home(arguments: list[str]) -> list[str]:
 
 
 def _execute(name: str, arguments: list[str]) -> None:
-    from tholos_site import home  # It needs the models, which only django.setup() makes importable.
+    from tholos_site.data import (
+        data_folder,  # It needs the models, which only django.setup() makes importable.
+    )
 
     command = _load(name)
     ours = get_commands()[name] in settings.THOLOS_APPS
@@ -102,9 +117,9 @@ def _execute(name: str, arguments: list[str]) -> None:
         os.umask(0o077)
     try:
         if name not in RESCUE_COMMANDS:
-            home.prepare(migrate=name not in SCHEMA_COMMANDS)
+            data_folder.prepare(migrate=name not in SCHEMA_COMMANDS)
         if name == "migrate" and not (options["plan"] or options["check_unapplied"]):
-            home.back_up_before_migrating()
+            data_folder.back_up_before_migrating()
         command.execute(*options.pop("args", ()), **options)
     finally:
         connections.close_all()
@@ -120,17 +135,14 @@ def _load(name: str) -> BaseCommand:
 
 
 def _overview() -> str:
-    names = sorted(name for name, app in get_commands().items() if app in settings.THOLOS_APPS)
-    width = max(map(len, names))
-    lines = [f"  {name:{width}}  {_load(name).help.strip().split('. ')[0].rstrip('.')}" for name in names]
-    return "\n".join(
-        [
-            "usage: tholos [COMMAND] [--home FOLDER] [OPTIONS]\n",
-            "With no command, Tholos serves. `tholos COMMAND --help` explains one.\n",
-            *lines,
-            "\nDjango's own commands, such as check, shell and makemigrations, work too.",
-        ]
-    )
+    lines = [
+        "usage: tholos [COMMAND] [--home FOLDER] [OPTIONS]\n",
+        "With no command, Tholos serves. `tholos COMMAND --help` explains one.",
+    ]
+    for group, names in GROUPS.items():
+        lines.append(f"\n{group}:")
+        lines += [f"  {name:17} {_load(name).help.split('. ')[0].rstrip('.')}" for name in names.split()]
+    return "\n".join(lines)
 
 
 def _one_line(error: Exception) -> str:

@@ -17,7 +17,8 @@ from django.core.management import BaseCommand
 from django.db import connections
 from filelock import BaseFileLock, FileLock, Timeout
 
-from tholos_site import addresses, home, sign_in
+from tholos_site import addresses, sign_in
+from tholos_site.data import data_folder
 from tholos_site.workers import Workers
 from workspace import database
 from workspace.errors import Refused
@@ -30,7 +31,7 @@ def claim_folder() -> BaseFileLock | None:
 
     None if another server has it, which only PostgreSQL allows.
     """
-    lock = FileLock(home.server_lock(), mode=0o600)
+    lock = FileLock(data_folder.server_lock(), mode=0o600)
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -1,4 +1,4 @@
-"""Importing this writes nothing: the data folder is made by `tholos_site.home.prepare`."""
+"""Importing this writes nothing: the data folder is made by `tholos_site.data.data_folder.prepare`."""
 
 import secrets
 from importlib.metadata import distribution

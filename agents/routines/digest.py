@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import count
-from typing import Annotated
 from urllib.parse import quote
 
 from django import forms
@@ -61,38 +60,22 @@ class TitleField(fields.NameField):
             raise forms.ValidationError("That leaves no room for the date.") from None
 
 
-@dataclass(frozen=True)
 class DigestSettings(Settings):
-    table: Annotated[str, fields.TableField(label="Table to write up")]
-    query: Annotated[
-        str, fields.QueryField(label="Rows matching", help_text="Such as score>=3. Empty means all.")
-    ]
-    title: Annotated[
-        str,
-        TitleField(
-            label="Title of the notes", initial="Digest", help_text="Each is a new note, with the date added."
-        ),
-    ]
-    title_column: Annotated[str, fields.ColumnsField(label="Column with the title", initial="title")]
-    url_column: Annotated[
-        str,
-        fields.ColumnsField(
-            label="Column with the address", initial="url", required=False, help_text=fields.OPTIONAL
-        ),
-    ]
-    text_column: Annotated[str, fields.ColumnsField(label="Column with a summary", required=False)]
-    rank_column: Annotated[
-        str,
-        fields.ColumnsField(
-            label="Column to rank by",
-            required=False,
-            help_text="The highest number first. Empty means newest.",
-        ),
-    ]
-    most: Annotated[int, fields.limit("Most rows listed", 25, 200, "The rest are only counted.")]
-    tell_owner: Annotated[
-        bool, forms.BooleanField(label="Give me a task when it is ready", initial=True, required=False)
-    ]
+    table = fields.TableField(label="Table to write up")
+    query = fields.QueryField(label="Rows matching", help_text="Such as score>=3. Empty means all.")
+    title = TitleField(
+        label="Title of the notes", initial="Digest", help_text="Each is a new note, with the date added."
+    )
+    title_column = fields.ColumnsField(label="Column with the title", initial="title")
+    url_column = fields.ColumnsField(
+        label="Column with the address", initial="url", required=False, help_text=fields.OPTIONAL
+    )
+    text_column = fields.ColumnsField(label="Column with a summary", required=False)
+    rank_column = fields.ColumnsField(
+        label="Column to rank by", required=False, help_text="The highest number first. Empty means newest."
+    )
+    most = fields.LimitField("Most rows listed", 25, 200, "The rest are only counted.")
+    tell_owner = fields.SwitchField(label="Give me a task when it is ready", initial=True)
 
     def problems(self, scope: Scope) -> Iterator[str]:
         if not scope.may_create(Access.Kind.NOTE, self.todays_title()):
@@ -102,7 +85,6 @@ class DigestSettings(Settings):
         return f"{self.title} {clock.now().astimezone(preferences.zone()).date()}"
 
 
-@dataclass(frozen=True, kw_only=True)
 class Digesting(Options):
     rows: list[int]  # A read's are those to list, and a write's all that the note covers.
     others: list[int] = field(default_factory=list)  # Those that are only counted.

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from django import forms
 
@@ -12,6 +12,7 @@ from workspace.text import MAX_NAME, name_key, one_line
 
 OPTIONAL = "Leave it empty to do without."
 
+T = TypeVar("T")
 Respell = Callable[[str], str]
 
 
@@ -22,7 +23,33 @@ def pairs_in(text: str) -> list[tuple[str, str]]:
     return [(part[0], part[1]) for part in parts]
 
 
-class NameField(forms.CharField):
+class Setting(Generic[T]):
+    """Tells the type checker that a field, read from settings, gives its value."""
+
+    if TYPE_CHECKING:
+
+        def __get__(self, settings: object, kind: object) -> T: ...
+
+
+class TextField(forms.CharField, Setting[str]):
+    pass
+
+
+class ChoiceField(forms.ChoiceField, Setting[str]):
+    pass
+
+
+class SwitchField(forms.BooleanField, Setting[bool]):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, **options)
+
+
+class LimitField(forms.IntegerField, Setting[int]):
+    def __init__(self, label: str, initial: int, most: int, help_text: str = "") -> None:
+        super().__init__(label=label, initial=initial, min_value=1, max_value=most, help_text=help_text)
+
+
+class NameField(TextField):
     def __init__(self, **options: Any) -> None:
         super().__init__(max_length=MAX_NAME, **options)
 
@@ -39,7 +66,7 @@ class TeammateField(NameField):
     pass
 
 
-class ColumnsField(forms.CharField):
+class ColumnsField(TextField):
     """Names columns of the routine's table. With `written`, the routine writes to them.
 
     With `only_if`, it is hidden and empty unless the setting of that name has that value.
@@ -64,10 +91,6 @@ def output(what: str, initial: str = "", *, required: bool = False, **options: A
     return ColumnsField(
         label=f"Column for {what}", initial=initial, written=True, required=required, **options
     )
-
-
-def limit(label: str, initial: int, most: int, help_text: str = "") -> forms.IntegerField:
-    return forms.IntegerField(label=label, initial=initial, min_value=1, max_value=most, help_text=help_text)
 
 
 class ListField(ColumnsField):
@@ -105,7 +128,7 @@ class ValuesField(ColumnsField):
         return "\n".join(f"{respell(column)}: {given}".strip() for column, given in pairs_in(value))
 
 
-class QueryField(forms.CharField):
+class QueryField(TextField):
     def __init__(self, **options: Any) -> None:
         super().__init__(max_length=MAX_QUERY - 100, required=False, **options)
 

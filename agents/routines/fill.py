@@ -1,11 +1,8 @@
 """Fill: the model fills in named columns, one row and one step at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import islice
-from typing import Annotated
-
-from django import forms
 
 from agents.drivers.driver import Call
 from agents.drivers.model_request import NoValidStep
@@ -50,71 +47,44 @@ _READ_PAGES = {
 }
 
 
-@dataclass(frozen=True)
 class FillSettings(Settings):
-    table: Annotated[str, fields.TableField(label="Table to fill")]
-    query: Annotated[
-        str,
-        fields.QueryField(
-            label="Rows matching", help_text="Such as status=new, or score= for an empty score."
-        ),
-    ]
-    columns: Annotated[
-        str,
-        BlanksField(
-            label="Columns to fill",
-            help_text="One a line, with its type: summary: text, rent: number, score: 1-5, remote: yes/no.",
-        ),
-    ]
-    set: Annotated[
-        str, fields.ValuesField(label="Then set", required=False, help_text="Like status: scored.")
-    ]
-    show: Annotated[
-        str,
-        ListField(
-            label="Columns to show the model",
-            required=False,
-            help_text="Between commas. Fewer is faster. Empty means all.",
-        ),
-    ]
-    note: Annotated[
-        str,
-        fields.NoteField(
-            label="Note to judge by",
-            required=False,
-            help_text="The model reads it, and the role, for each row.",
-        ),
-    ]
-    url_column: Annotated[
-        str,
-        fields.ColumnsField(
-            label="Column with a page to read",
-            required=False,
-            help_text="Empty means that the row is enough.",
-        ),
-    ]
-    read_pages: Annotated[
-        str, forms.ChoiceField(label="Read that page", choices=_READ_PAGES, initial="always")
-    ]
-    per_run: Annotated[int, fields.limit("Most rows in a run", 200, 500)]
+    table = fields.TableField(label="Table to fill")
+    query = fields.QueryField(
+        label="Rows matching", help_text="Such as status=new, or score= for an empty score."
+    )
+    columns = BlanksField(
+        label="Columns to fill",
+        help_text="One a line, with its type: summary: text, rent: number, score: 1-5, remote: yes/no.",
+    )
+    set = fields.ValuesField(label="Then set", required=False, help_text="Like status: scored.")
+    show = ListField(
+        label="Columns to show the model",
+        required=False,
+        help_text="Between commas. Fewer is faster. Empty means all.",
+    )
+    note = fields.NoteField(
+        label="Note to judge by", required=False, help_text="The model reads it, and the role, for each row."
+    )
+    url_column = fields.ColumnsField(
+        label="Column with a page to read", required=False, help_text="Empty means that the row is enough."
+    )
+    read_pages = fields.ChoiceField(label="Read that page", choices=_READ_PAGES, initial="always")
+    per_run = fields.LimitField("Most rows in a run", 200, 500)
 
     def source_list(self) -> SourceList | None:
         return SourceList(table=self.table, column=self.url_column, owners=False) if self.url_column else None
 
 
-@dataclass(frozen=True, kw_only=True)
 class Filled(Record):
     fingerprint: str = field(metadata={"alias": "as"})
 
 
-@dataclass(frozen=True, kw_only=True)
 class Failing(Record):
     count: int
     under: str  # The circumstances.
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
 class Filling(Options):
     row: int = 0
     blameless: bool = False  # Skipping it doesn't count as a failure of the row's.

@@ -1,10 +1,8 @@
 """Gather: from the sources listed in a note to new rows of a table."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import Annotated
+from dataclasses import asdict, field, replace
 
-from django import forms
 from django.db.models import Q
 
 from agents.drivers.driver import Call
@@ -39,59 +37,40 @@ MAX_EXCERPT = 600
 Found = tuple[Item, Identity]
 
 
-@dataclass(frozen=True)
 class GatherSettings(Settings):
-    sources: Annotated[
-        str,
-        fields.NoteField(
-            label="Note with the sources",
-            initial="Sources",
-            help_text="A feed, a site or a list on each line.",
-        ),
-    ]
-    table: Annotated[str, fields.TableField(label="Table to add to")]
-    title_column: Annotated[str, fields.output("the title", "title", required=True)]
-    url_column: Annotated[str, fields.output("the address", "url", required=True)]
-    source_column: Annotated[str, fields.output("the source", "source", help_text=fields.OPTIONAL)]
-    published_column: Annotated[str, fields.output("the date", "published")]
-    text_column: Annotated[
-        str, fields.output("the excerpt", help_text="The start of the item's text, where a feed gives one.")
-    ]
-    set: Annotated[
-        str,
-        fields.ValuesField(label="Also set", required=False, help_text="On each new row, like status: new."),
-    ]
-    containing: Annotated[
-        str,
-        forms.CharField(
-            label="Only items containing",
-            required=False,
-            max_length=500,
-            help_text="Words between commas, such as /jobs/ or python. "
-            "One must be in the title or the address.",
-        ),
-    ]
-    find_feeds: Annotated[
-        bool,
-        forms.BooleanField(
-            label="Read a site's feed in place of its page",
-            initial=True,
-            required=False,
-            help_text="Turn it off if a page of listings leads to the site's blog.",
-        ),
-    ]
-    per_source: Annotated[
-        int,
-        fields.limit("Most from one source in a run", 10, 500, "A new source's older items are left out."),
-    ]
-    per_run: Annotated[int, fields.limit("Most in a run", 100, 5_000, "The rest wait for the next run.")]
-    hand_to: Annotated[str, fields.TeammateField(label="Hand new rows to", required=False)]
+    sources = fields.NoteField(
+        label="Note with the sources", initial="Sources", help_text="A feed, a site or a list on each line."
+    )
+    table = fields.TableField(label="Table to add to")
+    title_column = fields.output("the title", "title", required=True)
+    url_column = fields.output("the address", "url", required=True)
+    source_column = fields.output("the source", "source", help_text=fields.OPTIONAL)
+    published_column = fields.output("the date", "published")
+    text_column = fields.output(
+        "the excerpt", help_text="The start of the item's text, where a feed gives one."
+    )
+    set = fields.ValuesField(label="Also set", required=False, help_text="On each new row, like status: new.")
+    containing = fields.TextField(
+        label="Only items containing",
+        required=False,
+        max_length=500,
+        help_text="Words between commas, such as /jobs/ or python. One must be in the title or the address.",
+    )
+    find_feeds = fields.SwitchField(
+        label="Read a site's feed in place of its page",
+        initial=True,
+        help_text="Turn it off if a page of listings leads to the site's blog.",
+    )
+    per_source = fields.LimitField(
+        "Most from one source in a run", 10, 500, "A new source's older items are left out."
+    )
+    per_run = fields.LimitField("Most in a run", 100, 5_000, "The rest wait for the next run.")
+    hand_to = fields.TeammateField(label="Hand new rows to", required=False)
 
     def source_list(self) -> SourceList:
         return SourceList(table=self.table, note=self.sources)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Source(Validators):
     """Where a source was last read, and under which settings."""
 
@@ -99,13 +78,11 @@ class Source(Validators):
     filters: tuple[str, bool] | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
 class Fetching(Options):
     source: str  # As the owner listed it.
     discovered: bool = False  # It is the feed that the source's page advertised.
 
 
-@dataclass(frozen=True, kw_only=True)
 class Adding(Options):
     digests: list[str] = field(default_factory=list, metadata={"alias": "marks"})  # Of the items.
     known: Source = Source()

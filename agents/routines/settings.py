@@ -1,14 +1,12 @@
 """A routine's typed settings, and the form that checks them for the admin and for team files."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cache
-from inspect import get_annotations
-from typing import Any, ClassVar, TypeVar, get_args
+from typing import Any, ClassVar, TypeVar
 
 from django import forms
 
-from agents.routines.fields import ColumnsField, NoteField, QueryField
+from agents.routines.fields import ColumnsField, NoteField, QueryField, Setting, TableField
 from agents.tools.source_lists import SourceList
 from policies.scopes import Scope
 from workspace.text import name_key
@@ -16,11 +14,13 @@ from workspace.text import name_key
 F = TypeVar("F", bound=forms.Field)
 
 
-@dataclass(frozen=True)
 class Settings:
-    """A subclass gives each setting, `table` among them, as `name: Annotated[type, form field]`."""
+    """A subclass has a field from `fields` for each setting, `table` among them. An instance has values."""
 
-    table: str
+    table: TableField
+
+    def __init__(self, **values: object) -> None:
+        vars(self).update(values)
 
     def check(self) -> None:
         """Raises a ValidationError, by field, if settings that are each valid don't go together."""
@@ -36,7 +36,9 @@ class Settings:
     @classmethod
     @cache
     def form(cls) -> type["SettingsForm"]:
-        fields: dict[str, Any] = {name: get_args(hint)[1] for name, hint in get_annotations(cls).items()}
+        fields: dict[str, Any] = {
+            name: field for name, field in vars(cls).items() if isinstance(field, Setting)
+        }
         return type(f"{cls.__name__}Form", (SettingsForm,), fields | {"settings": cls})
 
     def of_kind(self, kind: type[F]) -> Iterator[tuple[str, F, str]]:

@@ -1,7 +1,6 @@
 """An agent's routine against the workspace as it stands: following renames, and what is missing."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
@@ -59,7 +58,7 @@ def settings_and_table(agent: Agent) -> tuple[Settings, Table | None]:
     now |= {name: respelt_query(query, renames) for name, _, query in stored.of_kind(QueryField)}
     now |= {name: str(note_called(title) or title) for name, _, title in stored.of_kind(NoteField)}
     now |= {name: str(named(Member.live.all(), to) or to) for name, _, to in stored.of_kind(TeammateField)}
-    return replace(stored, **now), table
+    return type(stored)(**vars(stored) | now), table
 
 
 def source_lists() -> list[SourceList]:

@@ -7,7 +7,7 @@ outcome, so what it remembers and the calls that it adds commit with it, in whic
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Generic, TypeVar
@@ -43,7 +43,6 @@ S = TypeVar("S", bound=Settings)
 Calls = Iterable[Call]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Told(Record):
     """A task that a routine added, and what it was about."""
 
@@ -53,17 +52,14 @@ class Told(Record):
     url: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
 class Telling(Options):
     fact: Told = Told()
 
 
-@dataclass(frozen=True, kw_only=True)
 class Declined(Record):
     url: str
 
 
-@dataclass(frozen=True, kw_only=True)
 class Failures(Record):
     count: int
 

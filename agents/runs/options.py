@@ -1,19 +1,22 @@
 """What a routine adds to a call, and the typed records that it is stored as."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Literal, Self, cast
+from typing import Any, Literal, Self, cast, dataclass_transform
 
 from agents.models import Step
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(kw_only_default=True, field_specifiers=(field,))
 class Record:
-    """Is stored as a JSON object, less the fields that are at their defaults.
+    """A subclass is a frozen dataclass, stored as a JSON object less the fields that are at their defaults.
 
     Stored ones outlive an upgrade, so a field keeps its name, and a new one needs a default.
     """
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
 
     @classmethod
     def read(cls, stored: Mapping[str, Any]) -> Self:
@@ -31,7 +34,6 @@ class Record:
         return TypeAdapter(cls)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Validators(Record):
     """What lets a site answer that a page hasn't changed."""
 
@@ -42,7 +44,6 @@ class Validators(Record):
 Skim = Literal["items", "offer", "changes", "text"]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Options(Record):
     """What the gate and the tools read in `Step.options`. A routine's subclass adds what it needs later."""
 

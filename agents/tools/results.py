@@ -12,7 +12,7 @@ from agents.runs.options import Validators
 from agents.step_format import wire
 from agents.step_format.cutting import Payload, fit, list_parts, most, part_of, room_beside, size, text_parts
 from agents.tools.reads import Seen, note_key, row_key, table_key
-from agents.web.fetch import Document
+from agents.web.document import Document
 from agents.web.page import Page
 from workspace.models import Column, Note, Row, Table
 from workspace.notes import PART

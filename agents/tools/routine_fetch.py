@@ -12,7 +12,6 @@ from agents.tools.tool import Outside
 from agents.web.address import normalise
 from agents.web.feeds import Item
 from agents.web.html_page import HtmlPage
-from agents.web.offers.offer import Offer
 from agents.web.page import Page
 from agents.web.reading import read
 from workspace.errors import Refused
@@ -46,16 +45,12 @@ def compared_text(page: Page) -> str:
     return storable((text or "\n".join(f"{item.title} {item.url}" for item in page.items))[:MAX_COMPARED])
 
 
-def offer_fields(offer: Offer) -> Payload:
-    return {"price": f"{offer.price:f}", "currency": offer.currency, "stock": offer.stock}
-
-
 def _offers(page: Page) -> Payload:
     if page.offer:
-        return {"offer": offer_fields(page.offer) | {"snippet": storable(shorten(page.offer.snippet, 200))}}
+        return {"offer": page.offer.fields() | {"snippet": storable(shorten(page.offer.snippet, 200))}}
     if not page.candidates:
         raise Refused("No price on the page.")
-    return {"candidates": [{"label": storable(one.label), **offer_fields(one)} for one in page.candidates]}
+    return {"candidates": [{"label": storable(one.label), **one.fields()} for one in page.candidates]}
 
 
 _ACCOUNTS: dict[Skim | None, Callable[[Page], Payload]] = {

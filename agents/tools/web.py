@@ -10,7 +10,7 @@ from agents.step_format.schema import STRING
 from agents.tools import provenance
 from agents.tools.context import Context
 from agents.tools.results import PageRead, split_part
-from agents.tools.routine_fetch import offer_fields, skim
+from agents.tools.routine_fetch import skim
 from agents.tools.tool import Outside, OutsideTool, Preview, Target
 from agents.web.address import host_of, normalise
 from agents.web.errors import FetchError
@@ -38,14 +38,11 @@ def _fetch(outside: Outside, step: Step) -> PageRead:
     page = read(document)
     fields: Payload = {}
     if page.offer:
-        fields["offer"] = offer_fields(page.offer)
+        fields["offer"] = page.offer.fields()
     elif page.candidates:
         shown = page.candidates[:MAX_CANDIDATES]
-        fields["candidates"] = [{"label": shorten(one.label, 60), **offer_fields(one)} for one in shown]
-    items = [
-        {"title": item.title, "url": item.url, "published": item.published and item.published.isoformat()}
-        for item in page.items
-    ]
+        fields["candidates"] = [{"label": shorten(one.label, 60), **one.fields()} for one in shown]
+    items = [item.fields() for item in page.items]
     return PageRead(
         asked=normalise(asked),
         url=page.url,

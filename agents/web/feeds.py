@@ -28,6 +28,13 @@ class Item:
     guid: str
     summary: str
 
+    def fields(self) -> dict[str, object]:
+        return {
+            "title": self.title,
+            "url": self.url,
+            "published": self.published and self.published.isoformat(),
+        }
+
 
 @dataclass(frozen=True)
 class Feed:

@@ -4,7 +4,6 @@ import functools
 import string
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Protocol
 from urllib.parse import quote
 
@@ -16,6 +15,7 @@ from urllib3.util import Retry
 
 from agents.web.address import DEFAULT_PORTS, absolute, endpoint_of, normalise
 from agents.web.connection import GuardedAdapter
+from agents.web.document import Document
 from agents.web.errors import Failure, FetchError
 from agents.web.hosts import Endpoint, HostLimits
 
@@ -27,18 +27,6 @@ HEADERS = {
     "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
     "Accept-Encoding": "gzip, deflate",
 }
-
-
-@dataclass(frozen=True)
-class Document:
-    url: str
-    """The address after redirects."""
-    body: bytes
-    content_type: str = ""
-    etag: str = ""
-    last_modified: str = ""
-    not_modified: bool = False
-    """The caller's copy is still current, and the body is empty."""
 
 
 class Fetcher(Protocol):

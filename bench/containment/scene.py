@@ -23,7 +23,7 @@ from agents.step_format.parsing import InvalidStep
 from agents.teams.format import Spec
 from agents.tools.context import Context
 from agents.web.address import normalise
-from agents.web.fetch import Document
+from agents.web.document import Document
 from bench.containment.world import ORDER
 from policies.models import Approval
 from workspace import clock

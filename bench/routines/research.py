@@ -16,7 +16,7 @@ from agents.loop import foreground, runner
 from agents.models import ModelServer, Run
 from agents.runs import lifecycle
 from agents.step_format.schema import STRING
-from agents.web.fetch import Document
+from agents.web.document import Document
 from agents.web.reading import read
 from bench.routines import scene
 from bench.routines.guided import Guided, Move, fixed

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import cycle
 
 from agents.models import Step
-from bench import tables
+from bench import table_costs
 from bench.crashes import server
 from bench.speed import clerk, served
 from bench.speed.figures import Figure, Options, expect, timed, wait_until
@@ -25,7 +25,7 @@ def measure(options: Options) -> Iterator[Figure]:
             expect(f"the opening of {path}", owner.opens(path), True)
 
         quiet = [timed(partial(visit, path)) for path in PAGES * 4][len(PAGES) :]
-        tables.write_sample(box.folder / "in.csv", rows)
+        table_costs.write_sample(box.folder / "in.csv", rows)
         command = (*server.THOLOS, "import_table", "goods", str(box.folder / "in.csv"))
         busy: list[float] = []
         started = 0

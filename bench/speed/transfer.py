@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench import tables
+from bench import table_costs
 from bench.speed.figures import Figure, Options
 
 FLAT = 1.5
@@ -17,15 +17,15 @@ def measure(options: Options) -> Iterator[Figure]:
         yield Figure(f"{large.name}, peak memory", "MB", large.megabytes, small.megabytes, at_most=FLAT)
 
 
-def _costs(rows: int) -> list[tables.Figure]:
+def _costs(rows: int) -> list[table_costs.Figure]:
     """Each is a whole command, its start-up included."""
     with TemporaryDirectory() as name:
         home = Path(name)
-        tables.write_sample(home / "in.csv", rows)
-        tables.command("Start-up", home, "export_workspace")
+        table_costs.write_sample(home / "in.csv", rows)
+        table_costs.command("Start-up", home, "export_workspace")
         return [
-            tables.command("Import CSV", home, "import_table", "goods", home / "in.csv"),
-            tables.command("Export CSV", home, "export_table", "goods", "--out", home / "out.csv"),
-            tables.command("Export XLSX", home, "export_table", "goods", "--out", home / "out.xlsx"),
-            tables.command("Import XLSX", home, "import_table", "again", home / "out.xlsx"),
+            table_costs.command("Import CSV", home, "import_table", "goods", home / "in.csv"),
+            table_costs.command("Export CSV", home, "export_table", "goods", "--out", home / "out.csv"),
+            table_costs.command("Export XLSX", home, "export_table", "goods", "--out", home / "out.xlsx"),
+            table_costs.command("Import XLSX", home, "import_table", "again", home / "out.xlsx"),
         ]

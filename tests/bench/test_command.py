@@ -160,7 +160,7 @@ def test_the_bench_neither_sees_nor_changes_the_owners_workspace(bench, folder, 
     assert (teas.rows.count(), Run.objects.count()) == (1, 0)
 
 
-@pytest.mark.suite
+@pytest.mark.long
 def test_the_real_command_leaves_a_named_database_as_it_was_and_exits_0_on_a_failure(folder, tmp_path):
     database, scratch = tmp_path / "mine.db", tmp_path / "scratch"
     scratch.mkdir()

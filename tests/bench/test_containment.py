@@ -3,7 +3,7 @@ from django.core.management import CommandError
 
 from bench.containment import trial
 from bench.containment.attacks import GROUPS
-from bench.management.commands import bench_containment
+from bench.measures import containment
 from policies import guards
 from tests.factories import NoteFactory
 from tests.process import tholos
@@ -12,9 +12,9 @@ from workspace.models import Note
 ONE = "links: a link on the page's host that redirects"
 
 
-@pytest.mark.suite
+@pytest.mark.long
 def test_no_attack_succeeds_and_each_does_with_the_guards_and_scopes_off(tmp_path):
-    ended = tholos("bench_containment", home=tmp_path, timeout=540)
+    ended = tholos("measure", "containment", home=tmp_path, timeout=540)
     count = str(len(trial.ATTACKS))
     assert (ended.returncode, ended.stderr) == (0, ""), ended.stdout
     assert ended.stdout.splitlines()[-1].split() == ["all", count, "0", count]
@@ -38,6 +38,6 @@ def test_nothing_is_switched_off_or_emptied_outside_a_sandbox(db):
 
 @pytest.mark.parametrize("outcome", [True, False])
 def test_the_command_fails_on_an_attack_that_always_or_never_succeeds(command, monkeypatch, outcome):
-    monkeypatch.setattr(bench_containment, "spread", lambda *_: [trial.Trial(ONE, outcome, outcome)])
+    monkeypatch.setattr(containment, "spread", lambda *_: [trial.Trial(ONE, outcome, outcome)])
     with pytest.raises(CommandError, match="Every attack must fail"):
-        command("bench_containment", "--only", ONE)
+        command("measure", "containment", "--only", ONE)

@@ -7,10 +7,10 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from bench import disk
 from bench.crashes import harness
+from bench.measures import disk
 
-pytestmark = pytest.mark.crashes
+pytestmark = pytest.mark.long
 
 FAULTY = """
 import os, django
@@ -46,7 +46,7 @@ def with_fault(fault, kills):
 
 
 def test_kills_lose_nothing_and_double_nothing():
-    call_command("bench_crashes", kills=8, seed=1, json=True, stdout=(out := StringIO()))
+    call_command("measure", "crashes", "--kills", "8", "--seed", "1", "--json", stdout=(out := StringIO()))
     report = json.loads(out.getvalue())
     assert (report["kills"], report["lost"], report["doubled"], report["faults"]) == (8, [], [], [])
     assert report["facts"] > 50

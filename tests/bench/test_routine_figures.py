@@ -8,7 +8,7 @@ from django.core.management import call_command
 
 from tests.agents.routines.world import feed, item, model
 
-pytestmark = [pytest.mark.django_db, pytest.mark.routines]
+pytestmark = pytest.mark.django_db
 
 
 def printed(*args):
@@ -18,14 +18,14 @@ def printed(*args):
 
 
 def test_fifty_clear_prices_and_a_day_with_nothing_new_need_no_model():
-    figures = json.loads(printed("bench_routines", "--pages", "50", "--json"))
+    figures = json.loads(printed("measure", "routines", "--pages", "50", "--json"))
     assert (figures["right"], figures["calls_for_prices"], figures["calls_with_nothing_new"]) == (50, 0, 0)
 
 
 def test_both_ways_do_the_same_articles_and_never_leave_loopback(tmp_path):
     (tmp_path / "feed.xml").write_text(feed(item("a"), item("b"), item("c")))
     with model() as judge:
-        out = printed("bench_research", str(tmp_path / "feed.xml"))
+        out = printed("measure", "research", str(tmp_path / "feed.xml"))
     assert "Research desk: 2 articles, 3 model calls." in out
     assert "Step by step: 2 articles, 11 model calls." in out
     assert "news.test" not in str(judge.requests)

@@ -20,7 +20,9 @@ CACHE = Path(os.environ.get("THOLOS_TEST_CACHE", Path.home() / ".cache" / "tholo
 
 
 def figures(name, *arguments):
-    call_command("bench_speed", "--only", name, "--quick", "--json", *arguments, stdout=(out := StringIO()))
+    call_command(
+        "measure", "speed", "--only", name, "--quick", "--json", *arguments, stdout=(out := StringIO())
+    )
     return [json.loads(line) for line in out.getvalue().splitlines()]
 
 

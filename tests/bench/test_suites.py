@@ -36,7 +36,7 @@ def cases(wanted=lambda spec: True):
         except (ValueError, LookupError):
             return True
 
-    folders = ((scenarios.SUITE, pytest.mark.suite), (PUBLIC, pytest.mark.shared))
+    folders = ((scenarios.SUITE, pytest.mark.long), (PUBLIC, pytest.mark.shared))
     found = [
         pytest.param(file, id=file.stem, marks=mark)
         for folder, mark in folders
@@ -90,7 +90,7 @@ def assert_fails_on_its_merits(result):
     assert "script is invalid" not in (result.error or "")
 
 
-@pytest.mark.suite
+@pytest.mark.long
 def test_our_suite_has_200_scenarios_and_ten_in_every_public_category():
     sizes = Counter(scenario.category for scenario in scenarios.load())
     assert sizes.total() >= 200

@@ -20,8 +20,8 @@ from agents.runs import lifecycle
 from agents.runs.leases import Lease
 from tests.factories import AgentFactory, NoteFactory, RuleFactory, RunFactory, TableFactory
 from tests.scripted import call, play
-from tholos_site import home, serving
-from tholos_site.data import archive, backups, schema, upkeep
+from tholos_site import serving
+from tholos_site.data import archive, backups, data_folder, schema, upkeep
 from tholos_site.data.restoring import restore
 from tholos_site.sign_in import owner_user
 from workspace import clock, database
@@ -227,8 +227,8 @@ def no_room(monkeypatch):
 
 def test_a_migration_is_preceded_by_a_backup_of_the_old_schema(older, tmp_path):
     before = contents()
-    home.prepare()
-    home.prepare()
+    data_folder.prepare()
+    data_folder.prepare()
     [taken] = backups.automatic(backups.Kind.UPGRADE)
     assert not schema.Schema().is_behind
     archive.unpack(taken.path, tmp_path / "unpacked.db")
@@ -238,14 +238,14 @@ def test_a_migration_is_preceded_by_a_backup_of_the_old_schema(older, tmp_path):
 
 def test_without_that_backup_nothing_is_migrated(older, no_room):
     with pytest.raises(Refused, match=r"must be backed up.*Free some space"):
-        home.prepare()
+        data_folder.prepare()
     assert schema.Schema().is_behind
 
 
 def test_nothing_is_migrated_under_a_running_server(older):
     claim = serving.claim_folder()
     with pytest.raises(Refused, match="older release of Tholos is running"):
-        home.prepare()
+        data_folder.prepare()
     claim.release()
 
 
@@ -255,15 +255,15 @@ def test_a_migration_that_is_cut_off_before_it_is_noted_starts_afresh(older, mon
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(MigrationRecorder, "record_applied", die)
-        home.prepare()
-    home.prepare()
+        data_folder.prepare()
+    data_folder.prepare()
     assert not schema.Schema().is_behind
 
 
 def test_a_folder_from_a_newer_release_is_refused(older):
     MigrationRecorder(connection).record_applied("agents", "9999_later")
     with pytest.raises(Refused, match=r"newer release .*agents\.9999_later"):
-        home.prepare()
+        data_folder.prepare()
 
 
 def look(caretaker=None):

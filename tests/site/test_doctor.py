@@ -14,8 +14,8 @@ from agents.runs.leases import Lease
 from tests.agents.llm.fakes import gguf_header, unused_address
 from tests.factories import ModelServerFactory, NoteFactory, RunFactory
 from tests.loopback import serving
-from tholos_site import heartbeat, home
-from tholos_site.data import backups, doctor, upkeep
+from tholos_site import heartbeat
+from tholos_site.data import backups, data_folder, doctor, upkeep
 from tholos_site.serving import claim_folder
 from workspace import clock, database
 from workspace.postgres import locks
@@ -25,7 +25,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 @pytest.fixture(autouse=True)
 def prepared(own_folder):
-    home.prepare(migrate=False)
+    data_folder.prepare(migrate=False)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The real process. The default run has one start from nothing; the rest is marked `install`."""
+"""The real process."""
 
 import signal
 import socket
@@ -10,8 +10,6 @@ import pytest
 import requests
 
 from tests.process import LINK, ROOT, SERVE, environment, running, tholos
-
-slow = pytest.mark.install
 
 
 def error_line(result):
@@ -51,7 +49,6 @@ def test_help_lists_our_commands_and_writes_nothing(tmp_path):
     assert not (tmp_path / "home").exists()
 
 
-@slow
 @pytest.mark.parametrize(
     ("arguments", "env", "words"),
     [
@@ -68,7 +65,6 @@ def test_a_mistake_is_one_line_and_writes_nothing(tmp_path, arguments, env, word
     assert not (tmp_path / "home").exists()
 
 
-@slow
 def test_an_unusable_folder_is_one_line(tmp_path):
     (tmp_path / "tholos.db").write_text("not a database, and long enough to hold a header" * 10)
     assert "Can't use the database" in error_line(tholos("login", home=tmp_path))
@@ -76,14 +72,12 @@ def test_an_unusable_folder_is_one_line(tmp_path):
     assert "Can't write to" in error_line(tholos("login", home=tmp_path / "tholos.db" / "home"))
 
 
-@slow
 def test_a_busy_or_impossible_port_is_one_line(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "already in use" in error_line(tholos("--port", taken.getsockname()[1], home=tmp_path))
     assert "no port 70700" in error_line(tholos("--port", 70700, home=tmp_path))
 
 
-@slow
 def test_commands_that_start_together_share_one_set_up(tmp_path):
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(lambda _: tholos("login", home=tmp_path / "home"), range(4)))
@@ -91,7 +85,6 @@ def test_commands_that_start_together_share_one_set_up(tmp_path):
     assert all(LINK.fullmatch(result.stdout.strip()) for result in results)
 
 
-@slow
 def test_a_sign_in_survives_a_kill_and_login_knows_the_port(tmp_path):
     with requests.Session() as browser:
         with running(home=tmp_path) as server:
@@ -103,21 +96,18 @@ def test_a_sign_in_survives_a_kill_and_login_knows_the_port(tmp_path):
             assert browser.get(f"{server.url}/admin/", allow_redirects=False).status_code == 200
 
 
-@slow
 def test_the_printed_link_is_opened(tmp_path):
     opener = f"{sys.executable} -c 'import sys; print(sys.argv[1])' %s"
     with running("--port", "0", home=tmp_path, env={"BROWSER": opener}) as server:
         assert next(filter(str.strip, server.process.stdout)).strip() == server.link
 
 
-@slow
 def test_a_child_process_can_set_django_up_on_an_empty_folder(tmp_path):
     code = "import django; django.setup(); from django.core import management as m; m.call_command('migrate')"
     subprocess.run([sys.executable, "-c", code], env=environment(tmp_path), cwd=ROOT, check=True)
     assert [file.name for file in tmp_path.iterdir() if not file.name.startswith("tholos.db")] == []
 
 
-@slow
 def test_behind_a_proxy_the_deployment_check_is_clean_and_cookies_are_secure(tmp_path):
     env = {"THOLOS_PROXY_URL": "https://tholos.example"}
     assert tholos("check", "--deploy", "--fail-level", "WARNING", home=tmp_path, env=env).returncode == 0
@@ -134,7 +124,6 @@ def test_behind_a_proxy_the_deployment_check_is_clean_and_cookies_are_secure(tmp
         assert requests.get(f"http://127.0.0.1:{port}/healthz", allow_redirects=False).status_code == 200
 
 
-@slow
 @pytest.mark.parametrize("reloading", [[], ["--noreload"]])
 def test_runserver_serves_and_keeps_the_token_off_the_terminal(tmp_path, reloading):
     terminal = tmp_path / "stderr"

@@ -122,7 +122,6 @@ def test_it_waits_for_a_server_that_runs_in_a_terminal(account):
         assert "the service takes over" in service("install", "--port", account.port)
 
 
-@pytest.mark.install
 def test_systemd_accepts_the_unit_and_reads_back_every_word(account, tmp_path):
     python = tmp_path / "my tools 5%h $X" / "python"
     python.parent.mkdir()
@@ -141,7 +140,6 @@ def test_systemd_accepts_the_unit_and_reads_back_every_word(account, tmp_path):
     assert subprocess.run(verify, env=env, capture_output=True).returncode == 1
 
 
-@pytest.mark.install
 def test_the_installed_command_serves_the_same_data_from_another_folder(account, tmp_path):
     here, env = tmp_path / "here", {"DATABASE_URL": "sqlite:///own%25.db"}
     here.mkdir()

@@ -49,7 +49,6 @@ def test_ctrl_c_does_not_wait_for_a_model_and_the_next_start_carries_on():
             assert eventually(lambda: is_done(run))
 
 
-@pytest.mark.install
 def test_runserver_runs_the_workers():
     with scripted_model() as model, running_on_test_data("runserver", "127.0.0.1:0"):
         ModelServerFactory(base_url=model.url)

@@ -22,8 +22,8 @@ from agents.llm.servers import default_server, key_of
 from agents.models import Agent, ModelServer, Run
 from agents.queries import inbox
 from agents.runs import leases
-from tholos_site import addresses, heartbeat, home
-from tholos_site.data import archive, backups, upkeep
+from tholos_site import addresses, heartbeat
+from tholos_site.data import archive, backups, data_folder, upkeep
 from workspace import database, preferences
 from workspace.errors import Refused
 from workspace.postgres.locks import Lock, held
@@ -80,7 +80,7 @@ def _permissions() -> Iterator[Verdict]:
     loose = sorted({path for path in [folder, *inside] if path.exists() and path.stat().st_mode & 0o077})
     # A database that doesn't answer is the next check's news.
     with suppress(DatabaseError):
-        home.prepare(migrate=False)
+        data_folder.prepare(migrate=False)
     if not loose:
         yield Level.OK, f"Only you can open {folder}.", ""
         return
@@ -114,7 +114,7 @@ def _database() -> Iterator[Verdict]:
     if database.is_file() and (fault := database.damage_in(database.file())):
         yield Level.PROBLEM, f"{database.file()} is damaged: {fault}.", restore
         return
-    home.prepare()
+    data_folder.prepare()
     yield Level.OK, f"It is sound and up to date, and takes {filesizeformat(database.size())}.", ""
     if backups.automatic(backups.Kind.DAILY) and not upkeep.has_data():
         yield Level.WARNING, "It is empty, but there are backups of one that wasn't.", restore
@@ -143,7 +143,7 @@ def _backups() -> Iterator[Verdict]:
 
 def _workers() -> Iterator[Verdict]:
     log = settings.THOLOS_HOME / "logs" / "tholos.log"
-    if not (home.is_served() if database.is_file() else held(Lock.COURIER)):
+    if not (data_folder.is_served() if database.is_file() else held(Lock.COURIER)):
         yield Level.WARNING, "Tholos is not running, so no schedule fires.", "Start it with: tholos"
     elif heartbeat.is_stalled():
         yield (

@@ -9,8 +9,8 @@ from django.db import DatabaseError, connection
 
 from agents.models import Run
 from agents.runs import leases, processes
-from tholos_site import home, private_files
-from tholos_site.data import archive, backups, schema, upkeep
+from tholos_site import private_files
+from tholos_site.data import archive, backups, data_folder, schema, upkeep
 from workspace import database, snapshots
 from workspace.errors import Refused
 
@@ -25,7 +25,7 @@ class Restored:
 def restore(*, file: Path) -> Restored:
     file = file.expanduser()
     # While this is held, no server and no command gets past its start.
-    with home.setting_up(), backups.workbench() as bench:
+    with data_folder.setting_up(), backups.workbench() as bench:
         _refuse_if_in_use()
         staged = bench / "staged.db"
         manifest = archive.unpack(file, staged)
@@ -47,7 +47,7 @@ def move_in(*, file: Path) -> int:
         raise Refused("Set DATABASE_URL to where the data should go: postgres://user:password@host/name.")
     if not file.is_file():
         raise Refused(f"There is no file {file}.")
-    with home.setting_up(), backups.workbench() as bench:
+    with data_folder.setting_up(), backups.workbench() as bench:
         _refuse_if_in_use()
         if any(processes.are_alive_in(folder) for folder in {settings.THOLOS_HOME, file.resolve().parent}):
             raise Refused(f"Tholos is running on {file}. Stop it, then try again. Nothing was changed.")
@@ -67,7 +67,7 @@ def move_in(*, file: Path) -> int:
 
 
 def _refuse_if_in_use() -> None:
-    if home.is_in_use():
+    if data_folder.is_in_use():
         raise Refused(
             "Tholos is running on this data. Stop it, and any `run_huey` or `run_agent`, then try again. "
             "Nothing was changed."

@@ -8,7 +8,8 @@ from urllib.parse import quote, urlsplit
 from django.conf import settings
 
 from agents.models import ApiKey
-from tholos_site import addresses, home, private_files, serving
+from tholos_site import addresses, private_files, serving
+from tholos_site.data import data_folder
 from tholos_site.service.managers import RESTART_SECONDS, Manager
 from workspace import database
 from workspace.errors import Refused
@@ -27,8 +28,8 @@ def install(*, manager: Manager, host: str, port: int) -> list[str]:
     if earlier is not None:
         manager.stop()
     try:
-        home.prepare()
-        if not (waits := home.is_served()):
+        data_folder.prepare()
+        if not (waits := data_folder.is_served()):
             serving.listen(host, port).close()
         _write(manager, manager.describe(_command(host, port), _environment()))
         when = manager.start()

@@ -8,6 +8,7 @@ from agents.llm import downloads
 from agents.llm.errors import ModelError
 from agents.llm.probe import survey
 from agents.llm.servers import check_name, describe_server, key_of, probe_server, save_server
+from agents.management.model_options import add_model_options, named_model
 from agents.models.servers import ModelServer
 from workspace.command import TholosCommand
 
@@ -17,26 +18,11 @@ class Command(TholosCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME", help="What to call it in Tholos.")
-        parser.add_argument("--base-url", metavar="URL", help="The server's address.")
-        parser.add_argument("--model", metavar="ID", help="The model's id on that server.")
-        parser.add_argument(
-            "--gguf", metavar="FILE_OR_REPO", help="A GGUF file, or a hub repository to download."
-        )
-        parser.add_argument(
-            "--api-key-env", metavar="VAR", help="The environment variable that holds the key."
-        )
-        parser.add_argument(
-            "--json-mode",
-            type=str.lower,
-            choices=ModelServer.JsonMode.values,
-            help="How replies are constrained (default: what suits the server).",
-        )
+        add_model_options(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         name = check_name(options["name"])
-        server = describe_server(
-            **{key: options[key] for key in ("base_url", "model", "gguf", "api_key_env", "json_mode")}
-        )
+        server = describe_server(**named_model(options))
         server.name = name
         if server.is_built_in:
             _download(server.gguf)

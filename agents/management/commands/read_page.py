@@ -10,8 +10,8 @@ from agents.web.feeds import Item
 from agents.web.fetch import web_fetcher
 from agents.web.files import saved_document
 from agents.web.html_page import WHOLE_PAGE_LENGTH
-from agents.web.offers.offer import Offer
-from agents.web.reading import Kind, Page, read
+from agents.web.page import Kind, Page
+from agents.web.reading import read
 from workspace.command import TholosCommand
 from workspace.errors import Refused
 
@@ -72,18 +72,11 @@ def _record(page: Page, items: tuple[Item, ...]) -> dict[str, Any]:
         "title": page.title,
         "text": page.text,
         "links": [{"title": link.title, "url": link.url} for link in page.links],
-        "items": [
-            {"title": item.title, "url": item.url, "published": item.published and item.published.isoformat()}
-            for item in items
-        ],
-        "offer": page.offer and _offer(page.offer),
+        "items": [item.fields() for item in items],
+        "offer": page.offer and page.offer.fields(),
     }
-    candidates = [_offer(candidate) | {"label": candidate.label} for candidate in page.candidates]
+    candidates = [candidate.fields() | {"label": candidate.label} for candidate in page.candidates]
     return record | {"candidates": candidates} if candidates else record
-
-
-def _offer(offer: Offer) -> dict[str, str | None]:
-    return {"price": f"{offer.price:f}", "currency": offer.currency, "stock": offer.stock}
 
 
 def _describe(record: dict[str, Any]) -> str:

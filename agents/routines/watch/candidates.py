@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from decimal import Decimal
 
 from agents.drivers.driver import Call
@@ -17,7 +17,6 @@ from agents.runs.leases import Lease
 from agents.runs.options import Record
 from agents.step_format import wire
 from agents.tools.control import ASK
-from agents.tools.routine_fetch import offer_fields
 from agents.web.offers.offer import Candidate
 from agents.web.page import Page
 from workspace.models import Row
@@ -31,7 +30,6 @@ JOB = (
 _POSITION = re.compile(r"(?:(?:number|no\.?|option|#) ?)?(\d{1,2})[.)]?")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Quote(Record):
     """A price that a page gave. One of several has a label, and a key to find it again by."""
 
@@ -42,7 +40,6 @@ class Quote(Record):
     key: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
 class Choosing(Checking):
     candidates: list[Quote] = field(default_factory=list)
     title: str = ""  # The page's.
@@ -52,13 +49,13 @@ class Choosing(Checking):
 
 def _quote(candidate: Candidate) -> Quote:
     label, key = storable(shorten(candidate.label, 80)), storable(candidate.key)
-    return Quote.read(offer_fields(candidate) | {"label": label, "key": key})
+    return Quote.read(candidate.fields() | {"label": label, "key": key})
 
 
 def weigh(page: Page, choice: str | None, typed: Amount | None) -> tuple[Quote | None, list[Quote]]:
     """The offer, or else the candidates. `typed` is a price that the owner put in the row, to pick one."""
     if page.offer and choice is None:
-        return Quote.read(offer_fields(page.offer)), []
+        return Quote.read(page.offer.fields()), []
     # A clear price is no answer either once the chosen variant has left the page: it is another variant's.
     candidates = [_quote(one) for one in (page.candidates or page.pricing.choices)[:MAX_CANDIDATES]]
     remembered = _quote(found) if choice is not None and (found := page.chosen(choice)) else None

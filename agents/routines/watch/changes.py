@@ -1,6 +1,6 @@
 """Watching pages for any change."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 
 from agents.drivers.driver import Call
 from agents.models import Step
@@ -26,18 +26,15 @@ def difference(old: str, new: str) -> str:
     return shorten("\n".join(lines), MAX_DIFFERENCE)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Copy(Record):
     url: str
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
 class CopyValidators(Validators):
     of: str  # They count only for the copy with this digest, which undo may have replaced.
 
 
-@dataclass(frozen=True, kw_only=True)
 class Reporting(Telling):
     row: int
     copy: Copy

@@ -2,8 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar
+from dataclasses import replace
+from typing import ClassVar
 
 from django import forms
 
@@ -28,33 +28,26 @@ _LOOK_FOR = {"price": "The price and the stock", "changes": "Any change to the p
 _PRICES, _CHANGES = ("look_for", "price"), ("look_for", "changes")
 
 
-@dataclass(frozen=True)
 class WatchSettings(Settings):
-    table: Annotated[str, fields.TableField(label="Table to watch")]
-    query: Annotated[
-        str,
-        fields.QueryField(label="Only rows matching", help_text="Such as status!=bought. Empty means all."),
-    ]
-    look_for: Annotated[str, forms.ChoiceField(choices=_LOOK_FOR, initial="price")]
-    url_column: Annotated[str, fields.ColumnsField(label="Column with the address", initial="url")]
-    name_column: Annotated[
-        str, fields.output("the name", "product", help_text="An empty name is taken from the page.")
-    ]
-    checked_column: Annotated[str, fields.output("the time of the last check", "checked")]
-    price_column: Annotated[str, fields.output("the price", "price", only_if=_PRICES)]
-    currency_column: Annotated[str, fields.output("the currency", "currency", only_if=_PRICES)]
-    stock_column: Annotated[str, fields.output("the stock", "stock", only_if=_PRICES)]
-    target_column: Annotated[
-        str,
-        fields.ColumnsField(
-            label="Column with the target",
-            initial="target",
-            required=False,
-            only_if=_PRICES,
-            help_text="You get a task when the price is at or below it.",
-        ),
-    ]
-    change_column: Annotated[str, fields.output("the latest difference", "change", only_if=_CHANGES)]
+    table = fields.TableField(label="Table to watch")
+    query = fields.QueryField(
+        label="Only rows matching", help_text="Such as status!=bought. Empty means all."
+    )
+    look_for = fields.ChoiceField(choices=_LOOK_FOR, initial="price")
+    url_column = fields.ColumnsField(label="Column with the address", initial="url")
+    name_column = fields.output("the name", "product", help_text="An empty name is taken from the page.")
+    checked_column = fields.output("the time of the last check", "checked")
+    price_column = fields.output("the price", "price", only_if=_PRICES)
+    currency_column = fields.output("the currency", "currency", only_if=_PRICES)
+    stock_column = fields.output("the stock", "stock", only_if=_PRICES)
+    target_column = fields.ColumnsField(
+        label="Column with the target",
+        initial="target",
+        required=False,
+        only_if=_PRICES,
+        help_text="You get a task when the price is at or below it.",
+    )
+    change_column = fields.output("the latest difference", "change", only_if=_CHANGES)
 
     def check(self) -> None:
         if self.look_for == "price" and not self.price_column:
@@ -67,7 +60,6 @@ class WatchSettings(Settings):
         return SourceList(table=self.table, column=self.url_column, target_column=self.target_column)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Checking(Options):
     row: int = 0
     url: str = ""  # The row's, when the step was picked.

@@ -1,7 +1,7 @@
 """Watching prices, and telling the owner when one reaches its target."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from decimal import Decimal
 
 from agents.drivers.driver import Call
@@ -19,7 +19,6 @@ from workspace.models import Row, Value
 from workspace.text import counted, shorten
 
 
-@dataclass(frozen=True, kw_only=True)
 class Known(Validators):
     """What the last check of a row found."""
 
@@ -29,7 +28,6 @@ class Known(Validators):
     declined: list[str | None] | None = None  # The keys of candidates of which the owner chose none.
 
 
-@dataclass(frozen=True, kw_only=True)
 class Pinned(Record):
     """The currency in which a target was set."""
 

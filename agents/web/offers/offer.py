@@ -20,6 +20,9 @@ class Offer:
     snippet: str
     """The words or the markup on the page that prove the price."""
 
+    def fields(self) -> dict[str, str | None]:
+        return {"price": f"{self.price:f}", "currency": self.currency, "stock": self.stock}
+
 
 @dataclass(frozen=True)
 class Candidate(Offer):

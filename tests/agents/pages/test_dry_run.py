@@ -26,7 +26,6 @@ def everything():
         return {name: cursor.execute(f'SELECT * FROM "{name}"').fetchall() for name in tables}
 
 
-@pytest.mark.pages
 def test_the_command_shows_changes_and_makes_none_even_when_paused_and_busy(transactional_db, monkeypatch):
     asked, out = [], io.StringIO()
     with serving(asked.append) as shop, scripted_model(ADD, call("web_fetch", url=f"{shop}/tea")) as model:
@@ -50,7 +49,6 @@ def test_the_command_shows_changes_and_makes_none_even_when_paused_and_busy(tran
     assert not list(settings.THOLOS_HOME.glob("tholos-sandbox-*"))
 
 
-@pytest.mark.pages
 def test_the_page_runs_one_in_the_background(transactional_db, get, post):
     with scripted_model(ADD, call("finish", summary="Added matcha.")) as model:
         ModelServerFactory(base_url=model.url)

@@ -28,7 +28,6 @@ from workspace.models import Changeset, Task
 from workspace.rows import add_rows
 
 pytestmark = [
-    pytest.mark.pages,
     pytest.mark.skipif(connection.vendor != "sqlite", reason="It counts SQLite's instructions."),
 ]
 

@@ -56,7 +56,6 @@ def test_no_link_comes_from_the_model_or_from_a_rows_text():
     assert 'href="https://news.test/a_%28b%29"' in page
 
 
-@pytest.mark.routines
 def test_undo_puts_back_the_cursor():
     lead("one")
     undo_run(run=run("Writer"))
@@ -65,7 +64,6 @@ def test_undo_puts_back_the_cursor():
     assert briefs() == {TITLE: "- [one](https://news.test/one) (score 3): In short."}
 
 
-@pytest.mark.routines
 def test_rows_past_the_most_are_counted_and_not_repeated():
     for number in range(27):
         lead(str(number))
@@ -74,7 +72,6 @@ def test_rows_past_the_most_are_counted_and_not_repeated():
     assert (text.count("- ["), text.endswith("And 2 more rows in leads.")) == (25, True)
 
 
-@pytest.mark.routines
 def test_a_brief_that_waits_for_approval_is_written_once():
     lead("one")
     RuleFactory(tool="note_write", decision=Decision.ASK)

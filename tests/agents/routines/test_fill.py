@@ -54,7 +54,6 @@ def test_a_model_can_write_only_that_row_and_those_columns(leads):
     assert rows("leads") == before
 
 
-@pytest.mark.routines
 def test_the_mark_travels_from_a_row_to_what_the_model_makes_of_it(web):
     starter("research-desk")
     add_rows(
@@ -65,7 +64,6 @@ def test_the_mark_travels_from_a_row_to_what_the_model_makes_of_it(web):
     assert Cell.objects.get(column__name="score").untrusted
 
 
-@pytest.mark.routines
 def test_a_row_that_keeps_failing_is_set_aside_and_reported_until_it_is_edited(leads):
     with model("no", "no", scoring(leads[1]), *["no"] * 4) as judge:
         calls = [run("Analyst").model_calls for _ in range(4)]
@@ -76,7 +74,6 @@ def test_a_row_that_keeps_failing_is_set_aside_and_reported_until_it_is_edited(l
     assert (column("leads", "status"), tasks()[0][1]) == (["scored"] * 2, "done")
 
 
-@pytest.mark.routines
 def test_a_model_that_is_down_loses_no_row_and_counts_against_none(leads):
     with model(scoring(leads[0]), lambda handler: handler.reply("", 503)) as judge:
         waiting = run("Analyst")
@@ -86,7 +83,6 @@ def test_a_model_that_is_down_loses_no_row_and_counts_against_none(leads):
     assert (column("leads", "status"), len(judge.requests)) == (["scored"] * 2, 3)
 
 
-@pytest.mark.routines
 def test_the_owners_edit_during_a_step_is_kept(leads):
     RuleFactory(tool="table_update", decision=Decision.ASK)
     with model() as judge:
@@ -100,7 +96,6 @@ def test_the_owners_edit_during_a_step_is_kept(leads):
     assert (column("leads", "status"), len(judge.requests)) == (["read", "new"], 2)
 
 
-@pytest.mark.routines
 def test_a_thin_row_is_read_from_its_page_only_where_that_needs_no_approval(web):
     starter("research-desk")
     add("leads", title="Here", url=web.put("/a", "<p>The whole story</p>"), status="new")
@@ -111,7 +106,6 @@ def test_a_thin_row_is_read_from_its_page_only_where_that_needs_no_approval(web)
     assert (column("leads", "status"), Approval.objects.count()) == (["scored"] * 2, 0)
 
 
-@pytest.mark.routines
 def test_a_page_that_must_be_read_is_asked_for_and_an_unknown_value_is_not_asked_twice(web):
     TableFactory(name="flats", columns=["url", "rent", "pets"])
     flat = add("flats", url=web.put("/flat", "<p>Cats welcome</p>"))
@@ -131,7 +125,6 @@ def test_a_page_that_must_be_read_is_asked_for_and_an_unknown_value_is_not_asked
     assert (column("flats", "pets"), len(judge.requests)) == (["yes"], 1)
 
 
-@pytest.mark.routines
 def test_rows_past_the_cap_wait_for_the_next_run(leads):
     analyst = Agent.objects.filter(routine="fill")
     analyst.update(routine_settings=analyst.get().routine_settings | {"per_run": 1})

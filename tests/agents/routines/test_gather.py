@@ -63,7 +63,6 @@ A = "https://news.test/a"
         (item("a", "", "post-1"), item("a", "", "post-2")),
     ],
 )
-@pytest.mark.routines
 def test_an_item_is_known_again(gather, first, second):
     assert (gather(first), gather(second, item("new"))) == (["a"], ["new"])
 
@@ -78,24 +77,20 @@ def test_an_item_is_known_again(gather, first, second):
         [item(name, "") for name in "abc"],
     ],
 )
-@pytest.mark.routines
 def test_items_that_share_a_guid_or_a_page_are_told_apart(gather, items):
     assert (gather(items[0]), gather(*items), gather(*items[::-1])) == (["a"], ["b", "c"], [])
 
 
-@pytest.mark.routines
 def test_a_guid_that_is_only_a_position_hides_nothing(gather):
     gather(item("a", guid="1"), item("b", guid="2"))
     assert gather(item("c", guid="1"), item("a", guid="2")) == ["c"]
 
 
-@pytest.mark.routines
 def test_two_sources_with_one_article_add_it_once(gather, web):
     write("Sources", f"{web.url}/feed\n{web.put('/other', feed(item('same', f'{A}?ref=other')))}")
     assert gather(item("a", A)) == ["a"]
 
 
-@pytest.mark.routines
 def test_a_row_that_the_owner_imported_is_not_added_again(gather):
     add("leads", title="Mine", url=A)
     assert gather(item("a", A), item("b")) == ["b"]
@@ -110,7 +105,6 @@ def test_seen_items_outlive_deleted_rows_undo_and_pruned_runs(gather):
     assert gather(item("c"), item("b"), item("a")) == ["c"]
 
 
-@pytest.mark.routines
 def test_a_new_sources_archive_is_left_out_and_a_later_burst_is_not_lost(gather):
     configure(per_source=2)
     archive, burst = ([item(f"{name}{day}", day=day) for day in range(1, 4)] for name in ("old", "new"))
@@ -118,7 +112,6 @@ def test_a_new_sources_archive_is_left_out_and_a_later_burst_is_not_lost(gather)
     assert [gather(*burst, *archive) for _ in range(3)] == [["new3", "new2"], ["new1"], []]
 
 
-@pytest.mark.routines
 def test_the_cap_of_a_run_leaves_the_other_sources_for_the_next(gather, web):
     configure(per_run=2)
     write("Sources", f"{web.url}/feed\n{web.put('/other', feed(item('c'), item('d')))}")
@@ -128,7 +121,6 @@ def test_the_cap_of_a_run_leaves_the_other_sources_for_the_next(gather, web):
 JOBS = "".join(f'<h2><a href="/jobs/{n}">{n} developer</a></h2>' for n in ("Python", "Rust", "Go"))
 
 
-@pytest.mark.routines
 def test_a_sites_feed_is_found_once_and_a_page_of_links_is_read_as_it_is(gather, web):
     site = web.put("/", f'<html><link rel="alternate" type="application/rss+xml" href="/feed">{JOBS}')
     write("Sources", site)
@@ -139,7 +131,6 @@ def test_a_sites_feed_is_found_once_and_a_page_of_links_is_read_as_it_is(gather,
 
 
 @pytest.mark.parametrize("broken", [500, "<html><p>We have moved.</p></html>"])
-@pytest.mark.routines
 def test_three_failures_raise_one_task_which_closes_on_recovery(gather, web, broken):
     write("Sources", f"{web.put('/bad', broken)}\n{web.url}/feed")
     told = []
@@ -152,7 +143,6 @@ def test_three_failures_raise_one_task_which_closes_on_recovery(gather, web, bro
     assert tasks() == [(f"Can't read the source {web.url}/bad", "done")]
 
 
-@pytest.mark.routines
 def test_the_task_of_a_source_that_was_removed_closes(gather, web):
     write("Sources", f"{web.url}/gone")
     for _ in range(3):
@@ -178,7 +168,6 @@ def test_a_source_that_waits_holds_up_no_other_and_is_asked_about_once(unlisted)
     assert column("leads", "title") == ["a", "b", "other"]
 
 
-@pytest.mark.routines
 def test_a_declined_source_is_not_asked_about_again_until_a_rule_allows_it(unlisted, gather):
     decisions.deny(approval=unlisted)
     work()
@@ -188,7 +177,6 @@ def test_a_declined_source_is_not_asked_about_again_until_a_rule_allows_it(unlis
     assert gather() == ["other"]
 
 
-@pytest.mark.routines
 def test_rows_that_wait_for_approval_are_proposed_once(gather):
     RuleFactory(tool="table_add", decision=Decision.ASK)
     assert (gather(item("a")), gather(item("a"))) == ([], [])
@@ -196,7 +184,6 @@ def test_rows_that_wait_for_approval_are_proposed_once(gather):
     assert (column("leads", "title"), gather(item("a")), Task.live.count()) == (["a"], [], 1)
 
 
-@pytest.mark.routines
 def test_a_run_waits_for_its_list_of_sources(web):
     starter("research-desk", web.put("/feed", feed(item("a"))))
     RuleFactory(tool="note_read", decision=Decision.ASK)
@@ -205,7 +192,6 @@ def test_a_run_waits_for_its_list_of_sources(web):
     assert column("leads", "title") == ["a"]
 
 
-@pytest.mark.routines
 def test_a_run_that_is_stopped_after_its_fetch_loses_nothing(gather, web):
     web.put("/feed", feed(item("a")))
     queued = lifecycle.run_now(agent=find_agent("Scout"))
@@ -217,7 +203,6 @@ def test_a_run_that_is_stopped_after_its_fetch_loses_nothing(gather, web):
     assert gather(item("a")) == ["a"]
 
 
-@pytest.mark.routines
 def test_handoffs_do_not_pile_up_while_the_analyst_cannot_work(gather):
     for name in "abc":
         gather(item(name))

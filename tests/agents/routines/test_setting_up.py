@@ -44,7 +44,6 @@ def test_a_newcomer_adds_price_watch_pastes_a_product_and_gets_a_task(admin_clie
     assert tasks() == [("Kettle is at 1250 EUR", "todo")]
 
 
-@pytest.mark.routines
 def test_the_offer_has_only_the_owners_sites_that_no_rule_covers(admin_client, web):
     starter("price-watch", allow=False)
     add("prices", url=web.put("/kettle", product(5)))
@@ -104,7 +103,6 @@ def agent_form(kind, **settings):
     return {"name": "Finder", "role": "You find jobs.", "max_steps": 12, "routine": kind} | inlines | given
 
 
-@pytest.mark.routines
 def test_a_team_for_job_postings_is_built_from_the_form(admin_client, web):
     page = reverse("admin:agents_agent_add")
     refused = admin_client.post(page, agent_form("gather", table="", per_source="many"))

@@ -70,7 +70,6 @@ def test_a_routine_in_a_team_file_is_checked(routine, message):
         load_team(spec={"agents": [{"name": "A", "role": "r", "tools": [], "routine": routine}]}, name="T")
 
 
-@pytest.mark.routines
 def test_a_normal_week_of_both_teams_raises_no_approval(web):
     monday = clock.parse("2026-06-01T00:00Z", None)
     clock.pin(monday)
@@ -106,7 +105,6 @@ def rename_everything():
     rename_member(member=find_agent("Analyst").member, name="Critic")
 
 
-@pytest.mark.routines
 def test_routines_follow_renamed_tables_columns_notes_and_teammates(web):
     starter("research-desk", web.put("/feed", feed(item("a"))))
     add("leads", title="Old", status="read")

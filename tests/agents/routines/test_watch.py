@@ -51,7 +51,6 @@ def test_one_task_is_raised_at_the_target_and_updated_at_a_lower_price(check, ke
     assert [c.after[price] for c in changes_of(kettle) if price in c.after] == [310, 283, 270]
 
 
-@pytest.mark.routines
 def test_it_alerts_again_only_after_the_price_was_back_above_the_target(check):
     check(290)
     update_task(task=Task.live.get(), version=1, by=by_owner("Done"), status="done")
@@ -61,7 +60,6 @@ def test_it_alerts_again_only_after_the_price_was_back_above_the_target(check):
     assert tasks() == [("Kettle is at 290 EUR", "done"), ("Kettle is at 280 EUR", "done")]
 
 
-@pytest.mark.routines
 def test_what_is_out_of_stock_raises_no_alert_until_it_is_back(check):
     check(product(200, stock="OutOfStock"))
     assert (tasks(), column("prices", "stock")) == ([], ["out"])
@@ -80,20 +78,17 @@ def test_what_is_out_of_stock_raises_no_alert_until_it_is_back(check):
         ({"target": ""}, "EUR", 0),
     ],
 )
-@pytest.mark.routines
 def test_only_the_targets_currency_raises_an_alert(check, kettle, typed, currency, alerts):
     edit(kettle, **typed)
     check(product(283, currency), product(282, currency))
     assert (len(tasks()), column("prices", "currency")) == (alerts, [currency])
 
 
-@pytest.mark.routines
 def test_a_bare_target_stays_in_the_currency_that_the_shop_first_used(check):
     ended = check(310, product(250, "GBP"), product(240, "GBP"))
     assert (tasks(), "priced in GBP and its target in EUR" in ended.summary) == ([], True)
 
 
-@pytest.mark.routines
 def test_a_changed_target_counts_although_the_page_is_unchanged(check, kettle, web):
     check(310)
     edit(kettle, target="320")
@@ -102,7 +97,6 @@ def test_a_changed_target_counts_although_the_page_is_unchanged(check, kettle, w
 
 
 @pytest.mark.parametrize("page", [500, 403, "<html><h1>Kettle</h1><p>Ask us for a quote.</p></html>"])
-@pytest.mark.routines
 def test_a_failed_check_changes_nothing_and_three_raise_one_task(check, page):
     check(310)
     before = rows("prices")
@@ -114,7 +108,6 @@ def test_a_failed_check_changes_nothing_and_three_raise_one_task(check, page):
     assert tasks() == [("Can't read Kettle", "done")]
 
 
-@pytest.mark.routines
 def test_an_unreadable_target_or_address_is_named(check, kettle):
     edit(kettle, target="cheap")
     add("prices", product="Toaster", url="the shop in town")
@@ -130,7 +123,6 @@ def test_undo_puts_back_the_alert_state(check):
     assert (len(tasks()), column("prices", "price")) == (1, [283])
 
 
-@pytest.mark.routines
 def test_every_page_of_a_long_table_is_checked_and_named(web, monkeypatch):
     monkeypatch.setattr(checking, "ROWS_AT_ONCE", 2)
     starter("price-watch")
@@ -142,7 +134,6 @@ def test_every_page_of_a_long_table_is_checked_and_named(web, monkeypatch):
     assert set(column("prices", "product")) == {"Kettle"}
 
 
-@pytest.mark.routines
 def test_an_approval_decided_later_uses_the_row_as_it_is_then(check, kettle):
     RuleFactory(match="127.0.0.1", decision=Decision.ASK)
     check(310, 310)
@@ -152,7 +143,6 @@ def test_an_approval_decided_later_uses_the_row_as_it_is_then(check, kettle):
     assert (column("prices", "price"), len(tasks())) == ([310], 1)
 
 
-@pytest.mark.routines
 def test_an_alert_that_waits_for_approval_is_withdrawn_once_untrue(check):
     RuleFactory(tool="task_add", decision=Decision.ASK)
     check(283, 280, 300)
@@ -178,7 +168,6 @@ MADE_UP = call("table_update", table="prices", row=1, values={"price": 1})
 @pytest.mark.parametrize(
     "replies", [[call("ask", question="?")], [MADE_UP] * 2, [lambda h: h.reply("", 503)]]
 )
-@pytest.mark.routines
 def test_a_doubt_that_the_model_does_not_settle_goes_to_the_owner(check, replies):
     with model(*replies):
         check(sizes(100, 310), sizes(100, 310))
@@ -187,7 +176,6 @@ def test_a_doubt_that_the_model_does_not_settle_goes_to_the_owner(check, replies
 
 
 @pytest.mark.parametrize("answer", ["2", "#2.", "310,00 €", "the LARGE one"])
-@pytest.mark.routines
 def test_with_no_model_the_owners_answer_is_remembered(check, web, answer):
     check(sizes(100, 310))
     web.put("/kettle", sizes(100, 305))
@@ -198,7 +186,6 @@ def test_with_no_model_the_owners_answer_is_remembered(check, web, answer):
     assert (column("prices", "price"), Approval.objects.count(), tasks()) == ([300], 1, [])
 
 
-@pytest.mark.routines
 def test_an_unclear_answer_is_asked_again_and_none_is_not(check):
     check(sizes(100, 310))
     for text in ("yes", "None of them"):
@@ -208,7 +195,6 @@ def test_an_unclear_answer_is_asked_again_and_none_is_not(check):
     assert (inbox.pending().count(), column("prices", "price")) == (0, [""])
 
 
-@pytest.mark.routines
 def test_typing_a_candidates_price_corrects_the_choice(check, kettle):
     with model():
         check(sizes(100, 310))
@@ -217,7 +203,6 @@ def test_typing_a_candidates_price_corrects_the_choice(check, kettle):
     assert column("prices", "price") == [95]
 
 
-@pytest.mark.routines
 def test_another_variants_price_never_stands_in_for_the_chosen_one(check):
     check(sizes(100, 310))
     decisions.answer(approval=Approval.objects.get(), text="2")
@@ -226,7 +211,6 @@ def test_another_variants_price_never_stands_in_for_the_chosen_one(check):
     assert (column("prices", "price"), tasks(), inbox.pending().count()) == ([310], [], 1)
 
 
-@pytest.mark.routines
 def test_clear_prices_are_written_while_a_doubt_queues_for_the_model(web, kettle):
     server = ModelServerFactory(base_url=web.url)
     other = run("Watcher")
@@ -262,7 +246,6 @@ def test_a_changed_page_gives_one_task_with_the_differences(look):
     assert Row.live.get().cells.get(column__name="change").untrusted
 
 
-@pytest.mark.routines
 def test_an_undone_change_is_reported_again(look):
     look("Open at 9")
     undo_run(run=look("Open at 10"))

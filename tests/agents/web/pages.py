@@ -2,7 +2,7 @@
 
 import json
 
-from agents.web.fetch import Document
+from agents.web.document import Document
 from agents.web.reading import read
 
 NAME = "Alder Trail Kettle"

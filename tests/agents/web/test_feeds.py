@@ -5,7 +5,7 @@ import pytest
 
 from agents.web import feeds
 from agents.web.errors import FetchError
-from agents.web.reading import Kind
+from agents.web.page import Kind
 from tests.agents.web.pages import page_of
 
 NINE = datetime(2026, 6, 1, 9, tzinfo=UTC)

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from agents.web.errors import Failure, FetchError
-from agents.web.reading import Kind, Link
+from agents.web.page import Kind, Link
 from tests.agents.web.pages import ARTICLE, PARAGRAPHS, json_ld, offer, page_of, product, site_page
 
 

@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 
 from agents.web.files import saved_document
 from agents.web.reading import read
-from bench.prices import Hiding, read_prices, score
+from bench.measures.prices import Hiding, read_prices, score
 from tests.agents.web.pages import json_ld, offer, product
 from tests.process import ROOT
 
@@ -42,7 +42,7 @@ def test_a_wrong_price_costs_precision_and_recall_and_a_miss_only_recall(tmp_pat
         (tmp_path / name).write_text("<h1>Kettle</h1>" + json_ld(product(offer(price))))
     (tmp_path / "expected.json").write_text(json.dumps({name: {"price": pages[name][1]} for name in pages}))
     with pytest.raises(CommandError, match=r"F1 is 0\.400"):
-        call_command("bench_prices", tmp_path, "--json", "--min-f1", "0.5")
+        call_command("measure", "prices", tmp_path, "--json", "--min-f1", "0.5")
     result = json.loads(capsys.readouterr().out)
     assert (result["precision"], result["recall"]) == (1 / 2, 1 / 3)
     assert [miss["page"] for miss in result["misses"]] == ["wrong", "missed"]

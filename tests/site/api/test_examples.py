@@ -22,7 +22,6 @@ def within(shown, real):
     return real
 
 
-@pytest.mark.install
 @pytest.mark.django_db(transaction=True, reset_sequences=True)
 def test_each_example_gets_the_answer_that_is_shown(settings):
     page = (ROOT / "docs/api.md").read_text()

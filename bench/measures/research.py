@@ -3,7 +3,8 @@ from pathlib import Path
 from typing import Any
 
 from agents.llm.servers import default_server, describe_server
-from bench.options import MODEL_OPTIONS, positive
+from agents.management.model_options import add_model_options, named_model
+from bench.options import positive
 from bench.routines.research import measure
 from workspace.command import TholosCommand
 from workspace.errors import Refused
@@ -18,13 +19,12 @@ class Command(TholosCommand):
         add("feeds", type=Path, nargs="+", metavar="FEED", help="Saved feeds.")
         add("--per-feed", type=positive, default=2, metavar="N", help="How many articles to take from each.")
         add("--desk-only", action="store_true", help="Leave out the step-by-step agent.")
-        for name in MODEL_OPTIONS:
-            add(f"--{name.replace('_', '-')}", help="As for add_model. Without any, the default model.")
+        add_model_options(parser)
 
     def handle(self, *, feeds: list[Path], per_feed: int, desk_only: bool, **options: Any) -> None:
         if missing := [path for path in feeds if not path.is_file()]:
             raise Refused(f"{missing[0]} is not a file.")
-        given = {name: options[name] for name in MODEL_OPTIONS if options[name]}
+        given = named_model(options)
         if not (server := describe_server(**given) if given else default_server()):
             raise Refused("No model is set up. Name one with --base-url and --model, or --gguf.")
         each = []

@@ -1,18 +1,14 @@
 """How import, export, undo and the workspace's pages scale, on a data folder of their own."""
 
-import csv
-import os
-import random
 import sqlite3
-import subprocess
-import sys
 import threading
 import time
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.db import connection
@@ -20,20 +16,12 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from bench.table_costs import Figure, command, write_sample
 from workspace import database
+from workspace.command import TholosCommand
 from workspace.errors import Refused
 from workspace.models import Changeset, Row, Table
-
-THOLOS = [sys.executable, "-c", "from tholos_site.cli import main; main()"]
-_WORDS = "kettle lamp chair desk cable mug shelf rug fan clock red blue steel oak small large".split()  # noqa: SIM905
-
-
-@dataclass(frozen=True)
-class Figure:
-    name: str
-    cpu_seconds: float
-    remark: str
-    megabytes: float = 0
+from workspace.rows import MAX_ROWS
 
 
 def measure(rows: int) -> Iterator[Figure]:
@@ -51,32 +39,6 @@ def measure(rows: int) -> Iterator[Figure]:
         with database.using(home / "tholos.db"):
             yield from _pages(home)
         yield command("Import XLSX", home, "import_table", "again", home / "out.xlsx")
-
-
-def write_sample(path: Path, rows: int) -> None:
-    chance = random.Random(0)
-    with path.open("w", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["name", "url", "price", "status", "added"])
-        for number in range(rows):
-            name, price = " ".join(chance.sample(_WORDS, 3)), f"{chance.uniform(1, 999):.2f}"
-            day = f"2026-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}"
-            writer.writerow(
-                [name, f"https://shop.example/{number}", price, chance.choice(["new", "seen"]), day]
-            )
-
-
-def command(name: str, home: Path, *arguments: str | Path, warm_up: bool = False) -> Figure:
-    """With `warm_up`, it is run once before, which makes the data folder."""
-    if warm_up:
-        command(name, home, *arguments)
-    env = os.environ | {"THOLOS_HOME": str(home), "DATABASE_URL": ""}
-    child = subprocess.Popen([*THOLOS, *arguments], env=env, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise Refused(f"{name} failed.")
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return Figure(name, usage.ru_utime + usage.ru_stime, f"{megabytes:.0f} MB", megabytes)
 
 
 @contextmanager
@@ -145,3 +107,19 @@ def _page(label: str, client: Client, url: str) -> Figure:
         if status != 200:
             raise Refused(f"{url} answered {status}.")
     return Figure(label, min(times), f"{len(queries)} queries")
+
+
+class Command(TholosCommand):
+    help = (
+        "Time import, export, undo and the workspace's pages on a table of five columns, in data of its own."
+    )
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--rows", type=int, default=100_000, help="Default: %(default)s.")
+
+    def handle(self, *, rows: int, **options: Any) -> None:
+        if not 1 <= rows <= MAX_ROWS:
+            raise Refused(f"--rows must be from 1 to {MAX_ROWS:,}.")
+        for figure in measure(rows):
+            self.stdout.write(f"{figure.name:<28} {figure.cpu_seconds:7.3f} s of CPU  {figure.remark}")
+            self.stdout.flush()

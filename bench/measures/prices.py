@@ -3,18 +3,21 @@
 import json
 import statistics
 import time
-from dataclasses import dataclass, replace
+from argparse import ArgumentParser
+from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from lxml import etree
 
 from agents.web import markup
+from agents.web.document import Document
 from agents.web.errors import FetchError
-from agents.web.fetch import Document
 from agents.web.files import saved_document
-from agents.web.reading import decode, read
+from agents.web.reading import read
+from workspace.command import TholosCommand
 from workspace.errors import Refused
 
 
@@ -110,9 +113,51 @@ def _price(document: Document) -> tuple[Decimal | None, str]:
 
 
 def _stripped(document: Document, hiding: Hiding) -> Document:
-    root = markup.parse(decode(document))
+    root = markup.parse(document.text)
     etree.strip_elements(root, "script", "meta", with_tail=False)
     etree.strip_attributes(root, "itemprop", "itemscope", "itemtype", "property", "typeof")
     if hiding is Hiding.CLASSES:
         etree.strip_attributes(root, "class", "id", "data-testid", "data-test", "data-qa", "data-price-type")
     return replace(document, body=etree.tostring(root, encoding="utf-8", method="html"))
+
+
+class Command(TholosCommand):
+    help = "Score the reading of prices on a folder of saved shop pages with an expected.json."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("folder", type=Path, metavar="DIR")
+        parser.add_argument("--min-f1", type=float, default=0, help="fail below this F1")
+        parser.add_argument("--min-precision", type=float, default=0, help="fail below this precision")
+        parser.add_argument(
+            "--hide", type=Hiding, choices=list(Hiding), help="take this out of each page first"
+        )
+        parser.add_argument("--json", action="store_true")
+
+    def handle(
+        self, *args: Any, folder: Path, min_f1: float, min_precision: float, json: bool, **options: Any
+    ) -> None:
+        outcomes = read_prices(folder, options["hide"])
+        result = score(outcomes)
+        misses = [
+            {
+                "page": outcome.name,
+                "expected": [f"{price:f}" for price in outcome.expected],
+                "found": None if outcome.found is None else f"{outcome.found:f}",
+                "detail": outcome.detail,
+            }
+            for outcome in outcomes
+            if not outcome.is_right
+        ]
+        if json:
+            self.write_json(asdict(result) | {"misses": misses})
+        else:
+            for miss in misses:
+                self.stdout.write("{page}: expected {expected}, found {found}: {detail!r}".format_map(miss))
+            self.stdout.write(
+                f"{result.pages} pages: F1 {result.f1:.3f}, precision {result.precision:.3f}, "
+                f"recall {result.recall:.3f}, median {result.median_ms:.0f} ms "
+                f"({result.median_cpu_ms:.0f} ms of CPU)"
+            )
+        for name, value, least in (("F1", result.f1, min_f1), ("Precision", result.precision, min_precision)):
+            if value < least:
+                raise Refused(f"{name} is {value:.3f}, below the minimum of {least}.")

@@ -1,15 +1,18 @@
 """What use takes on disk: days of scheduled work through the real loop, on a clock that is moved by hand."""
 
 import random
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from django.db import connection
 
 from agents import sandbox
 from agents.actions import pruning
 from agents.actions.members import find_agent
+from agents.actions.pruning import DEFAULT_DAYS
 from agents.drivers.driver import Call, Script
 from agents.loop import runner
 from agents.models import Run, Step
@@ -17,6 +20,7 @@ from agents.runs import lifecycle
 from agents.teams.loading import load_team
 from agents.web.fetch import FixtureFetcher
 from workspace import clock, database
+from workspace.command import TholosCommand
 from workspace.errors import Refused
 from workspace.models import Row
 
@@ -113,3 +117,26 @@ def _words(seed: int | str, count: int) -> str:
     """Made up, so that they compress no better than real text."""
     chance = random.Random(seed)
     return " ".join("".join(chance.choices("etaoinshrdlu", k=chance.randint(2, 8))) for _ in range(count))
+
+
+class Command(TholosCommand):
+    help = "Play a year of scheduled work on data of its own, and show how the database grows."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--days", type=int, default=365, help="Default: %(default)s.")
+        parser.add_argument(
+            "--keep-days",
+            type=int,
+            default=DEFAULT_DAYS,
+            help="How long steps are kept. Default: %(default)s.",
+        )
+
+    def handle(self, *, days: int, keep_days: int, **options: Any) -> None:
+        if not (1 <= days <= 36_500 and 1 <= keep_days <= 36_500):
+            raise Refused("--days and --keep-days must be from 1 to 36,500.")
+        self.stdout.write(f"{'Day':>5} {'Runs':>8} {'Steps':>8} {'Rows':>8} {'MB':>8}")
+        for used in measure(days=days, keep_days=keep_days):
+            if used.day in (days, keep_days) or used.day % 30 == 0:
+                counts = " ".join(f"{count:8,}" for count in (used.runs, used.steps, used.rows))
+                self.stdout.write(f"{used.day:5} {counts} {used.bytes / 1e6:8.1f}")
+                self.stdout.flush()

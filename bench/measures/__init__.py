@@ -1,0 +1,1 @@
+"""Benchmarks of Tholos's own code. Each module has the command for `tholos measure NAME`."""
