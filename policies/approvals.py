@@ -23,7 +23,7 @@ def raise_approval(*, facts: Facts, args: Mapping[str, object], verdict: Verdict
 
 
 def settle(*, approval: Approval, status: Approval.Status, answer: str = "", untrusted: bool = False) -> None:
-    """Decide a pending approval. Of two clicks, only the first gets through."""
+    """Decides a pending approval. Of two clicks, only the first gets through."""
     answer = checked_text(answer.strip(), "An answer", MAX_ANSWER)
     pending = Approval.objects.filter(pk=approval.pk, status=Approval.Status.PENDING)
     settled = pending.update(status=status, answer=answer, untrusted=untrusted, decided_at=clock.now())

@@ -59,7 +59,7 @@ def _applying(rules: Sequence[Rule], facts: Facts) -> list[Rule]:
 
 
 def _names(rule: Rule, facts: Facts) -> bool:
-    """Whether the rule spells out this call's target or, for a tool without one, the tool."""
+    """Says whether the rule spells out this call's target or, for a tool without one, the tool."""
     pattern = pattern_of(rule, facts.action)
     return pattern.matches(facts.target) and (
         pattern.exact if facts.target else rule.tool == facts.action.name

@@ -19,7 +19,7 @@ _REASONS = {
 
 
 def check(facts: Facts, naming: Sequence[Rule]) -> Verdict | None:
-    """The guard that holds this call, if any. `naming` are the allow rules that name exactly its target."""
+    """Returns an ask if a guard holds this call. `naming` are the allow rules that name its target."""
     guard = _tripped(facts, naming) if facts.untrusted else None
     if guard is None:
         return None

@@ -25,7 +25,7 @@ class Pattern:
 
 
 def escape(target: str) -> str:
-    """The pattern that matches only this target."""
+    """Returns the pattern that matches only this target."""
     return re.sub(r"[*?\\]", r"\\\g<0>", target)
 
 
@@ -38,19 +38,19 @@ def _compile(text: str) -> Pattern:
 
 @lru_cache(maxsize=4096)
 def name_pattern(text: str) -> Pattern:
-    """A pattern for the keys of tables, notes and members."""
+    """Compiles a pattern for the keys of tables, notes and members."""
     return _compile(name_key(text))
 
 
 @lru_cache(maxsize=4096)
 def host_pattern(text: str) -> Pattern:
-    """A pattern for hosts, from a host or an address as people type them."""
+    """Compiles a pattern for hosts, from a host or an address as people type them."""
     host = _PORT.sub(lambda found: found[1] or found[2] or "", split_address(text)[0])
     return _compile(".".join(map(_ascii_label, re.split("[.。．｡]", host))).rstrip("."))
 
 
 def split_address(text: str) -> tuple[str, str]:
-    """The host, with any port, and the path of a typed address."""
+    """Returns the host, with any port, and the path of a typed address."""
     parts = _ADDRESS.fullmatch(text.strip())
     assert parts, "every part of the pattern is optional"
     return parts["host"], parts["path"]

@@ -28,7 +28,7 @@ def in_force() -> QuerySet[Rule]:
 
 
 def checked_match(action: Action, match: str) -> str:
-    """The target as it will be stored."""
+    """Returns a rule's target as it will be stored, or refuses it."""
     match = checked_text(one_line(match), "A rule's target", MAX_MATCH) or ANY
     if not action.targets_host:
         return match
@@ -49,7 +49,7 @@ def add_rule(
     any_address: bool = False,
     until: datetime | None = None,
 ) -> tuple[Rule, bool]:
-    """The rule, and whether it is new."""
+    """Saves a rule unless it exists already. Returns the rule, and whether it is new."""
     fields = {
         "member": member,
         "tool": action.name,
@@ -63,7 +63,7 @@ def add_rule(
 
 @transaction.atomic
 def always_allow(*, approval: Approval, action: Action, until: datetime | None = None) -> Rule:
-    """Write the narrowest rule that ends the question which `approval` asked, for good or until a time."""
+    """Saves the narrowest rule that ends the question that `approval` asked, for good or until a time."""
     rule = Rule(
         member=approval.member,
         tool=approval.tool,

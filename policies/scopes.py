@@ -11,12 +11,12 @@ from workspace.text import name_key
 
 @dataclass(frozen=True)
 class Scope:
-    """With no lines, everything. Writing includes reading."""
+    """What one agent may read and write. With no lines, that is everything. Writing includes reading."""
 
     lines: Sequence[Access] = ()
 
     def columns(self, table: Table, *, write: bool = False) -> list[Column]:
-        """The columns in scope. With none, the table is out of it."""
+        """Returns the table's columns that are in scope. With none, the table is out of scope."""
         lines = self._covering(Access.Kind.TABLE, table.key, table.former_keys, write)
         if not self.lines or any(not line.columns for line in lines):
             return table.columns
@@ -30,7 +30,7 @@ class Scope:
         return not self.lines or bool(self._covering(kind, name_key(name), [], True))
 
     def names(self, subject: Table | Note) -> bool:
-        """Whether a line for writing spells out its name."""
+        """Says whether a line that allows writing spells out the name of this table or note."""
         lines = self._covering(Access.Kind(subject.KIND), subject.key, subject.former_keys, True)
         return any(name_pattern(line.name).exact for line in lines)
 

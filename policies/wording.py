@@ -7,7 +7,7 @@ _MODALS = {Decision.ALLOW: "may", Decision.ASK: "must ask to", Decision.DENY: "m
 
 
 def action_words(action: Action, target: str = "") -> str:
-    """Returns what follows “may”."""
+    """Returns an action in the words that follow “may”, such as `read the table prices`."""
     if not target:
         return action.words
     return action.target_words.format(target) if action.target_words else f"{action.words} on {target}"

@@ -13,7 +13,7 @@ def is_loopback(host: str) -> bool:
 
 
 def allow(host: str) -> None:
-    """Answer to the names under which a server that listens on `host` is reached."""
+    """Adds to ALLOWED_HOSTS the names under which a server that listens on `host` is reached."""
     names = [_bracketed(host)]
     if not is_loopback(host):
         computer = socket.gethostname().removesuffix(".local")
@@ -24,7 +24,8 @@ def allow(host: str) -> None:
 
 
 def is_ours(host_header: str) -> bool:
-    """Narrow Django's "*" to numeric addresses: a stranger's page can only rebind a name to this computer."""
+    """Says whether the server answers to this host. A "*" in ALLOWED_HOSTS admits only numeric ones."""
+    # A stranger's page can rebind only a name to this computer, never a numeric address.
     domain, _ = split_domain_port(host_header)
     names = [name for name in settings.ALLOWED_HOSTS if name != "*"]
     return validate_host(domain, names) or ("*" in settings.ALLOWED_HOSTS and _literal(domain) is not None)
@@ -41,7 +42,7 @@ def remember_origin(value: str) -> None:
 
 
 def last_origin() -> str:
-    """Where this folder is served, or was last."""
+    """Returns the address at which this data folder is served or was last, or else the default one."""
     file = settings.THOLOS_HOME / "address"
     return file.read_text() if file.exists() else origin(settings.THOLOS_HOST, settings.THOLOS_PORT)
 

@@ -20,7 +20,7 @@ class ApiTokenForm(forms.ModelForm[ApiToken]):
 
 @admin.register(ApiToken)
 class ApiTokenAdmin(admin.ModelAdmin[ApiToken]):
-    """Deleting a token revokes it."""
+    """The admin pages of API tokens. Deleting a token revokes it."""
 
     form = ApiTokenForm
     fields = ["name", "access", "trusted"]
@@ -33,6 +33,6 @@ class ApiTokenAdmin(admin.ModelAdmin[ApiToken]):
             obj.secret = tokens.create_token(token=obj)
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: Any = None) -> HttpResponse:
-        """A page of its own, since a message would carry the secret in a cookie."""
+        """Shows the new token's secret on a page of its own, since a message would carry it in a cookie."""
         context = {**self.admin_site.each_context(request), "title": f"The token {obj}", "secret": obj.secret}
         return TemplateResponse(request, "admin/new_token.html", context)

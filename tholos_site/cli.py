@@ -91,7 +91,7 @@ def run(arguments: list[str]) -> None:
 
 
 def _take_home(arguments: list[str]) -> list[str]:
-    """Move --home into the environment, where the settings and child processes find it."""
+    """Moves --home into the environment, for the settings and child processes, and returns the rest."""
     parser = CommandParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--home")
     options, rest = parser.parse_known_args(arguments)

@@ -24,7 +24,7 @@ SQLITE_OPTIONS = {
 
 
 def time_zone(name: str) -> str:
-    """The zone that TZ names or, without one, this computer's."""
+    """Returns the time zone that TZ names or, without one, this computer's."""
     name = name.removeprefix(":")
     try:
         if not name or Path(name).is_absolute():
@@ -36,7 +36,7 @@ def time_zone(name: str) -> str:
 
 
 def database(url: str, home: Path) -> dict[str, Any]:
-    """The database that DATABASE_URL names or, without one, a file in the data folder."""
+    """Returns the settings for the database at DATABASE_URL or, without one, a file in the data folder."""
     config: dict[str, Any] = {"ENGINE": SQLITE, "NAME": str(home / "tholos.db")}
     if url:
         # The library's own complaints can quote the address, which may hold a password.
@@ -62,7 +62,7 @@ def database(url: str, home: Path) -> dict[str, Any]:
 
 
 def proxy_origin(url: str) -> str:
-    """THOLOS_PROXY_URL as a browser sends it in Origin, or "" without one."""
+    """Returns THOLOS_PROXY_URL as a browser sends it in Origin, or "" without one."""
     if not url:
         return ""
     try:

@@ -23,7 +23,7 @@ def beat() -> None:
 
 
 def is_stalled() -> bool:
-    """Whether no tick has succeeded lately, which is also the case a while after the server has stopped.
+    """Says whether no tick has succeeded lately, as is also the case a while after the server stops.
 
     The monotonic clock is the same in every process, and stands still while the computer sleeps.
     """

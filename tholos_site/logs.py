@@ -11,7 +11,7 @@ KEPT_FILES = 4
 
 
 class Formatter(logging.Formatter):
-    """Keeps sign-in tokens out, wherever an address is quoted."""
+    """A log formatter that keeps sign-in tokens out, wherever an address is quoted."""
 
     def __init__(self) -> None:
         super().__init__("%(asctime)s %(levelname)s %(name)s: %(message)s")

@@ -66,7 +66,7 @@ def owner_zone(get_response: Handler) -> Handler:
 
 
 def fragments(get_response: Handler) -> Handler:
-    """Keep a page and its fragment apart in the browser's cache, and send messages along with a fragment."""
+    """Keeps a page and its fragment apart in the browser's cache, and sends messages with a fragment."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
@@ -83,7 +83,7 @@ def fragments(get_response: Handler) -> Handler:
 
 
 class ShowRefusals(MiddlewareMixin):
-    """A refusal that no view caught is shown as its message, not as a crash."""
+    """Middleware that shows a refusal that no view caught as its message, not as a crash."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, Refused):

@@ -30,7 +30,7 @@ class Upkeep(models.Model):
 
 
 class ApiToken(models.Model):
-    """Lets a script use the JSON API. Only a digest of its secret is kept."""
+    """A token that lets a script use the JSON API. Only a digest of its secret is kept."""
 
     class Access(models.TextChoices):
         READ = "read", "Read"

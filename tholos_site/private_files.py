@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 def make_private(file: Path) -> None:
-    """Create `file` if it is missing, and let only its owner read it."""
+    """Creates `file` if it is missing, and lets only its owner read it."""
     # Closing any descriptor of a database drops this process's locks on it, so an existing one isn't opened.
     if not file.exists():
         file.touch(mode=0o600)

@@ -25,7 +25,7 @@ class FileStorage(SqliteStorage):  # type: ignore[misc]
         return opened
 
     def replace_if_damaged(self) -> None:
-        """Nothing is lost with this file, but no worker could be woken through a torn one."""
+        """Deletes a damaged queue file. Nothing is lost, and no worker could be woken through it."""
         if Path(self.filename).exists() and database.damage_in(Path(self.filename)):
             self.close()
             for file in database.files_of(Path(self.filename)):

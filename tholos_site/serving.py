@@ -27,9 +27,10 @@ STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP"
 
 
 def claim_folder() -> BaseFileLock | None:
-    """The system frees the lock when this process ends, however it ends. Keep a reference until then.
+    """Locks the data folder for this server and returns the lock, which the caller must keep.
 
-    None if another server has it, which only PostgreSQL allows.
+    The system frees it when this process ends, however it ends. Returns None if another server has it, which
+    only PostgreSQL allows.
     """
     lock = FileLock(data_folder.server_lock(), mode=0o600)
     try:
@@ -58,7 +59,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def announce(command: BaseCommand, *, host: str, port: int) -> str:
-    """Say where the server is, and return the sign-in link that was printed."""
+    """Prints and remembers where the server is, and returns the sign-in link that it printed."""
     origin = addresses.origin(host, port)
     addresses.remember_origin(origin)
     link = sign_in.create_link(origin=origin)
@@ -82,7 +83,7 @@ def open_browser(link: str) -> None:
 
 
 def catch_stop_signals() -> SimpleQueue[int]:
-    """It gets each signal that tells the server to stop. A handler can't safely take an Event's lock."""
+    """Returns a queue that gets each signal to stop. A handler can't safely take an Event's lock."""
     received: SimpleQueue[int] = SimpleQueue()
     for number in STOP_SIGNALS:
         # nohup asks a process to outlive its terminal.

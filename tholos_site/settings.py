@@ -1,4 +1,4 @@
-"""Importing this writes nothing: the data folder is made by `tholos_site.data.data_folder.prepare`."""
+"""The Django settings. Importing them writes nothing: `data_folder.prepare` makes the data folder."""
 
 import secrets
 from importlib.metadata import distribution

@@ -32,7 +32,7 @@ def create_link(*, origin: str) -> str:
 
 
 def use_link(*, token: str) -> bool:
-    """Spend the link. Of any number of callers, one gets True."""
+    """Spends a sign-in link, and says whether it was valid. Of any number of callers, one gets True."""
     deleted, _ = SignInLink.objects.filter(digest=digest_of(token), expires_at__gt=timezone.now()).delete()
     return deleted == 1
 

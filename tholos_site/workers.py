@@ -34,7 +34,7 @@ def _beat_after_tick(signal: str, task: object) -> None:
 
 
 class _QuietWorker(Worker):  # type: ignore[misc]
-    """Of the idle workers only one looks at the queue: waking up is most of what an idle server does."""
+    """A worker that watches the queue only in its turn: waking up is most of what an idle server does."""
 
     _lookout = threading.Lock()
 
@@ -76,4 +76,4 @@ class Workers(Consumer):  # type: ignore[misc]
         stop_engine()
 
     def _set_signal_handlers(self) -> None:
-        """Signals belong to the server, on the main thread."""
+        """Does nothing: signals belong to the server, on the main thread."""

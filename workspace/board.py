@@ -47,7 +47,7 @@ def update_task(
     status: str | None = None,
     result: str | None = None,
 ) -> Task:
-    """Set the fields that are given."""
+    """Sets the fields of a task that are given."""
     given = {
         "title": None if title is None else checked_name(title, "A task's title", MAX_TITLE),
         "details": None if details is None else checked_text(details, "A task's text", MAX_DETAILS),

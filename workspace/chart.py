@@ -39,7 +39,7 @@ class Chart:
 
     @property
     def line(self) -> str:
-        """In steps, and on to now: a price holds until the next one."""
+        """Returns the SVG path of the prices, in steps and on to now: a price holds until the next one."""
         first, *rest = self.points
         return f"M{first.x} {first.y}" + "".join(f"H{point.x}V{point.y}" for point in rest) + f"H{RIGHT}"
 
@@ -49,7 +49,7 @@ def _amount(value: Value) -> float | None:
 
 
 def _ticks(low: float, high: float) -> list[float]:
-    """A few round numbers that enclose both."""
+    """Returns a few round numbers that enclose `low` and `high`."""
     margin = (high - low) / 20 or abs(high) / 10 or 1
     rough = (high - low + 2 * margin) / 4
     unit = 10 ** math.floor(math.log10(rough))
@@ -59,7 +59,7 @@ def _ticks(low: float, high: float) -> list[float]:
 
 
 def price_chart(row: Row) -> Chart | None:
-    """Of the column named price, with a line for the one named target. None if there never was a price."""
+    """Charts the column named price, with a line for the one named target. Returns None with no prices."""
     columns = {column.key: column for column in row.table.columns}
     if "price" not in columns:
         return None

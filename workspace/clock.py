@@ -14,13 +14,13 @@ def now() -> datetime:
 
 
 def pin(moment: datetime | None) -> None:
-    """Stop this process's clock at `moment`, or let it run again with None."""
+    """Stops this process's clock at `moment`, or lets it run again with None."""
     global _pinned
     _pinned = moment
 
 
 def parse(text: str, zone: tzinfo) -> datetime:
-    """An ISO 8601 time. One without an offset is in `zone`."""
+    """Reads an ISO 8601 time. One without an offset is in `zone`."""
     try:
         moment = datetime.fromisoformat(text.strip().upper())
     except ValueError:

@@ -9,7 +9,7 @@ from workspace.errors import Refused
 
 
 class TholosCommand(BaseCommand):
-    """Prints a refusal as one line and exits with 1."""
+    """A management command that prints a refusal as one line and exits with 1."""
 
     requires_system_checks = []
 

@@ -26,7 +26,7 @@ def file() -> Path:
 
 
 def name() -> str:
-    """For a message: it has no password."""
+    """Returns the database's name for a message, without any password."""
     return str(file()) if is_file() else f"the PostgreSQL database {connection.settings_dict['NAME']}"
 
 
@@ -43,20 +43,20 @@ def files_of(path: Path) -> list[Path]:
 
 
 def size() -> int:
-    """In bytes, with what hasn't been moved from the write-ahead log yet."""
+    """Returns the database's size in bytes, with what hasn't been moved from the write-ahead log yet."""
     if not is_file():
         return int(str(_ask("SELECT pg_database_size(current_database())")))
     return sum(part.stat().st_size for part in files_of(file()) if part.exists())
 
 
 def copy(source: Path, target: Path) -> None:
-    """Replace all of `target` with one moment of `source`, in one transaction. Writers to `source` go on."""
+    """Replaces all of `target` with one moment of `source`, atomically. Writers to `source` go on."""
     with connect(source) as old, connect(target) as new:
         old.backup(new)
 
 
 def damage_in(path: Path) -> str:
-    """The first fault that reading all of it shows, or "" if there is none."""
+    """Returns the first fault that reading all of a SQLite file shows, or "" if there is none."""
     try:
         with connect(path) as opened:
             (verdict,) = opened.execute("PRAGMA integrity_check(1)").fetchone()
@@ -73,7 +73,7 @@ def is_damage(error: sqlite3.Error) -> bool:
 
 @contextmanager
 def using(path: Path) -> Iterator[None]:
-    """Point this thread's models at a SQLite file."""
+    """Points this thread's models at a SQLite file while the block runs."""
     usual = connections[DEFAULT_DB_ALIAS]
     options = usual.settings_dict["OPTIONS"] if is_file() else {}
     other = DatabaseWrapper(usual.settings_dict | {"NAME": str(path), "OPTIONS": options})
@@ -92,7 +92,8 @@ def migrate() -> None:
 
 @contextmanager
 def all_or_nothing() -> Iterator[None]:
-    """For migrations. Django commits one before noting it, so a kill could leave it stuck."""
+    """Makes the migrations that run in its block one transaction."""
+    # Django commits a migration before noting it, so a kill could leave it stuck.
     if is_file() and not connection.introspection.table_names():
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA auto_vacuum=INCREMENTAL")
@@ -105,7 +106,7 @@ def all_or_nothing() -> Iterator[None]:
 
 
 def repack(model: type[models.Model], ids: Collection[int]) -> None:
-    """Free the room that these records have stopped needing.
+    """Frees the room that these records have stopped needing.
 
     SQLite leaves a shrunken record on its page, where no later one ever goes. Written anew, they close ranks.
     """
@@ -116,7 +117,7 @@ def repack(model: type[models.Model], ids: Collection[int]) -> None:
 
 
 def give_back_space() -> bool:
-    """Hand some free pages back to the disk. False once there are no more to give."""
+    """Hands some free pages back to the disk, and says whether there are more to give."""
     if not is_file():
         return False
     with connect(file()) as opened:

@@ -36,12 +36,12 @@ class Description:
 
     @property
     def deed(self) -> str:
-        """For a record's own history, where its name goes without saying."""
+        """Returns the change in words for the record's own history, where its name goes without saying."""
         return f"{self.verb.lower()} it"
 
     @property
     def source(self) -> tuple[str, str] | None:
-        """The host and the address of the page that it came from, if that is safe to link to."""
+        """Returns the host and the address of the page that it came from, if that is safe to link to."""
         found = re.match(r"https?://(?:[^/?#]*@)?([^/?#]+)", self.change.source, re.IGNORECASE)
         return (found[1], self.change.source) if found else None
 
@@ -62,12 +62,12 @@ class Changes:
 
 
 def describe_changeset(changeset: Changeset, *, limit: int = SHOWN) -> Changes:
-    """Its first `limit` changes, in order."""
+    """Describes a changeset's first `limit` changes, in order, and counts all of them."""
     return Changes(described(list(changeset.changes.order_by("pk")[:limit])), changeset.changes.count())
 
 
 def load_subjects(wanted: Iterable[tuple[str, int]]) -> dict[tuple[str, int], Versioned]:
-    """Records by kind and id, deleted or not."""
+    """Returns records by kind and id, deleted or not."""
     sources: list[QuerySet[Any]] = [
         Row.objects.select_related("table").prefetch_related("cells", "table__all_columns"),
         Memory.objects.select_related("member"),
@@ -82,7 +82,7 @@ def load_subjects(wanted: Iterable[tuple[str, int]]) -> dict[tuple[str, int], Ve
 
 
 def row_name(row: Row) -> str:
-    """Its first filled cell."""
+    """Returns what to call a row: the start of its first filled cell, or else its number."""
     filled = (one_line(as_text(value)) for value in row.values(row.table.columns).values())
     return shorten(next(filter(None, filled), f"Row {row.pk}"), 80)
 
@@ -96,7 +96,7 @@ def subject_words(subject: Versioned) -> str:
 
 
 def described(changes: Sequence[Change], *, planned: bool = False) -> list[Description]:
-    """`planned` words them as things still to do."""
+    """Describes each change. `planned` words them as things still to do."""
     subjects = load_subjects((change.kind, change.subject_id) for change in changes)
     members = dict(Member.objects.values_list("pk", "name"))
     found = []

@@ -16,7 +16,7 @@ def _shared(old: list[str], new: list[str]) -> int:
 
 
 def differences(old_text: str, new_text: str) -> list[tuple[str, str]]:
-    """Each line that changed, and its neighbours, as `added`, `removed` or `kept`."""
+    """Returns each line that changed, and its neighbours, as `added`, `removed` or `kept`."""
     old, new = old_text.splitlines(), new_text.splitlines()
     start = max(0, _shared(old, new) - CONTEXT)
     old, new = old[start:], new[start:]

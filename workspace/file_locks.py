@@ -6,7 +6,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 
 def take(path: Path, *, seconds: float) -> BaseFileLock | None:
-    """The lock, for any thread to release, or None if it stayed taken for `seconds`."""
+    """Takes and returns the lock, for any thread to release, or None if it stayed taken for `seconds`."""
     lock = FileLock(path, mode=0o600, thread_local=False)
     try:
         lock.acquire(timeout=seconds, poll_interval=0.02)

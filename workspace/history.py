@@ -18,7 +18,7 @@ SCRIPT_LABEL = "The API token "
 
 @dataclass(frozen=True)
 class Writer:
-    """Goes with every write: whose it is, where it belongs, and whether untrusted text shaped it."""
+    """The author of a write, the changeset that it belongs to, and whether untrusted text shaped it."""
 
     author: Member
     changeset: Changeset
@@ -28,7 +28,7 @@ class Writer:
 
 
 class Conflict(Refused):
-    """The record isn't at the version that the writer saw. `current` is how it stands now."""
+    """A refusal because the record isn't at the version that was seen. `current` is how it stands now."""
 
     def __init__(self, current: Versioned) -> None:
         happened = "deleted" if current.deleted else "changed"
@@ -37,14 +37,14 @@ class Conflict(Refused):
 
 
 def by_owner(label: str, *, untrusted: bool = False) -> Writer:
-    """A writer for one action of the owner's, in a changeset of its own."""
+    """Returns a writer for one action of the owner's, in a changeset of its own."""
     author = owner()
     changeset = Changeset.objects.create(author=author, label=label, untrusted=untrusted)
     return Writer(author, changeset, untrusted)
 
 
 def describe(subject: Versioned, *, by: Writer, before: State, after: State) -> Change:
-    """The unsaved change that brought `subject` to its present version."""
+    """Returns the unsaved change that brought `subject` to its present version."""
     return Change(
         changeset=by.changeset,
         author=by.author,
@@ -78,7 +78,7 @@ def revise(
     untrusted_cells: Iterable[str] = (),
     **fields: Any,
 ) -> Change:
-    """Move `subject` from `version` to the next, setting `fields`. Call it inside a transaction.
+    """Moves `subject` from `version` to the next, setting `fields`. Call it inside a transaction.
 
     Raises Conflict unless both `subject` and the stored record are at `version`, so `before` is never stale.
     A `before` of None brings a deleted record back, and an `after` of None deletes it.
@@ -99,7 +99,7 @@ def revise(
 
 
 def history_of(subject: Versioned) -> QuerySet[Change]:
-    """Oldest first."""
+    """Returns a record's changes, oldest first."""
     changes = Change.objects.filter(kind=subject.KIND, subject_id=subject.pk)
     return changes.select_related("author").order_by("version")
 

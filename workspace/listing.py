@@ -59,7 +59,7 @@ def page_of(
     after: str = "",
     before: str = "",
 ) -> Page:
-    """Without `sort`, in the order that they were added. `before` may be END."""
+    """Returns one page of rows, without `sort` in the order that they were added. `before` may be END."""
     start, backwards = Place.parse(before or after), bool(before)
     stretches = [NUMBERS, TEXTS, REST] if sort else [REST]
     if backwards:
@@ -92,7 +92,7 @@ def page_of(
 def _stretch(
     stretch: int, rows: QuerySet[Row], filtered: bool, sort: Column | None
 ) -> tuple[QuerySet[Any], str, str]:
-    """What holds the stretch, its field to sort by, and its field with the row's id."""
+    """Returns the records that hold a stretch, their field to sort by, and their field for the row's id."""
     rows = rows.prefetch_related(None)
     if not sort:
         return rows, "", "pk"

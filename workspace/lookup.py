@@ -18,7 +18,7 @@ class Matches:
 
 
 def matching_rows(table: Table, text: str, *, columns: list[Column] | None = None) -> Matches:
-    """The rows that match a query. Columns other than `columns` are treated as if they didn't exist."""
+    """Returns the rows that match a query. Columns other than `columns` count as not existing."""
     columns = table.columns if columns is None else columns
     names = [column.name for column in columns]
     text, after = split_cursor(text, names)

@@ -15,7 +15,7 @@ def owner() -> Member:
 
 
 def tholos() -> Member:
-    """The author of what the program itself tells the owner. As a deleted member, it is in no list."""
+    """Returns the author of what the program itself tells the owner: a deleted member, so in no list."""
     return Member.objects.filter(key="").first() or Member.objects.create(name="Tholos", key="", deleted=True)
 
 
@@ -25,7 +25,7 @@ def find_member(name: str) -> Member | None:
 
 
 def free_member_name(name: str, *, renaming: Member | None = None) -> str:
-    """The name as it will be stored, if an agent may have it."""
+    """Returns the name as it will be stored, or refuses it if an agent may not have it."""
     name = checked_name(name, "An agent's name", MAX_MEMBER_NAME)
     holder = find_member(name)
     if holder and holder.is_owner:

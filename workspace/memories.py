@@ -11,7 +11,7 @@ MAX_MEMORY = 200
 
 @transaction.atomic
 def add_memory(*, member: Member, text: str, by: Writer) -> Memory:
-    """Save a fact, or return the memory that already says the same."""
+    """Saves a fact, or returns the memory that already says the same."""
     text = checked_name(text, "A memory", MAX_MEMORY)
     if known := Memory.live.filter(member=member, text=text).first():
         return known
@@ -22,7 +22,7 @@ def add_memory(*, member: Member, text: str, by: Writer) -> Memory:
 
 @transaction.atomic
 def update_memory(*, memory: Memory, text: str, version: int, by: Writer) -> Memory:
-    """A memory is one sentence, so its new text decides whether it is untrusted."""
+    """Replaces a memory's text. It is one sentence, so the new text decides whether it is untrusted."""
     text = checked_name(text, "A memory", MAX_MEMORY)
     if text != memory.text or memory.version != version:
         before, after = {"text": memory.text}, {"text": text}

@@ -19,7 +19,7 @@ class LiveManager(models.Manager[M]):
 
 
 class Deletable(models.Model):
-    """Deleting only hides a record, so that history and undo can still refer to it."""
+    """A record that deleting only hides, so that history and undo can still refer to it."""
 
     deleted = models.BooleanField(default=False)
 
@@ -31,7 +31,7 @@ class Deletable(models.Model):
 
 
 class Named(Deletable):
-    """Found by the key of its name. Earlier keys are kept, so that a rename can't slip it past a rule."""
+    """A record found by its name's key. Earlier keys are kept, so a rename can't slip it past a rule."""
 
     key = models.TextField(editable=False)
     former_keys = models.JSONField(default=list, editable=False)
@@ -40,7 +40,7 @@ class Named(Deletable):
         abstract = True
 
     def keys_for(self, name: str) -> dict[str, Any]:
-        """The fields to store when it takes `name`."""
+        """Returns the `key` and `former_keys` to store when it takes `name`."""
         key = name_key(name)
         former = [old for old in dict.fromkeys([*self.former_keys, self.key]) if old != key]
         return {"key": key, "former_keys": former}
@@ -128,7 +128,7 @@ class Change(models.Model):
 
 
 class Versioned(Deletable):
-    """Has a change for each of its versions."""
+    """A record that has a change for each of its versions."""
 
     KIND: ClassVar[Change.Kind]
     TRUST_FLAGS: ClassVar[tuple[str, ...]] = ("untrusted",)
@@ -164,7 +164,7 @@ class Table(Named, Versioned):
 
     @property
     def columns(self) -> list["Column"]:
-        """In order, without dropped ones. Prefetch `all_columns` when listing tables."""
+        """Returns its columns in order, but no dropped ones. Prefetch `all_columns` when listing tables."""
         every = self.all_columns.all() if self.loaded_columns is None else self.loaded_columns
         return [column for column in every if not column.deleted]
 
@@ -193,13 +193,13 @@ class Row(Versioned):
         indexes = [models.Index(fields=["table", "id"], condition=Q(deleted=False), name="live_rows")]
 
     def values(self, columns: list[Column]) -> dict[str, Value]:
-        """The cells by column name, an empty one as "". Prefetch `cells` when listing rows."""
+        """Returns its cells by column name, an empty one as "". Prefetch `cells` when listing rows."""
         stored = {cell.column_id: cell.value for cell in self.cells.all()}
         return {column.name: stored.get(column.pk, "") for column in columns}
 
 
 class Cell(models.Model):
-    """A cell that was never filled has no record."""
+    """One row's value in one column. A cell that was never filled has no record."""
 
     HEAD = 100
 
@@ -240,7 +240,7 @@ class Note(Named, Versioned):
 
 
 class Task(Versioned):
-    """Whether an open task is being worked on or waits is a fact about its run, and isn't stored twice."""
+    """A piece of work for a member. Whether it is under way or waits is stored only with its run."""
 
     KIND = Change.Kind.TASK
 

@@ -61,7 +61,7 @@ def replace_note(*, note: Note, body: str, version: int, by: Writer) -> Note:
 
 @transaction.atomic
 def append_note(*, note: Note, text: str, by: Writer) -> Note:
-    """Add to the end, on a new line. An append loses nothing, so it never conflicts."""
+    """Adds text to the end of a note, on a new line. An append loses nothing, so it never conflicts."""
     note = Note.objects.select_for_update().get(pk=note.pk)
     if not text:
         return note
@@ -106,13 +106,13 @@ def delete_note(*, note: Note, version: int, by: Writer) -> None:
 
 @transaction.atomic
 def restore_note(*, note: Note, version: int, by: Writer) -> Note:
-    """Bring back a deleted note."""
+    """Brings back a deleted note."""
     revise(note, by=by, version=version, before=None, after={"title": _free_title(note, note.title)})
     return note
 
 
 def body_before(body: str, changes: Sequence[Change]) -> str:
-    """A note's text before `changes`, which lead up to `body`, oldest first."""
+    """Returns a note's text before `changes`, which lead up to `body`, oldest first."""
     length = len(body)
     for change in reversed(changes):
         before = change.before or {}
@@ -136,7 +136,7 @@ def body_at(note: Note, version: int) -> str:
 
 @transaction.atomic
 def revert_note(*, note: Note, to: int, version: int, by: Writer) -> Note:
-    """Make the text of version `to` the newest. If it was untrusted then, it is again."""
+    """Makes the text of version `to` the newest. If it was untrusted then, it is again."""
     later = _changes_after(note, to)
     untrusted = any("untrusted" in change.untrusted_before for change in later[:1])
     by = replace(by, untrusted=by.untrusted or untrusted)
@@ -145,7 +145,7 @@ def revert_note(*, note: Note, to: int, version: int, by: Writer) -> Note:
 
 @transaction.atomic
 def edit_note(*, note: Note, title: str, body: str, version: int, by: Writer) -> Note:
-    """Save an editor that was opened at `version`. What was only appended since stays at the end.
+    """Saves an editor that was opened at `version`. What was only appended since stays at the end.
 
     Saving a note that was seen to be deleted brings it back.
     """

@@ -22,7 +22,7 @@ def zone(stored: Preferences | None = None) -> ZoneInfo:
 
 
 def find_zone(name: str) -> ZoneInfo:
-    """The zone of that name, in any letter case."""
+    """Returns the time zone of that name, in any letter case."""
     for known in available_timezones():
         if name_key(known) == name_key(name):
             return ZoneInfo(known)

@@ -37,7 +37,7 @@ class Query:
 
 
 def split_cursor(text: str, columns: Sequence[str]) -> tuple[str, int]:
-    """A query without its closing `row>N`, and that N. With a column called row, the cursor is `#row>N`."""
+    """Returns a query without its closing `row>N`, and N. With a column called row, that is `#row>N`."""
     cursor = _AFTER_ROW.search(text)
     if not cursor or (not cursor[1] and "row" in map(name_key, columns)):
         return text.strip(), 0
@@ -45,13 +45,13 @@ def split_cursor(text: str, columns: Sequence[str]) -> tuple[str, int]:
 
 
 def continued(text: str, columns: Sequence[str], last_row: int) -> str:
-    """The query for the rows that follow `last_row`."""
+    """Returns the query for the rows that follow `last_row`."""
     name = ROW_ID if "row" in map(name_key, columns) else "row"
     return f"{split_cursor(text, columns)[0]} {name}>{last_row}".strip()
 
 
 def readings(text: str, columns: Sequence[str]) -> list[Query]:
-    """The ways to understand a query, likeliest first.
+    """Returns the ways to understand a query, likeliest first.
 
     In `name=salt and pepper` the value may run on or end at `and`, and in `status=new urgent` it may end at
     the space. The caller takes the first reading that matches a row.
@@ -114,7 +114,7 @@ class _Parser:
         return gap.end() if gap else at
 
     def _head(self, at: int, *, joined: bool) -> re.Match[str] | None:
-        """The `column operator` that starts here, if one does."""
+        """Returns the `column operator` that starts here, if one does."""
         if known := self.known.match(self.text, at):
             return known
         unknown = self.unknown.match(self.text, at)

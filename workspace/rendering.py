@@ -30,7 +30,7 @@ _MARKDOWN.linkify.set({"fuzzy_link": False})  # type: ignore[union-attr]
 
 
 def markdown(text: str) -> SafeString:
-    """Raw HTML shows as text, and an image as a link to it."""
+    """Renders Markdown as safe HTML. Raw HTML shows as text, and an image as a link to it."""
     html = nh3.clean(
         _MARKDOWN.render(text),
         tags=nh3.ALLOWED_TAGS - {"img"},
@@ -41,13 +41,13 @@ def markdown(text: str) -> SafeString:
 
 
 def without_markup(text: str) -> str:
-    """What a reader sees of some Markdown, on one line."""
+    """Returns what a reader sees of some Markdown, on one line."""
     blocks = (block.children or [block] for block in _MARKDOWN.parse(text))
     return one_line(" ".join("".join(" " if t.tag == "br" else t.content for t in block) for block in blocks))
 
 
 def parts(text: str) -> list[str]:
-    """Cut between paragraphs or lines where it can be."""
+    """Cuts a long text into parts, between paragraphs or lines where it can."""
     found, start = [], 0
     while len(text) - start > PART:
         cuts = (text.rfind(gap, start + PART // 2, start + PART) + 1 for gap in ("\n\n", "\n", " "))
@@ -58,7 +58,7 @@ def parts(text: str) -> list[str]:
 
 
 def pieces(text: str) -> list[tuple[str, bool]]:
-    """The text in order, with whether each piece is a web address."""
+    """Splits a text into pieces, in order, each with whether it is a web address."""
     found, at = [], 0
     for match in _ADDRESS.finditer(text):
         address = match[0].rstrip(".,;:!?'”’" + ("" if "(" in match[0] else ")"))

@@ -37,7 +37,7 @@ def _checked(value: object) -> Value:
 
 
 def _by_column(found: Mapping[str, Column], values: Values) -> dict[str, Value]:
-    """The cells by column id, as changes record them."""
+    """Returns the checked values by column id, as changes record them."""
     return {str(found[name].pk): _checked(value) for name, value in values.items() if value is not None}
 
 
@@ -48,7 +48,7 @@ def _cells(values: Mapping[str, Value]) -> Iterable[tuple[int, str, str, str, fl
 
 
 def _text(values: Iterable[Value]) -> str:
-    """A row as the search index holds it."""
+    """Returns a row's text as the search index holds it, or refuses a row that is too long."""
     texts = list(map(as_text, values))
     if (size := sum(map(len, texts))) > MAX_ROW:
         raise Refused(f"A row holds at most {MAX_ROW:,} characters, and this one has {size:,}.")
@@ -60,7 +60,7 @@ def _stored(row: Row) -> dict[str, Value]:
 
 
 def count_rows(table_id: int, more: int) -> None:
-    """Keep a table's count, and its limit. Call it inside the transaction that adds or removes the rows."""
+    """Adds to a table's row count, within its limit. Call it in the transaction that writes the rows."""
     if not bulk.add_to_row_count(table_id, more, most=MAX_ROWS):
         raise _no_room(table_id)
 
@@ -83,7 +83,7 @@ class NewRows:
 
     @transaction.atomic(savepoint=False)
     def store(self, *, by: Writer, hidden: bool = False) -> list[Row]:
-        """It doesn't count them. A hidden row is a deleted one at version 1, which no other write makes."""
+        """Stores the rows, uncounted. A hidden row is deleted at version 1, which no other write makes."""
         now, author = clock.now(), by.author.pk
         same = {"deleted": hidden, "version": 1, "updated_at": now}
         ids = bulk.insert(Row, ["table"], [[self._table.pk]] * len(self._cells), updated_by=author, **same)
@@ -110,7 +110,7 @@ class NewRows:
 
 
 def add_rows(*, table: Table, rows: Sequence[Values], by: Writer) -> list[Row]:
-    """Add all of them or none. A column that is missing or None stays empty."""
+    """Adds all of the rows or none. A column that is missing or None stays empty."""
     new = NewRows(table, table.columns, rows)
     # Whatever is refused is refused before the first write, so a caller's transaction needs no savepoint.
     with transaction.atomic(savepoint=False):
@@ -121,7 +121,7 @@ def add_rows(*, table: Table, rows: Sequence[Values], by: Writer) -> list[Row]:
 
 @transaction.atomic
 def update_row(*, row: Row, values: Values, version: int, by: Writer) -> Row:
-    """Set the given cells; None keeps a cell. Setting what is already there is no write."""
+    """Sets the given cells; None keeps a cell. Setting what is already there is no write."""
     if row.table.deleted:
         raise Conflict(row.table)
     stored = _stored(row)
@@ -134,7 +134,7 @@ def update_row(*, row: Row, values: Values, version: int, by: Writer) -> Row:
 
 @transaction.atomic
 def edit_cell(*, row: Row, column: Column, value: str, version: int, by: Writer) -> None:
-    """Set one cell of a row that was seen at `version`. Later writes to its other cells are no conflict."""
+    """Sets one cell of a row that was seen at `version`. Later writes to other cells are no conflict."""
     row = Row.objects.select_for_update().get(pk=row.pk)
     if row.deleted:
         raise Conflict(row)
@@ -155,7 +155,7 @@ def untrusted_columns(row: Row) -> list[str]:
 def set_cells(
     *, row: Row, values: dict[str, Value], untrusted: Collection[str], version: int, by: Writer
 ) -> None:
-    """Write cells by column id. The `untrusted` columns become so, with or without a new value."""
+    """Writes cells by column id. The `untrusted` columns become so, with or without a new value."""
     stored = _stored(row)
     before = {column: stored.get(column, "") for column in values}
     change = revise(
@@ -168,7 +168,7 @@ def set_cells(
 
 
 def delete_rows(*, versions: Mapping[int, int], by: Writer) -> None:
-    """Delete all of the rows or none. `versions` has the version that was seen of each, by id."""
+    """Deletes all of the rows or none. `versions` has the version that was seen of each, by id."""
     _set_deleted(versions, True, by)
 
 

@@ -32,7 +32,7 @@ class View:
 
 
 def search(query: str, *, view: View | None = None, limit: int = 20) -> list[Hit]:
-    """What holds every word of `query` or, failing that, any of them. Best first."""
+    """Returns what holds every word of `query` or, failing that, any of them, best first."""
     words = fulltext.terms(query)
     if not words:
         return []
@@ -43,7 +43,7 @@ def search(query: str, *, view: View | None = None, limit: int = 20) -> list[Hit
 
 
 def search_kind(words: Sequence[str], kind: Change.Kind, *, every: bool, limit: int) -> list[Hit]:
-    """Among all rows, all notes or all tasks."""
+    """Searches all rows, all notes or all tasks."""
     return list(islice(_hits(words, every, None, limit, kind), limit))
 
 

@@ -11,7 +11,7 @@ from workspace.postgres import copying
 
 
 def snapshot(target: Path) -> None:
-    """Fill the new SQLite file `target` with one moment of the database, whichever kind that is."""
+    """Fills the new SQLite file `target` with one moment of the database, whichever kind that is."""
     if is_file():
         copy(file(), target)
         return
@@ -28,7 +28,7 @@ def snapshot(target: Path) -> None:
 
 @transaction.atomic
 def fill_from(source: Path) -> int:
-    """Replace all that PostgreSQL holds with the records of an up-to-date SQLite file. Returns how many."""
+    """Replaces all that PostgreSQL holds with an up-to-date SQLite file's records. Returns how many."""
     migrate()
     with connect(source) as old:
         return copying.from_file(old)

@@ -29,7 +29,7 @@ def fields_of(change: Change) -> list[str]:
 
 
 def _in_force(changes: Sequence[Change]) -> list[Change]:
-    """Writes to one field, without those that were undone and the undos that did it."""
+    """Returns the writes to one field, without those that were undone and the undos that did it."""
     top: Change | None = None
     below: dict[int, Change | None] = {}
     # By changeset, the write in force before and after its latest stretch. An undo goes back across it.
@@ -50,7 +50,8 @@ def _in_force(changes: Sequence[Change]) -> list[Change]:
 
 
 def survivors(history: Sequence[Change], changeset_id: int) -> Survivors:
-    """`history` runs from the changeset's first change of the record to the record's latest."""
+    """Works out which of a changeset's writes to a record still stand."""
+    # `history` runs from the changeset's first change of the record to the record's latest.
     writes: dict[str, list[Change]] = {}
     for change in history:
         for name in fields_of(change):

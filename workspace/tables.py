@@ -31,7 +31,7 @@ def table_called(name: str) -> Table | None:
 
 
 def find_columns(columns: Sequence[Column], names: Iterable[str]) -> dict[str, Column]:
-    """Each name's column, in any letter case."""
+    """Returns each name's column, in any letter case, or raises UnknownColumns."""
     known = {column.key: column for column in columns}
     keys = {name: name_key(name) for name in names}
     if unknown := [name for name, key in keys.items() if key not in known]:
@@ -52,12 +52,12 @@ def checked_columns(names: Sequence[str]) -> list[str]:
 
 
 def typed_columns(text: str) -> list[str]:
-    """The names in a list as someone types it, or pastes it from a spreadsheet."""
+    """Returns the names in a list as someone types it, or pastes it from a spreadsheet."""
     return [name for name in re.split(r"[,;\t\n]", text) if name.strip()]
 
 
 def layout(name: str, columns: Sequence[Column]) -> dict[str, Any]:
-    """A table as its changes record it."""
+    """Returns a table's name and columns as its changes record them."""
     return {"name": name, "columns": [[column.pk, column.name] for column in columns]}
 
 
@@ -88,17 +88,17 @@ def rename_table(*, table: Table, name: str, version: int, by: Writer) -> Table:
 
 @transaction.atomic
 def delete_table(*, table: Table, version: int, by: Writer) -> None:
-    """Its rows stay as they are, out of sight, so that undo brings them back with it."""
+    """Deletes a table. Its rows stay as they are, out of sight, so that undo brings them back with it."""
     revise(table, by=by, version=version, before=layout(table.name, table.columns), after=None)
 
 
 def column_names(table: Table) -> dict[int, str]:
-    """By id, as stored now."""
+    """Returns the names of a table's columns by id, as stored now."""
     return dict(Column.live.filter(table=table).values_list("pk", "name"))
 
 
 def arrange_columns(table: Table, names: Mapping[int, str]) -> None:
-    """Leave `table` with exactly these of its columns, under these names."""
+    """Leaves `table` with exactly these of its columns, under these names."""
     # Dropping them all first lets two columns trade names.
     table.all_columns.update(deleted=True)
     columns = list(table.all_columns.filter(pk__in=names))
@@ -128,13 +128,13 @@ def add_column(*, table: Table, name: str, version: int, by: Writer) -> Column:
 
 @transaction.atomic
 def rename_column(*, column: Column, name: str, version: int, by: Writer) -> None:
-    """`version` is the table's."""
+    """Renames a column. `version` is the table's."""
     names = {pk: name if pk == column.pk else old for pk, old in column_names(column.table).items()}
     _set_columns(column.table, names, version, by)
 
 
 @transaction.atomic
 def drop_column(*, column: Column, version: int, by: Writer) -> None:
-    """`version` is the table's. The cells stay, out of sight, for undo."""
+    """Drops a column. Its cells stay, out of sight, for undo. `version` is the table's."""
     names = {pk: name for pk, name in column_names(column.table).items() if pk != column.pk}
     _set_columns(column.table, names, version, by)

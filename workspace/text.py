@@ -21,7 +21,7 @@ def storable(text: str) -> str:
 
 
 def storable_json(text: str) -> str:
-    """For JSON that was written without `ensure_ascii`, in which only a NUL is hidden in an escape."""
+    """Makes JSON storable. It must be written without `ensure_ascii`, so only a NUL hides in an escape."""
     if "\\u0000" in text:
         text = _JSON_ESCAPE.sub(lambda found: "\0" if found[1] == "u0000" else found[0], text)
     return storable(text)
@@ -32,7 +32,7 @@ def one_line(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """For a terminal: one line, with no control character that could move the cursor or hide text."""
+    """Returns text as one line for a terminal, with no control character to move the cursor or hide text."""
     return "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in text)
 
 
@@ -41,23 +41,23 @@ def shorten(text: str, length: int) -> str:
 
 
 def fold(text: str) -> str:
-    """The form in which two texts compare equal whatever their letter case and spacing."""
+    """Returns the form in which two texts compare equal whatever their letter case and spacing."""
     return one_line(unicodedata.normalize("NFKC", storable(text)).casefold())
 
 
 def name_key(name: str) -> str:
-    """What identifies a name: `Reading list` and `reading_list` are the same table."""
+    """Returns what identifies a name: `Reading list` and `reading_list` are the same table."""
     return one_line(fold(name).replace("_", " "))
 
 
 def names_in(text: str, name: str) -> bool:
-    """Whether `text` holds the whole of `name`, and not as part of a longer name such as `old_name`."""
+    """Says whether `text` holds the whole of `name`, and not as part of a longer one such as `old_name`."""
     words = "[ _]".join(map(re.escape, name_key(name).split()))
     return bool(words) and re.search(rf"(?<![\w-]){words}(?![\w-])", fold(text)) is not None
 
 
 def as_number(folded: str) -> float | None:
-    """The number that a text spells. Long identifiers stay text, since a float would blur them."""
+    """Returns the number that a text spells, or None. Long identifiers stay text: a float blurs them."""
     if not _NUMBER.fullmatch(folded) or (folded.isdigit() and len(folded) > _EXACT_DIGITS):
         return None
     return float(folded) if len(folded) < 64 else None

@@ -9,7 +9,7 @@ from workspace.rows import untrusted_columns
 
 @transaction.atomic
 def trust_record(*, subject: Versioned, version: int, by: Writer) -> None:
-    """`version` is the one that was read: text that arrived since then must not be vouched for."""
+    """Trusts a record at the `version` that was read: text that came since must not be vouched for."""
     cells = untrusted_columns(subject) if isinstance(subject, Row) else []
     if cells or untrusted_flags(subject) or subject.version != version:
         trusted = dict.fromkeys(subject.TRUST_FLAGS, False)

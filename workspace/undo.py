@@ -39,13 +39,13 @@ class Outcome:
 
 
 def preview(changeset: Changeset) -> Outcome:
-    """What `undo` would do now."""
+    """Returns what `undo` would do now."""
     return _outcome(plan_undo(changeset))
 
 
 @transaction.atomic
 def undo(*, changeset: Changeset) -> Outcome:
-    """Revert, as the owner and in a new changeset, whatever nobody has changed since."""
+    """Reverts, as the owner and in a new changeset, whatever nobody has changed since."""
     plan = plan_undo(changeset)
     outcome = _outcome(plan)
     if not plan.size:

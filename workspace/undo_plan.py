@@ -141,7 +141,7 @@ def _untrusted(found: Survivors, subject: Versioned | None) -> list[str]:
 
 
 def _later(**tests: Any) -> QuerySet[Change]:
-    """For each of a query's changes, the later ones of its row."""
+    """Returns a subquery that finds, for each of a query's changes, the later ones of its row."""
     return Change.objects.filter(
         kind=Row.KIND, subject_id=OuterRef("subject_id"), version__gt=OuterRef("version"), **tests
     )
@@ -152,7 +152,7 @@ def _of_row(name: str) -> Subquery:
 
 
 def _add_rows(plan: Plan, changeset: Changeset, first: int) -> Counter[int]:
-    """Returns how many rows each table would lose."""
+    """Adds the changeset's rows to the plan, and returns how many rows each table would lose."""
     gone = set(Table.objects.filter(deleted=True).values_list("pk", flat=True))
     gone -= {r.subject_id for r in plan.reversals if r.kind == Table.KIND and r.restore}
     of_rows, lost = Plan(kept=plan.kept), Counter[int]()
@@ -186,7 +186,7 @@ def _add_rows(plan: Plan, changeset: Changeset, first: int) -> Counter[int]:
 
 
 def _respect_names(plan: Plan, model: type[Versioned], subjects: dict[int, Any]) -> None:
-    """A record can't go back to a name that another has taken."""
+    """Leaves alone each record that would go back to a name that another has taken."""
     name = NAME_FIELDS[model.KIND]
     holders = dict(model.live.values_list(F("key"), "pk"))
     for reversal in in_order([r for r in plan.reversals if r.kind == model.KIND]):
@@ -203,7 +203,7 @@ def _respect_names(plan: Plan, model: type[Versioned], subjects: dict[int, Any])
 
 
 def _respect_contents(plan: Plan, changeset: Changeset, lost: Counter[int]) -> None:
-    """A table or a column stays while it holds what someone else put there."""
+    """Leaves a table or a column alone while it holds what someone else put there."""
     tables = [reversal for reversal in plan.reversals if reversal.kind == Table.KIND]
     counts = dict(Table.objects.values_list("pk", "row_count"))
     cells = Cell.objects.filter(row__deleted=False, head__gt="", change__at__gte=changeset.created_at)
@@ -229,5 +229,5 @@ def _dropped(reversal: Reversal) -> set[int]:
 
 
 def in_order(reversals: Sequence[Reversal]) -> list[Reversal]:
-    """Removals first, which frees names."""
+    """Returns the reversals with the removals first, which frees names."""
     return sorted(reversals, key=lambda reversal: not reversal.remove)

@@ -54,7 +54,7 @@ def _show(approval: Any) -> records.Approval:
 
 @router.get("/approvals", response=Page[records.Approval])
 def list_approvals(request: Request, wanted: Query[ApprovalFilter]) -> Any:
-    """Questions included."""
+    """Lists approvals and questions."""
     listed = _approvals().filter(status=wanted.status)
     if wanted.agent is not None:
         listed = listed.filter(member=member_called(wanted.agent))

@@ -23,7 +23,7 @@ AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, 
 
 
 class Input(BaseModel):
-    """A misspelt field is refused, since ignoring it would do something else than was asked."""
+    """A request's body. A misspelt field is refused: ignoring it would do something else than was asked."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -41,7 +41,7 @@ class Page(BaseModel, Generic[T]):
 
 
 def page(request: HttpRequest, paging: Paging, records: QuerySet[M], show: Callable[[M], T]) -> Any:
-    """Pages go by id, so that writes between two of them skip and repeat nothing."""
+    """Returns one page of records. Pages go by id, so writes between two skip and repeat nothing."""
     known = type(paging).model_fields
     if unknown := sorted(request.GET.keys() - known.keys()):
         raise Refused(f"Unknown parameter: {shorten(unknown[0], 100)}. This list takes {', '.join(known)}.")

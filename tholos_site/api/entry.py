@@ -28,13 +28,13 @@ throttle = sign_in.Throttle()
 
 
 class Request(HttpRequest):
-    """One that has passed the door."""
+    """A request whose token has been checked."""
 
     token: ApiToken
 
 
 def writer(request: Request, *, has_text: bool = True) -> Writer:
-    """A script writes in the owner's name, but its text isn't the owner's unless its token says so."""
+    """Returns a writer in the owner's name. Its text is untrusted unless the script's token is trusted."""
     return by_owner(SCRIPT_LABEL + request.token.name, untrusted=has_text and not request.token.trusted)
 
 
@@ -46,7 +46,7 @@ def error(status: int, message: str, headers: dict[str, str] | None = None, **mo
 @csrf_exempt
 @never_cache
 def serve(request: Request, path: str) -> HttpResponse:
-    """A browser's session counts only for the schema, so there is no request that a page could forge."""
+    """Answers an API request. A browser's session counts only for the schema, so no page can forge one."""
     try:
         if path == SCHEMA_PATH and request.user.is_authenticated:
             return _dispatch(request)
@@ -79,7 +79,8 @@ def _refusal(request: Request, path: str) -> HttpResponse | None:
 
 
 def _unauthorised(request: HttpRequest) -> HttpResponse:
-    """Only failures are throttled: one script with a revoked token mustn't lock out the others beside it."""
+    """Answers a request that has no valid token, with 401 or, after too many, 429."""
+    # Only failures are throttled: one script with a revoked token mustn't lock out the others beside it.
     client = request.META["REMOTE_ADDR"]
     if throttle.blocks(client):
         wait = {"Retry-After": str(sign_in.THROTTLE_SECONDS)}

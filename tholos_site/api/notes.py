@@ -1,4 +1,4 @@
-"""Notes."""
+"""The API's routes for notes."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ def _note(title: str) -> Note:
 
 @router.get("/notes", response=Page[records.ListedNote])
 def list_notes(request: Request, paging: Query[Paging]) -> Any:
-    """Without their bodies."""
+    """Lists the notes, without their bodies."""
     return page(request, paging, Note.live.select_related("updated_by").defer("body"), records.ListedNote.of)
 
 
@@ -52,14 +52,14 @@ def read_note(request: Request, title: str) -> records.Note:
 
 @router.patch("/notes/{path:title}", response=records.Note)
 def change_note(request: Request, title: str, change: NoteChange) -> records.Note:
-    """Replaces its body."""
+    """Replaces the note's body."""
     note = notes.replace_note(note=_note(title), body=change.body, version=change.version, by=writer(request))
     return records.Note.whole(note)
 
 
 @router.post("/notes/{path:title}", response=records.Note)
 def append_to_note(request: Request, title: str, addition: Addition) -> records.Note:
-    """On a new line. It overwrites nothing, so it needs no version."""
+    """Adds text to the end of the note, on a new line. It overwrites nothing, so it needs no version."""
     return records.Note.whole(notes.append_note(note=_note(title), text=addition.append, by=writer(request)))
 
 

@@ -24,7 +24,7 @@ RETRY_SECONDS = 60
 
 
 class StorableJson(Parser):
-    """Whatever the Content-Type says, since `curl -d` and many devices call it a form."""
+    """A parser that reads JSON whatever the Content-Type: `curl -d` and many devices call it a form."""
 
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
         body = parsing.load(request.body.decode("utf-8-sig"))
@@ -89,7 +89,7 @@ def _fault(found: dict[str, Any]) -> str:
 
 @cache
 def _schema() -> dict[str, Any]:
-    """django-ninja's, with what `entry` adds to every route: the token, and errors."""
+    """Returns django-ninja's OpenAPI schema, with what `entry` adds to every route: token and errors."""
     schema = api.get_openapi_schema(path_prefix="/api/")
     schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     schema["security"] = [{"token": []}]

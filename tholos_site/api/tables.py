@@ -97,7 +97,7 @@ def list_rows(request: Request, name: str, wanted: Query[RowFilter]) -> Any:
 
 @router.post("/tables/{path:name}/rows", response={201: AddedRows})
 def add_rows(request: Request, name: str, new: NewRows) -> AddedRows:
-    """Adds all of them or none."""
+    """Adds all of the rows or none."""
     table = _table(name)
     made = rows.add_rows(table=table, rows=new.rows, by=writer(request))
     added = Row.objects.filter(pk__in=[row.pk for row in made]).order_by("pk")

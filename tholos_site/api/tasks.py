@@ -56,7 +56,7 @@ def _show(task: Any) -> records.Task:
 
 
 def _check_backlog(assignee: Member) -> None:
-    """After the write, which the refusal takes back."""
+    """Refuses if the assignee has too many open runs. It follows the write, which a refusal takes back."""
     if Run.objects.filter(agent__member=assignee, status__in=OPEN).count() > MAX_BACKLOG:
         raise HttpError(429, f"{assignee} already has {MAX_BACKLOG} unfinished runs. Try again later.")
 
@@ -73,7 +73,7 @@ def list_tasks(request: Request, wanted: Query[TaskFilter]) -> Any:
 
 @router.post("/tasks", response={201: records.Task})
 def add_task(request: Request, new: NewTask) -> records.Task:
-    """A task for an agent starts its run. Read the task again for its `result`."""
+    """Adds a task. One for an agent starts its run; read the task again for its `result`."""
     assignee = member_called(new.to)
     task = handoffs.assign_task(
         assignee=assignee, title=new.title, details=new.details or "", by=writer(request)
@@ -89,7 +89,7 @@ def read_task(request: Request, id: int) -> records.Task:
 
 @router.patch("/tasks/{int:id}", response=records.Task)
 def change_task(request: Request, id: int, change: TaskChange) -> records.Task:
-    """Completes, cancels, reopens or reassigns it. Its run stops, and a new one starts if it is to do."""
+    """Completes, cancels, reopens or reassigns a task. Its run stops, and one starts if it is to do."""
     task_changes.change_task(
         task=_task(id),
         version=change.version,

@@ -25,7 +25,7 @@ def free_name(name: str, *, renaming: ApiToken | None = None) -> str:
 
 @transaction.atomic
 def create_token(*, token: ApiToken) -> str:
-    """Save it, and return its secret, which can't be had again."""
+    """Saves a new token and returns its secret, which can't be had again."""
     secret = f"tholos_{secrets.token_urlsafe(32)}"
     token.name, token.digest = free_name(token.name), digest_of(secret)
     token.save()

@@ -35,7 +35,7 @@ class Manifest:
 
 
 def pack(database: Path, target: Path) -> None:
-    """`target` appears whole and private, or stays as it was."""
+    """Writes a backup of a SQLite file to `target`, which appears whole and private or stays as it was."""
     manifest = Manifest(FORMAT, version("tholos"), clock.now().isoformat(timespec="seconds"))
     descriptor, name = tempfile.mkstemp(prefix=".draft-", dir=target.parent)
     try:

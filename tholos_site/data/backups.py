@@ -34,7 +34,7 @@ class Kind(StrEnum):
 
 
 class Damaged(Refused):
-    """The database itself is."""
+    """A refusal to back up because the database itself is damaged."""
 
 
 @dataclass(frozen=True, order=True)
@@ -49,12 +49,12 @@ def folder() -> Path:
 
 
 def today() -> date:
-    """In the computer's zone: the owner's is in the database, which may be unreadable."""
+    """Returns the date in the computer's zone: the owner's is in the database, which may be unreadable."""
     return clock.now().astimezone(timezone.get_default_timezone()).date()
 
 
 def back_up(*, target: Path) -> Path:
-    """Write a backup to the file, or into the folder, `target`. Only an earlier backup is overwritten."""
+    """Writes a backup to the file, or into the folder, `target`. Only an earlier backup is overwritten."""
     target = target.expanduser().resolve()
     if target.is_dir():
         target /= f"tholos-{timezone.localtime(clock.now()):%Y-%m-%d-%H%M%S}.zip"
@@ -70,7 +70,7 @@ def back_up(*, target: Path) -> Path:
 
 
 def take(kind: Kind) -> Path:
-    """An automatic backup. Older ones go only once it is safely written."""
+    """Takes an automatic backup and returns its path. Older ones go only once it is safely written."""
     with workbench() as bench:
         return take_on(bench, kind)
 
@@ -87,7 +87,7 @@ def take_on(bench: Path, kind: Kind) -> Path:
 
 
 def automatic(kind: Kind) -> list[Automatic]:
-    """Oldest first."""
+    """Returns the automatic backups of one kind, oldest first."""
     name = re.compile(rf"{kind}-(\d+)-(\d{{4}}-\d\d-\d\d)\.zip")
     found = ((name.fullmatch(path.name), path) for path in folder().glob("*.zip"))
     return sorted(Automatic(int(match[1]), match[2], path) for match, path in found if match)
@@ -95,7 +95,7 @@ def automatic(kind: Kind) -> list[Automatic]:
 
 @contextmanager
 def workbench() -> Iterator[Path]:
-    """A private, empty folder, for one process at a time. Whatever a killed one left is swept away."""
+    """Yields a private, empty folder, to one process at a time. What a killed one left is swept away."""
     folder().mkdir(mode=0o700, exist_ok=True)
     bench = folder() / ".work"
     with FileLock(folder() / ".lock", mode=0o600):

@@ -18,7 +18,7 @@ from workspace.postgres.locks import Lock, holding
 
 
 def prepare(*, migrate: bool = True) -> None:
-    """Make the data folder ready for use. Silent, and safe in several processes at once."""
+    """Makes the data folder ready for use. It is silent, and safe in several processes at once."""
     with setting_up():
         if migrate:
             _migrate()
@@ -26,7 +26,7 @@ def prepare(*, migrate: bool = True) -> None:
 
 @contextmanager
 def setting_up() -> Iterator[None]:
-    """The folder exists and is private, and no other process sets it up meanwhile."""
+    """Makes sure of a private data folder and the secret key, and keeps other processes from setting up."""
     home = settings.THOLOS_HOME
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -59,7 +59,7 @@ def _secret_key(file: Path) -> str:
 
 
 def _shared_key(own: str) -> str:
-    """The first data folder's, so that a sign-in holds at every web process."""
+    """Returns the first data folder's secret key, so that a sign-in holds at every web process."""
     HUEY.storage.put_if_empty("secret_key", own.encode())
     return str(HUEY.storage.peek_data("secret_key").decode())
 
@@ -73,7 +73,7 @@ def is_served() -> bool:
 
 
 def is_in_use() -> bool:
-    """By a server, a worker or a run in another process."""
+    """Says whether a server, or a worker or a run in another process, is using the data."""
     return is_served() or processes.others_are_alive()
 
 

@@ -186,7 +186,7 @@ def _models() -> Iterator[Verdict]:
 
 
 def _model(server: ModelServer) -> Verdict:
-    """Asks for no reply, which might cost money or hold up a run."""
+    """Checks a model's server or file. It asks for no reply, which might cost money or hold up a run."""
     if server.is_built_in:
         return _model_file(server)
     try:

@@ -42,7 +42,7 @@ def restore(*, file: Path) -> Restored:
 
 
 def move_in(*, file: Path) -> int:
-    """Copy a SQLite database into an empty PostgreSQL one, and say how many records that was."""
+    """Copies a SQLite database into an empty PostgreSQL one, and returns how many records that was."""
     if database.is_file():
         raise Refused("Set DATABASE_URL to where the data should go: postgres://user:password@host/name.")
     if not file.is_file():

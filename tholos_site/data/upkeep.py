@@ -27,7 +27,7 @@ class Caretaker:
         self._next_backup = self._next_pruning = time.monotonic()
 
     def look(self) -> None:
-        """Do whatever is due. Meant for every minute, as a laptop may be awake for only a few."""
+        """Backs up and prunes when due. Call it every minute, as a laptop may be awake for only a few."""
         if not (busy := file_locks.take(settings.THOLOS_HOME / "upkeep.lock", seconds=0)):
             return
         try:
@@ -56,7 +56,8 @@ def has_data() -> bool:
 
 
 def backup_is_due() -> bool:
-    """Never of an empty database, whose copies would push out those of one that was lost."""
+    """Says whether today's backup is still to be taken."""
+    # Never of an empty database, whose copies would push out those of one that was lost.
     taken = backups.automatic(backups.Kind.DAILY)
     return not (taken and taken[-1].day == str(backups.today())) and has_data()
 
@@ -74,7 +75,7 @@ def back_up_daily() -> bool:
 
 @transaction.atomic
 def _tell_of_failure(reason: str) -> None:
-    """Once until a backup works again, even if the owner closes the task."""
+    """Gives the owner a task about the failure: only one until a backup works, even if it is closed."""
     if current().warning_id is None:
         details = f"{reason}\n\nTholos tries again every hour, and closes this task when a backup succeeds."
         task = board.create_task(assignee=owner(), title=FAILING, details=details, by=_writer())

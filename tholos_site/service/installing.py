@@ -23,7 +23,7 @@ CARRIED = {
 
 
 def install(*, manager: Manager, host: str, port: int) -> list[str]:
-    """Start the service, in place of an earlier one, which a refusal leaves running. Returns what to say."""
+    """Installs and starts the service, and returns what to say. A refusal leaves an earlier one running."""
     earlier = manager.file.read_text(encoding="utf-8") if manager.file.exists() else None
     if earlier is not None:
         manager.stop()
@@ -53,7 +53,7 @@ def install(*, manager: Manager, host: str, port: int) -> list[str]:
 
 
 def uninstall(*, manager: Manager) -> bool:
-    """False if there was none."""
+    """Stops and removes the service. Returns False if there was none."""
     if not manager.file.exists():
         return False
     manager.stop()

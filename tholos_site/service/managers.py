@@ -25,13 +25,13 @@ class Manager(Protocol):
     def file(self) -> Path: ...
 
     def describe(self, command: Sequence[str], environment: Mapping[str, str]) -> str:
-        """The file's text. It drops standard output, where the server prints a sign-in link."""
+        """Returns the file's text. It drops standard output, where the server prints a sign-in link."""
 
     def start(self) -> str:
-        """Now, and after each reboot. Returns what the owner should know about that."""
+        """Starts the service, now and after each reboot. Returns what the owner should know about that."""
 
     def stop(self) -> None:
-        """For good. The server has ended when this returns."""
+        """Stops the service for good. The server has ended when this returns."""
 
 
 def current() -> Manager:

@@ -67,20 +67,20 @@ def forget(rows: Iterable[Row]) -> None:
 
 
 def terms(query: str) -> list[str]:
-    """The words to look for. Punctuation and operators are only ever text."""
+    """Returns the words of a query to look for. Punctuation and operators are only ever text."""
     words = (re.sub(r"^[\W_]+|[!-/:-@\[-`{-~]+$", "", word[:100]) for word in fold(query).split())
     return list(dict.fromkeys(filter(None, words)))[:MAX_TERMS]
 
 
 def holds(text: str, word: str) -> bool:
-    """Whether a word of `text` starts with `word`, so that the index would find it by this text alone."""
+    """Says whether a word of `text` starts with `word`, so that the index would find it by this text."""
     return re.search(rf"(?<![^\W_]){re.escape(_spaced(word).strip())}", _spaced(fold(text))) is not None
 
 
 def find(
     words: Sequence[str], *, every: bool, places: Places | None, batch: int, kind: Change.Kind | None = None
 ) -> Iterator[list[tuple[Change.Kind, int]]]:
-    """Batches of the kind and id of whatever holds every word, or any. Some may be deleted.
+    """Yields batches of the kind and id of whatever holds every word, or any. Some may be deleted.
 
     Best first, but rows alone come newest first: ranking them would mean reading every match.
     """

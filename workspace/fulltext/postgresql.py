@@ -93,7 +93,7 @@ def _matching(
 
 
 def _run(stems: Sequence[str]) -> str:
-    """Each after a space, so that one run is part of another only from the start of a word."""
+    """Joins stems, each after a space, so that one run is part of another only from the start of a word."""
     return "".join(f" {stem}" for stem in stems)
 
 

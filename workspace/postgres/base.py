@@ -100,12 +100,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return params | {"options": f"{ours} {params.get('options', '')}", "context": adapters}
 
     def apart(self) -> psycopg.Connection[Any]:
-        """A plain connection to the same database, which takes no turn and outlives this one."""
+        """Opens a plain connection to the same database, which takes no turn and outlives this one."""
         with self.wrap_database_errors:
             return psycopg.connect(**self.get_connection_params(), autocommit=True)
 
     def _start_transaction_under_autocommit(self) -> None:
-        """Django's hook for `atomic`, through which SQLite says BEGIN IMMEDIATE."""
+        """Begins an `atomic` block and waits for its turn. SQLite says BEGIN IMMEDIATE in this hook."""
         try:
             with self.wrap_database_errors:
                 self.connection.execute(f"BEGIN; SELECT pg_advisory_xact_lock({Lock.WRITING:d}, 0)")
@@ -114,7 +114,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             raise
 
     def _in_turn(self, execute: Callable[..., Any], sql: Any, *rest: Any) -> Any:
-        """A lone write waits too, or it could land between what a transaction reads and what it writes."""
+        """Makes a lone write wait its turn, or it could land between a transaction's read and its write."""
         run = partial(execute, sql, *rest)
         if self.in_atomic_block or not (isinstance(sql, str) and _WRITE.match(sql)):
             return run()

@@ -47,7 +47,7 @@ _FOR_POSTGRESQL: Converters = {
 
 
 def to_file(file: sqlite3.Connection) -> None:
-    """Fill its empty tables with one moment of the database. Writers go on."""
+    """Fills the file's empty tables with one moment of the database. Writers go on."""
     tables = [name for (name,) in file.execute(_TABLES)]
     with locks.apart() as source, connection.wrap_database_errors:
         source.execute("SET idle_in_transaction_session_timeout = 0")
@@ -70,7 +70,7 @@ def to_file(file: sqlite3.Connection) -> None:
 
 
 def from_file(file: sqlite3.Connection) -> int:
-    """Replace every record with the file's, and say how many those are. Call it inside a transaction."""
+    """Replaces every record with the file's, and returns how many. Call it inside a transaction."""
     file.execute("BEGIN")
     with connection.cursor() as cursor, connection.wrap_database_errors:
         tables = {name: _columns(cursor, name) for (name,) in file.execute(_TABLES).fetchall()}
@@ -101,7 +101,7 @@ def _same_count(file: sqlite3.Connection, cursor: Any, table: str) -> int:
 
 
 def _continue_ids(file: sqlite3.Connection, cursor: Any, table: str) -> None:
-    """After the last one ever given, since history still names the ids of pruned steps."""
+    """Makes a table's ids go on after the last ever given, since history still names pruned steps' ids."""
     (last,) = file.execute(
         "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = ?", [table]
     ).fetchone()
@@ -111,7 +111,7 @@ def _continue_ids(file: sqlite3.Connection, cursor: Any, table: str) -> None:
 
 
 def _columns(cursor: Any, table: str) -> dict[str, str]:
-    """Their types by name. None if there is no such table."""
+    """Returns the types of a table's columns by name, which is empty if there is no such table."""
     found = dict(cursor.execute(_COLUMNS, [table]).fetchall())
     return {name: found[name] for name in fulltext.COLUMNS} if table == fulltext.TABLE else found
 

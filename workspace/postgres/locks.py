@@ -25,12 +25,12 @@ _HELD = """
 
 
 def apart() -> Any:
-    """A psycopg connection of the caller's own."""
+    """Opens a psycopg connection of the caller's own."""
     return cast(Any, connection).apart()
 
 
 def held(lock: Lock) -> set[int]:
-    """The second numbers with which anyone holds it."""
+    """Returns the second numbers with which anyone holds this lock."""
     with connection.cursor() as cursor:
         cursor.execute(_HELD, [lock.value])
         return {number for (number,) in cursor.fetchall()}
@@ -38,7 +38,7 @@ def held(lock: Lock) -> set[int]:
 
 @contextmanager
 def holding(lock: Lock) -> Iterator[None]:
-    """Wait for it, however long that takes."""
+    """Holds a lock while the block runs, after waiting for it however long that takes."""
     with apart() as own:
         with connection.wrap_database_errors:
             own.execute(f"SET lock_timeout = 0; SELECT pg_advisory_lock({lock:d}, 0)")
@@ -46,7 +46,7 @@ def holding(lock: Lock) -> Iterator[None]:
 
 
 def lead(lock: Lock, *, seconds: int) -> bool:
-    """Take or keep it on this thread's connection, which is cut if it stays silent for `seconds`."""
+    """Tries to take or keep a lock on this thread's connection, which is cut after `seconds` of silence."""
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT pg_try_advisory_lock(%s, 0), set_config('idle_session_timeout', %s, false)",
@@ -64,7 +64,7 @@ class Sign:
         self._busy = threading.Lock()
 
     def show(self) -> None:
-        """Take it, or take it again if the connection was lost."""
+        """Takes the lock, or takes it again if the connection was lost."""
         with self._busy:
             with suppress(Error), connection.wrap_database_errors:
                 if self._own:

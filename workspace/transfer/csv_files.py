@@ -41,7 +41,7 @@ _NEGATIVE = re.compile(r"-\d+(\.\d+)?", re.ASCII)
 
 
 def encoding_of(path: Path) -> tuple[str, str]:
-    """Its name, and a line as it reads then. Guessing among code pages fails on cells as short as these."""
+    """Returns a file's encoding, and a line as it reads then. Short cells defeat guessing a code page."""
     with path.open("rb") as file:
         sample = file.read(_SAMPLE)
         if b"\0" not in sample:
@@ -68,7 +68,7 @@ def _physical_lines(path: Path, encoding: str) -> Iterator[str]:
 
 
 def separator_of(path: Path, encoding: str) -> str:
-    """The one that splits the most lines, and splits them alike."""
+    """Returns the separator that a file declares, or else the one that splits the most lines alike."""
     sample = list(islice(_physical_lines(path, encoding), 100))
     if sample and (declared := _declared(sample[0])):
         return declared

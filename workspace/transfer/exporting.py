@@ -19,7 +19,7 @@ FORMATS = {
 
 
 def _rows(table: Table, query: str) -> Iterator[list[Value]]:
-    """From one statement, so that it shows one moment however long it takes."""
+    """Yields the matching rows from one statement, so that they show one moment however long it takes."""
     columns = [column.pk for column in table.columns]
     rows = matching_rows(table, query).rows.prefetch_related(None)
     for _, cells in groupby(
@@ -30,7 +30,7 @@ def _rows(table: Table, query: str) -> Iterator[list[Value]]:
 
 
 def export_table(table: Table, file: IO[bytes], form: str, *, query: str = "", bom: bool = True) -> None:
-    """Excel reads a CSV file as UTF-8 only if it starts with a byte order mark."""
+    """Writes a table as CSV, XLSX or JSON. Excel reads CSV as UTF-8 only after a byte order mark, `bom`."""
     names, rows = [column.name for column in table.columns], _rows(table, query)
     if form == "xlsx":
         from workspace.transfer import xlsx_files  # openpyxl takes a quarter of a second to import.

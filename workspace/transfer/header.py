@@ -22,7 +22,7 @@ class Line:
 
 
 def find_header(lines: Sequence[Line], known: Collection[str] = ()) -> Line:
-    """Among lines that aren't blank. `known` has the keys of the columns that the table already has."""
+    """Picks the header among lines that aren't blank. `known` has the keys of the table's columns."""
     named = max(lines, key=lambda line: sum(name_key(cell) in known for cell in line.cells))
     if sum(name_key(cell) in known for cell in named.cells) > 1:
         return named
@@ -39,13 +39,13 @@ def find_header(lines: Sequence[Line], known: Collection[str] = ()) -> Line:
 
 
 def _is_dated(line: Line) -> bool:
-    """Like `Exported:, 2026-03-01`."""
+    """Says whether a line is a label and its value, like `Exported:, 2026-03-01`."""
     first, *rest = line.filled
     return len(rest) == 1 and (first.endswith(":") or not any(c.isalpha() for c in rest[0]))
 
 
 def _could_be_title(line: Line, following: Line) -> bool:
-    """One cell, a label and its value, or a few cells with a gap below them."""
+    """Says whether a line is one cell, a label and its value, or a few cells set off from what follows."""
     count = len(line.filled)
     short = count <= 3 and any(c.isdigit() for c in line.filled[-1]) and count < len(following.filled)
     return count == 1 or _is_dated(line) or short or (count <= 3 and following.number > line.number + 1)
@@ -56,13 +56,13 @@ def _has_digits(line: Line) -> bool:
 
 
 def _groups_columns(line: Line, header: Line, below: Sequence[Line]) -> bool:
-    """The upper half of a header in two lines, whose few names each span several columns."""
+    """Says whether a line is the upper half of a header, whose few names each span several columns."""
     few = 3 * len(line.filled) <= 2 * len(header.filled)
     return few and not _has_digits(header) and bool(below) and all(map(_has_digits, below))
 
 
 def odd_lines(first: Sequence[Line], last: Line) -> Iterator[str]:
-    """Warnings about units below the header, and totals or a closing rule at the end. Each might be data."""
+    """Yields warnings of units below the header, and totals or a rule at the end. Each might be data."""
     if (
         len(first) > 1
         and not _has_digits(first[0])
@@ -77,7 +77,7 @@ def odd_lines(first: Sequence[Line], last: Line) -> Iterator[str]:
 
 
 def _could_be_header(line: Line) -> bool:
-    """Names, of which years may be some."""
+    """Says whether a line holds only names, of which years may be some."""
     names = line.filled
     return all(
         any(c.isalpha() for c in name) or not any(c.isdigit() for c in name) or _is_year(name)

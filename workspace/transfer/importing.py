@@ -79,7 +79,7 @@ def _read(name: str, path: Path, options: Options) -> Iterator[tuple[Table | Non
 
 
 def preview(*, name: str, path: Path, options: Options) -> Summary:
-    """What `import_file` would do. It reads the whole file, so it refuses whatever that would."""
+    """Returns what `import_file` would do. It reads the whole file, so it refuses whatever that would."""
     with _read(name, path, options) as (_, _, summary):
         return summary
 
@@ -92,7 +92,7 @@ def import_file(
     label: str = "",
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Imported:
-    """Create the table, or append to it by column name. `label` is what history calls the file."""
+    """Creates the table, or appends to it by column name. `label` is what history calls the file."""
     with _read(name, path, options) as (table, sheet, summary):
         stale = Changeset.objects.filter(unfinished=True, created_at__lt=clock.now() - ABANDONED_AFTER)
         for abandoned in stale:
@@ -168,7 +168,7 @@ def _reveal(table: Table, columns: Sequence[Column], count: int, changeset: Chan
 
 
 def _discard(changeset: Changeset) -> None:
-    """Remove what an import that will never finish has written. Nobody has seen any of it."""
+    """Removes what an import that will never finish has written. Nobody has seen any of it."""
     while changes := list(
         changeset.changes.order_by("-pk").values_list("pk", "kind", "subject_id")[: bulk.BATCH]
     ):

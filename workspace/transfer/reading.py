@@ -57,7 +57,7 @@ class Sheet:
 
 @contextmanager
 def read_file(path: Path, options: Options, known: Collection[str] = ()) -> Iterator[Sheet]:
-    """`known` has the keys of the columns that the table already has."""
+    """Reads and checks a whole file, and yields its sheet. `known` has the keys of the table's columns."""
     limits.check_size(path.stat().st_size)
     with path.open("rb") as file:
         start = file.read(4)
@@ -117,7 +117,7 @@ def _read_text(sheet: Sheet, path: Path, options: Options, known: Collection[str
 
 
 def _read_rows(sheet: Sheet, header: Line, lines: Iterable[Line], options: Options, separator: str) -> None:
-    """A workbook has no `separator`."""
+    """Reads the rows into `sheet`, and settles their numbers and dates. A workbook has no `separator`."""
     numbers = [Spelling(number_meanings) for _ in header.cells]
     dates = [Spelling(date_meanings) for _ in header.cells]
     _spool(sheet, header, _watched(lines, numbers, dates), ragged=not separator)
@@ -138,7 +138,7 @@ def _filled(lines: Iterable[Line]) -> Iterator[Line]:
 def _split(
     lines: Iterable[Line], options: Options, known: Collection[str], sheet: Sheet
 ) -> tuple[Line, Iterator[Line]]:
-    """The header, and the lines below it."""
+    """Returns the header, and the lines below it."""
     filled = (line for line in _filled(lines) if line.number >= (options.header_line or 0))
     first = list(islice(filled, LOOKED_AT))
     if not first:
@@ -166,7 +166,7 @@ def _watched(lines: Iterable[Line], numbers: Sequence[Spelling], dates: Sequence
 
 
 def _spool(sheet: Sheet, header: Line, lines: Iterable[Line], *, ragged: bool) -> None:
-    """Check every line and set it aside. With `ragged`, a cell beyond the header is no sign of damage."""
+    """Checks every line and sets it aside. With `ragged`, a cell beyond the header is no sign of damage."""
     names = {at: name for at, name in enumerate(header.cells) if name.strip()}
     _checked_names(header, names)
     first: list[Line] = []
@@ -209,7 +209,7 @@ def _checked_names(header: Line, names: dict[int, str]) -> dict[int, str]:
 
 
 def _choose(sheet: Sheet, spellings: Sequence[Spelling], told: str, separator: str) -> None:
-    """Settle each column's convention: the owner's word, its own cells, or else the rest of the file."""
+    """Settles each column's convention, by the owner's word, its own cells, or else the rest of the file."""
     if told == KEEP:
         return
     # In the forms that we export, one cell that doesn't fit shows a column to be text.

@@ -105,7 +105,7 @@ class Spelling:
     chosen: str = KEEP
 
     def see(self, line: int, text: str) -> None:
-        """Give it only cells with a digit: `n/a` says nothing either way."""
+        """Notes what a cell shows. Give it only cells with a digit: `n/a` says nothing either way."""
         found = self.meanings(text)
         self.fitting += bool(found)
         self.other += not found

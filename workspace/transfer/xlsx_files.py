@@ -34,7 +34,7 @@ _DAMAGED = "This is not an XLSX workbook, or it is damaged. Save it again as XLS
 
 
 def _check_packing(path: Path) -> None:
-    """From the archive's directory alone. zipfile never unpacks more than it declares."""
+    """Refuses a workbook that is too large by its directory. zipfile never unpacks more than that says."""
     with zipfile.ZipFile(path) as archive:
         parts = archive.infolist()
     for part in parts:
@@ -74,7 +74,7 @@ def _rows(sheet: Any) -> Iterator[Sequence[Any]]:
 
 
 def sheet_names(path: Path) -> list[str]:
-    """The visible sheets that aren't empty: those that start like a table, then cover sheets and the like."""
+    """Returns the visible sheets that aren't empty: those that start like a table, then covers and such."""
     with _opened(path) as book:
         visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
         starts = {
@@ -86,7 +86,7 @@ def sheet_names(path: Path) -> list[str]:
 
 
 def read(path: Path, name: str) -> Iterator[Line]:
-    """Cells as text. A formula gives its saved result or, if it has none, its own text."""
+    """Yields a sheet's lines as text. A formula gives its saved result or, if it has none, its own text."""
     formulas = _formulas(path, name)
     with _opened(path) as book:
         for number, row in enumerate(_rows(book[name]), 1):
@@ -104,7 +104,7 @@ def read(path: Path, name: str) -> Iterator[Line]:
 
 
 def _formulas(path: Path, name: str) -> Iterator[tuple[int, Sequence[Any]]]:
-    """A second reading of the sheet, which starts only if some cell has no value."""
+    """Yields a sheet's rows with their formulas: a second reading, begun only if a cell has no value."""
     with _opened(path, results=False) as book:
         yield from enumerate(_rows(book[name]), 1)
 
@@ -135,14 +135,14 @@ def _text(cell: Any) -> str:
 
 @lru_cache
 def _pattern(number_format: str) -> tuple[int, int, bool]:
-    """How many digits it shows at least, before and after the point, and whether as a percentage."""
+    """Returns a format's fewest digits before and after the point, and whether it is a percentage."""
     bare = re.sub(r'"[^"]*"|\[[^\]]*\]|[\\_*].', "", number_format).partition(";")[0]
     whole, _, fraction = bare.partition(".")
     return (0, 0, False) if "E" in bare else (whole.count("0"), fraction.count("0"), "%" in bare)
 
 
 def _number(value: float, number_format: str) -> str:
-    """With the zeros that its format shows, before and after, but never rounded to it."""
+    """Returns a number with the zeros that its format shows, before and after, but never rounded to it."""
     digits, places, percent = _pattern(number_format)
     exact = Decimal(value if isinstance(value, int) else f"{value:.{_DIGITS}g}")
     whole, _, fraction = f"{abs(exact).scaleb(2 * percent):f}".partition(".")

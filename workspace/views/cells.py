@@ -32,7 +32,7 @@ class Slot:
 
     @property
     def pieces(self) -> list[tuple[str, str]]:
-        """What to show, and the address that it links to, if any."""
+        """Returns each piece of text to show, and the address that it links to, if any."""
         found, room = [], SHORT if self.short else len(self.text)
         for piece, is_address in rendering.pieces(self.text):
             if room > 0:
@@ -47,7 +47,7 @@ class Slot:
 
 
 def slots(row: Row, columns: Sequence[Column], *, short: bool) -> list[Slot]:
-    """Prefetch the row's `cells`."""
+    """Returns a row's cells in these columns, ready to show. Prefetch the row's `cells`."""
     stored = {cell.column_id: cell for cell in row.cells.all()}
     return [
         Slot(row, column, as_text(held.value), held.number is not None, held.untrusted, short)

@@ -21,7 +21,8 @@ def _changeset(pk: int) -> Changeset:
 
 
 def _why_not(changeset: Changeset) -> str:
-    """Runs hang on these, and the workspace knows nothing of runs."""
+    """Returns why a changeset can't be undone here, or "" if it can."""
+    # Runs hang on these, and the workspace knows nothing of runs.
     if not changeset.author.is_owner:
         return "This was a run. Undo it on the run's page."
     if changeset.changes.filter(kind=Task.KIND).exists():

@@ -23,13 +23,13 @@ VERSIONS_A_PAGE = 20
 
 @contextmanager
 def writing(label: str) -> Iterator[Writer]:
-    """One action of the owner's. If it is refused, not even its changeset stays."""
+    """Yields a writer for one action of the owner's. If that is refused, not even its changeset stays."""
     with transaction.atomic():
         yield by_owner(label)
 
 
 def number(text: str) -> int:
-    """An id or a version from a hidden field."""
+    """Reads an id or a version from a hidden field."""
     if not text.isdecimal() or len(text) > 18:
         raise Refused("This page is out of date. Reload it and try again.")
     return int(text)
@@ -44,7 +44,7 @@ def typed(request: HttpRequest, name: str) -> str:
 
 
 def go(request: HttpRequest, url: str, message: str = "", *, undo: Changeset | None = None) -> HttpResponse:
-    """Leave a form that has done its work. Forms post through htmx so that a refusal keeps what was typed."""
+    """Leaves a form that has done its work. Forms post through htmx so that a refusal keeps the typing."""
     if undo and undo.changes.exists():
         message = format_html('{} <a href="{}">Undo</a>', message, reverse("changeset_undo", args=[undo.pk]))
     if message:
@@ -53,7 +53,7 @@ def go(request: HttpRequest, url: str, message: str = "", *, undo: Changeset | N
 
 
 def history_page(request: HttpRequest, subject: Versioned) -> tuple[Page[int], list[Description]]:
-    """Newest first. Versions are consecutive, so nothing needs counting."""
+    """Returns a page of a record's history, newest first. Versions are consecutive, so none is counted."""
     page = Paginator(range(subject.version, 0, -1), VERSIONS_A_PAGE).get_page(request.GET.get("page"))
     changes = history_of(subject).filter(version__in=list(page)).select_related("changeset").reverse()
     return page, described(list(changes))

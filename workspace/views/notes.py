@@ -42,7 +42,7 @@ def note_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _form(request: HttpRequest, status: int, **context: object) -> HttpResponse:
-    """The editor, holding what was typed."""
+    """Renders the editor, holding what was typed."""
     sent = {name: typed(request, name) for name in ("title", "body", "version")}
     return render(request, "workspace/note_form.html", sent | context, status=status)
 

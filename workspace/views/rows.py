@@ -56,7 +56,7 @@ def add(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _chosen(request: HttpRequest, table: Table) -> dict[int, int]:
-    """The version that was seen of each ticked row."""
+    """Returns the version that was seen of each ticked row."""
     pairs = (value.partition(":") for value in request.POST.getlist("row"))
     versions = {number(pk): number(version) for pk, _, version in pairs}
     if not versions or Row.objects.filter(table=table, pk__in=versions).count() != len(versions):
@@ -69,7 +69,7 @@ def _counted(versions: dict[int, int]) -> str:
 
 
 def _back(request: HttpRequest, table: Table) -> str:
-    """The table, filtered, sorted and paged as it was."""
+    """Returns the table's address, filtered, sorted and paged as it was."""
     view = request.GET.urlencode()
     return reverse("table", args=[table.pk]) + (f"?{view}" if view else "")
 
@@ -85,7 +85,7 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def trust(request: HttpRequest, pk: int) -> HttpResponse:
-    """On the row's page, where the whole of every cell can be read."""
+    """Trusts a row. It is offered on the row's page, where the whole of every cell can be read."""
     row = get_object_or_404(Row.live.select_related("table"), pk=pk)
     with writing(f"Trusted a row in {row.table}") as by:
         trust_record(subject=row, version=version_seen(request), by=by)

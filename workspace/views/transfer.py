@@ -62,7 +62,7 @@ class ImportForm(forms.Form):
 
 
 def _uploads() -> Path:
-    """Where a file waits between its preview and its import."""
+    """Returns the folder where a file waits between its preview and its import, cleared of old ones."""
     folder = Path(settings.THOLOS_HOME) / "uploads"
     folder.mkdir(mode=0o700, exist_ok=True)
     for old in folder.iterdir():

@@ -60,7 +60,7 @@ class Command(TholosCommand):
 
 
 def _drained(pipe: Path, folder: Path) -> Path:
-    """A file with what came through a pipe, which can be read only once."""
+    """Saves what comes through a pipe, which can be read only once, to a file, and returns its path."""
     with pipe.open("rb") as source:
         (folder / "input").write_bytes(source.read(limits.MAX_FILE + 1))
     return folder / "input"
