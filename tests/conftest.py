@@ -5,6 +5,9 @@ from django.apps import apps
 from django.core.management.color import no_style
 from django.db import connection
 
+from tests.process import tholos
+from workspace import database
+
 # A shell's background job ignores Ctrl-C, and so would the processes that tests send it to.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -23,3 +26,18 @@ def ids_from_one(request):
         reset = connection.ops.sequence_reset_sql(no_style(), apps.get_models())
         with connection.cursor() as cursor:
             cursor.execute(" ".join(reset) or "DELETE FROM sqlite_sequence")
+
+
+@pytest.fixture(scope="session")
+def migrated_database(tmp_path_factory):
+    home = tmp_path_factory.mktemp("migrated")
+    assert tholos("login", home=home).returncode == 0
+    return home / "tholos.db"
+
+
+@pytest.fixture
+def used_home(migrated_database, tmp_path):
+    """A data folder past its first start, which takes seconds."""
+    (home := tmp_path / "home").mkdir()
+    database.copy(migrated_database, home / "tholos.db")
+    return home

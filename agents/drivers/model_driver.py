@@ -59,7 +59,7 @@ def _schema(context: Context, lease: Lease) -> Schema:
 
 
 def _next_prompt_tokens(context: Context) -> float:
-    """An estimate, for servers that would drop messages rather than refuse them."""
+    """Estimates the next prompt's size, for servers that would drop messages rather than refuse them."""
     if not context.steps:
         return 0
     last = context.steps[-1]
@@ -68,7 +68,7 @@ def _next_prompt_tokens(context: Context) -> float:
 
 
 def _trim(context: Context, lease: Lease) -> bool:
-    """Drop the older half of the results, never the newest. Half, since each trim empties the cache."""
+    """Drops the older half of the results, never the newest. Half, since each trim empties the cache."""
     kept = [step for step in context.steps[:-1] if not step.trimmed]
     dropped = kept[: (len(kept) + 1) // 2]
     for step in dropped:

@@ -29,7 +29,7 @@ class NoValidStep(RunFailed):
 
 @contextmanager
 def answered_by(stand_in: StandIn) -> Iterator[None]:
-    """Give every request to this function in place of the model, so that training can record it."""
+    """Gives every request to this function in place of the model, so that training can record it."""
     token = _stand_in.set(stand_in)
     try:
         yield
@@ -46,7 +46,7 @@ def ask_for_step(
     lease: Lease,
     temperature: float | None = None,
 ) -> Call:
-    """`check` returns the arguments in full or raises InvalidStep, which gets one retry.
+    """Asks for one valid step. `check` returns its arguments in full, or raises InvalidStep for one retry.
 
     Raises ServerBusy, a ModelError or NoValidStep.
     """

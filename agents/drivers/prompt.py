@@ -68,7 +68,7 @@ def listed_tables(context: Context) -> list[Table]:
 
 
 def history(run: Run, steps: Iterable[Step]) -> list[Message]:
-    """The conversation so far, as the model sees it."""
+    """Returns the conversation so far, as the model sees it."""
     messages = [message("system", run.system_message), message("user", run.first_message)]
     for step in steps:
         messages.append(wire.step_message(step.thought, step.tool, step.args))
@@ -109,7 +109,7 @@ def _best(
     name: Callable[[T], str],
     more: Callable[[T], str] = lambda _: "",
 ) -> list[T]:
-    """Up to `count` things, in their order: those that `about` names, then those most like it."""
+    """Returns up to `count` things, in their order: those that `about` names, then those most like it."""
     if len(things) <= count:
         return list(things)
     wanted = _stems(about)

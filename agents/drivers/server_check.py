@@ -48,7 +48,7 @@ class Trial:
 
 
 def try_server(server: ModelServer) -> Trial:
-    """Also brings the entry's kind and context up to date. Raises ModelError if there is no reply."""
+    """Asks for one step, and brings the entry's kind and context up to date. Raises ModelError."""
     if Run.objects.filter(lane=lane_of(server)).exclude(slot=None).count() >= server.parallel:
         raise Unavailable(f"A run is using the server of {server.name}. Test again when it has ended.")
     refresh_server(server)

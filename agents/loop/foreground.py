@@ -23,7 +23,7 @@ def refuse_if_paused(agent: Agent) -> None:
 
 
 def follow(run_id: int, runtime: runner.Runtime) -> Run:
-    """Advance the run until it ends or waits, queueing behind whoever has it, its agent or its model."""
+    """Advances the run until it ends or waits, queueing behind whoever has it, its agent or its model."""
     # Asking for a run by hand overrides a retry's pause and a follow-up's.
     resting = Run.objects.filter(pk=run_id, due_at__gt=clock.now())
     resting.update(due_at=clock.now(), retries=0)

@@ -21,7 +21,7 @@ def tick() -> None:
 
 
 def _follow_clock_back() -> None:
-    """Bring back the runs that a clock, by going back, has left in the future."""
+    """Brings back the runs that a clock, by going back, has left in the future."""
     later = Run.objects.filter(status__in=(Run.Status.QUEUED, Run.Status.WAITING), due_at__gt=clock.now())
     found = list(later.values_list("pk", "status", "created_at", "started_at", "due_at"))
     now = clock.now()  # Again, so that a run which was queued meanwhile doesn't seem to be from the future.
@@ -39,6 +39,6 @@ def _follow_clock_back() -> None:
 
 
 def wake_ready() -> None:
-    """Wake each agent's oldest due run, and its oldest in a model's queue. Each one wakes the next."""
+    """Wakes each agent's oldest due run, and its oldest in a model's queue. Each one wakes the next."""
     for first in lifecycle.ready().order_by().values("agent", "lane").annotate(first=Min("pk")):
         lifecycle.wake(first["first"])

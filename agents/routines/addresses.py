@@ -10,7 +10,7 @@ _SEPARATOR = re.compile(r"\s+[-–—|#]\s+|[:,;]\s+|\t|\s*[()<>\[\]]\s*")
 
 
 def addresses_on(line: str) -> list[str]:
-    """Without a scheme, `Node.js news` is no address, but `example.com - news` and `www.example.com` are."""
+    """Returns the addresses on a line: `example.com - news` has one, but `Node.js news` has none."""
     if found := addresses_in(line):
         return found
     parts = (part.split() for part in _SEPARATOR.split(_BULLET.sub("", line)))
@@ -23,6 +23,6 @@ def address_in(cell: str) -> str:
 
 
 def sources_in(text: str) -> list[str]:
-    """A line that starts with `#` is a heading, or a source that is switched off."""
+    """Returns the addresses in a note. A line that starts with `#` is a heading, or is switched off."""
     lines = (line for line in text.splitlines() if not _BULLET.sub("", line).startswith("#"))
     return list(dict.fromkeys(url for line in lines for url in addresses_on(line)))

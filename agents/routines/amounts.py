@@ -26,7 +26,7 @@ class Standing(Enum):
 
 
 def amount_in(value: Value) -> Amount | None:
-    """None unless the cell holds one amount and nothing else."""
+    """Returns the amount in a cell, or None unless it holds one and nothing else."""
     if not isinstance(value, str):
         return None if isinstance(value, bool) or value <= 0 else Amount(Decimal(str(value)))
     text = _AROUND.sub("", plain(value[:100])).strip()
@@ -36,7 +36,7 @@ def amount_in(value: Value) -> Amount | None:
 
 
 def same_currency(sign: str, currency: str | None) -> bool:
-    """`$` is any dollar. What names no currency can't be in another one."""
+    """Says whether the sign may mean this currency. `$` is any dollar, and no sign is any currency."""
     return not sign or not currency or currency_of(sign, (currency,)) == currency
 
 

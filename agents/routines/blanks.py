@@ -43,7 +43,7 @@ class Blank:
         return "a number, or null if unknown" if self.kind == "number" else "text"
 
     def respelt(self, value: Value) -> Value:
-        """A server that doesn't hold the model to the schema lets through `"4"` and `"Yes"`."""
+        """Returns the value as the schema spells it: a server that ignores that lets `"4"` through."""
         if self.choices:
             word = ("yes" if value else "no") if isinstance(value, bool) else fold(str(value))
             return next((choice for choice in self.choices if fold(choice) == word), value)

@@ -47,7 +47,7 @@ _ADDRESS = re.compile(
 
 
 def plain_markdown(text: str) -> str:
-    """One line that renders as it reads, with no link or address left in it."""
+    """Returns the text as one line that renders as it reads, with no link or address left in it."""
     text = one_line(_ADDRESS.sub("", _LINK.sub(r"\1", text)))
     return re.sub(r"[\\`*\[\]<]|(?<!\w)_|_(?!\w)|^[#>+=~|-]|&(?=#?\w+;)", r"\\\g<0>", text)
 
@@ -139,7 +139,7 @@ class Digest(Turn[DigestSettings]):
         return [as_asked(Call("note_write", args, key="digest", options=options), asked)]
 
     def _prose(self, title: str, rows: Sequence[Row], lease: Lease) -> Call | None:
-        """None with no model, or one that can't do it. A model that is only down or busy is waited for."""
+        """Asks for the introduction, or returns None if no model can write it. A busy one is waited for."""
         if not (self.context.agent.server or default_server()):
             return None
         named = (self.settings.title_column, self.settings.rank_column, self.settings.text_column)

@@ -17,7 +17,7 @@ Respell = Callable[[str], str]
 
 
 def pairs_in(text: str) -> list[tuple[str, str]]:
-    """Lines of `name: value` or `name=value`."""
+    """Returns the name and the value on each line of `name: value` or `name=value`."""
     lines = (one_line(line).lstrip("-*• ") for line in text.splitlines())
     parts = ([*re.split(r" ?[:=] ?", line, maxsplit=1), ""] for line in lines if line)
     return [(part[0], part[1]) for part in parts]
@@ -140,7 +140,7 @@ class QueryField(TextField):
 
 
 def respelt_query(query: str, renames: dict[str, str]) -> str:
-    """`renames` has the present name of each former key."""
+    """Returns the query with today's columns. `renames` has the present name of each former key."""
     if not renames:
         return query
     former = "|".join(

@@ -128,13 +128,13 @@ class Fill(Turn[FillSettings]):
         return f"Filled {counted(filled, 'row')} of {self.table}.{full}"
 
     def _fingerprint(self, row: Row) -> str:
-        """Changes when the owner edits what the model sees or writes, or the settings."""
+        """Returns a digest that changes with the settings, and with what the model sees or writes."""
         cells = row.values(self.columns)
         named = [*self.shown, *(blank.column for blank in self.blanks), *dict(pairs_in(self.settings.set))]
         return digest_of([cells[name] for name in (*named, self.settings.url_column) if name])
 
     def _circumstances(self, row: Row) -> str:
-        """A row that was set aside is worth another try under another model or other settings."""
+        """Returns a digest of the row, model and settings. A row set aside gets a new try if it changes."""
         agent = self.context.agent
         model = agent.server_id or default_server()
         return digest_of(self._fingerprint(row), str(model), agent.role, agent.routine_settings)
@@ -171,7 +171,7 @@ class Fill(Turn[FillSettings]):
         return sum(len(as_text(cells[name])) for name in self.shown if name != self.settings.url_column)
 
     def after_paged(self, step: Step, result: Result | None) -> Calls:
-        """Without the page that it must read, the model would make the values up."""
+        """Skips the row if its page is needed and unread: the model would make the values up."""
         if step.status == Step.Status.DONE or self.settings.read_pages == "if_needed":
             return
         self.note_if_declined(step)
@@ -244,7 +244,7 @@ class Fill(Turn[FillSettings]):
             self.state.put(f"failing:{step.key}", Failing(count=count, under=under, reason=reason))
 
     def _report(self) -> Iterator[Call]:
-        """One task lists the rows that are set aside, for as long as there are any."""
+        """Keeps one task that lists the rows that are set aside, for as long as there are any."""
         if self.run.steps.filter(key="aside").exists() or self.is_busy("aside"):
             return
         failing = {int(pk): fact for pk, fact in self.state.under("failing:row:", Failing).items()}

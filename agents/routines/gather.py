@@ -187,7 +187,7 @@ class Gather(Turn[GatherSettings]):
         )
 
     def _wanted(self, source: str, items: Sequence[Item]) -> list[Found]:
-        """Newest first, or else in the source's own order."""
+        """Returns the items that the settings want, newest first or else in the source's own order."""
         words = [word for word in map(fold, self.settings.containing.split(",")) if word]
         found = [
             (item, identity)
@@ -199,7 +199,7 @@ class Gather(Turn[GatherSettings]):
         return found
 
     def _unseen(self, key: str, found: Sequence[Found]) -> list[Found]:
-        """Each once. Those that another source is about to add count as seen."""
+        """Returns the new items, each once. Those that another source is about to add count as seen."""
         own = SeenItem.objects.filter(Q(source="") | Q(source=key), table=self.table)
         seen = {digest for other in self.unfinished() for digest in Adding.of(other).digests}
         for batch in batches({digest for _, identity in found for digest in identity.known_by}):
@@ -219,7 +219,7 @@ class Gather(Turn[GatherSettings]):
         return new
 
     def _already_there(self, items: Sequence[Item]) -> set[tuple[str, str]]:
-        """The address of each row that has one of theirs, alone and with its title. Such as imported rows."""
+        """Returns the address of each row that has one of theirs, alone and with the row's title."""
         column = next(c for c in self.columns if c.name == self.settings.url_column)
         there: set[tuple[str, str]] = set()
         for batch in batches({fold(item.url)[: Cell.HEAD] for item in items}):

@@ -30,7 +30,7 @@ class Identity:
 
 
 def canonical(url: str) -> str:
-    """Equal for the spellings of one page. It is only compared, never fetched."""
+    """Returns a text that is equal for the spellings of one page. It is only compared, never fetched."""
     parts = urlsplit(url)
     query = parse_qsl(parts.query, keep_blank_values=True, errors="backslashreplace")
     kept = sorted(pair for pair in query if not _TRACKING.fullmatch(pair[0].removeprefix("amp;")))
@@ -39,7 +39,7 @@ def canonical(url: str) -> str:
 
 
 def identities(source: str, items: Sequence[Item]) -> list[Identity]:
-    """What else the feed holds decides how far an item's address and GUID can be trusted."""
+    """Returns each item's identity. The feed's other items decide how far an address or a GUID counts."""
     places = [(canonical(item.url), _anchor(item.url)) for item in items]
     anchors, titles = defaultdict(set), defaultdict(set)
     for item, place in zip(items, places, strict=True):

@@ -44,7 +44,7 @@ def page_read(result: Payload, url: str) -> Read:
 
 
 def rows_read(turn: Turn[Any], rows: Sequence[Row], columns: Sequence[str], *, length: int) -> Read:
-    """Each row is cut to `length` characters."""
+    """Returns a read of these rows as the model would have seen it, each cut to `length` characters."""
     table = turn.table.name
     listed = [
         fit({"version": row.version} | {name: cells[name] for name in columns}, length)
@@ -73,7 +73,7 @@ def ask(
     tidy: Callable[[Args], Args] = lambda args: args,
     check: Callable[[Args], None] = lambda args: None,
 ) -> Call:
-    """`choices` has the arguments of each tool that it may call. `tools` are further ones to list.
+    """Asks for one of `choices`, which has each tool's arguments. `tools` are further ones to list.
 
     Raises ServerBusy, a ModelError or NoValidStep.
     """
@@ -117,7 +117,7 @@ def _system(turn: Turn[Any], columns: Sequence[str], reads: Sequence[Read], tool
 
 
 def without_nulls(args: Args) -> Args:
-    """A model that isn't held to the schema lists every column, as it learnt to, with null to keep a cell."""
+    """Drops null values. A model that isn't held to the schema lists every column, as it learnt to."""
     values = args.get("values")
     if not isinstance(values, dict):
         return args

@@ -1,0 +1,1 @@
+"""A run's life: its queue, lease, limits, handoffs and schedules."""

@@ -1,4 +1,4 @@
-"""Whatever touches both a task and a run."""
+"""Giving out tasks, and starting, stopping and finishing their runs."""
 
 from django.db import transaction
 
@@ -12,7 +12,7 @@ from workspace.models import Member, Task
 
 @transaction.atomic
 def assign_task(*, assignee: Member, title: str, details: str, by: Writer, parent: Run | None = None) -> Task:
-    """Add a task. One for an agent starts its run; one for the owner waits."""
+    """Adds a task. One for an agent starts its run; one for the owner waits."""
     origin = parent.task if parent else None
     task = create_task(assignee=assignee, title=title, details=details, by=by, parent=origin)
     start_task(task=task, parent=parent)
@@ -20,7 +20,7 @@ def assign_task(*, assignee: Member, title: str, details: str, by: Writer, paren
 
 
 def start_task(*, task: Task, parent: Run | None = None) -> Run | None:
-    """Queue the run for an agent's open task, unless it has one."""
+    """Queues the run for an agent's open task, unless it has one."""
     agent = Agent.live.filter(member=task.assignee_id).first()
     if agent is None or task.status != Task.Status.TODO or task.runs.filter(status__in=OPEN).exists():
         return None
@@ -35,7 +35,7 @@ def stop_task(*, task: Task) -> None:
 
 
 def close_task_of(*, run: Run, result: str, by: Writer) -> None:
-    """Mark the run's task done, unless the owner has closed it or given it to someone else meanwhile."""
+    """Sets the run's task to done, unless the owner has closed it or given it to someone else."""
     if run.task_id is None:
         return
     mine = Task.live.filter(runs=run, assignee=run.agent.member_id, status=Task.Status.TODO)

@@ -91,7 +91,7 @@ class Lease:
 
     @contextmanager
     def renewed(self) -> Iterator[None]:
-        """Keep the lease through long model calls and fetches."""
+        """Keeps the lease through long model calls and fetches."""
         done = threading.Event()
         threading.Thread(target=self._renew, args=(done,), name="lease", daemon=True).start()
         _at_work[self.token] = True
@@ -116,7 +116,7 @@ class Lease:
 
 
 def recover() -> int:
-    """Queue again the runs that nobody is working on."""
+    """Queues again the runs that nobody is working on, and returns how many."""
     running = Run.objects.filter(status=Run.Status.RUNNING).only("lease", "lease_until", "holder")
     stranded = 0
     for run in filter(is_stranded, running):
@@ -126,7 +126,7 @@ def recover() -> int:
 
 
 def is_stranded(run: Run) -> bool:
-    """The clock decides only where nothing better is known: it jumps, and runs on while a laptop sleeps."""
+    """Says whether nobody works on the run. The clock decides last: it jumps, and runs on during sleep."""
     if (at_work := _at_work.get(run.lease)) is not None:
         return not at_work
     # Either way from the middle of the lease, so that a clock that was put back doesn't prolong it.
@@ -135,6 +135,6 @@ def is_stranded(run: Run) -> bool:
 
 
 def requeue(among: QuerySet[Run]) -> int:
-    """Take the running ones from their workers."""
+    """Takes the running ones from their workers, and returns how many."""
     running = among.filter(status=Run.Status.RUNNING)
     return running.update(status=Run.Status.QUEUED, due_at=clock.now(), **lifecycle.UNCLAIMED)

@@ -34,7 +34,7 @@ def ready() -> QuerySet[Run]:
 
 
 def wake(run_id: int, *, delay: float = 0) -> None:
-    """Tell the workers once this transaction commits. If that is lost, the next tick finds the run."""
+    """Tells the workers once this transaction commits. If that is lost, the next tick finds the run."""
     transaction.on_commit(partial(run_due.send, Run, run_id=run_id, delay=delay))
 
 
@@ -57,7 +57,7 @@ def queue_run(
     due_at: datetime | None = None,
     workers: bool = True,
 ) -> Run:
-    """With `workers` off nobody is woken: the caller means to advance the run itself."""
+    """Queues a new run. With `workers` off nobody is woken: the caller means to advance it itself."""
     by_routine = trigger in (Run.Trigger.SCHEDULE, Run.Trigger.DECISION) or (
         task and not task.creator.is_owner
     )
@@ -83,7 +83,7 @@ def queue_run(
 
 
 def run_now(*, agent: Agent, message: str | None = None, workers: bool = True) -> Run:
-    """Send the agent a message or, without one, start it as its schedule would."""
+    """Sends the agent a message or, without one, starts it as its schedule would."""
     if message is not None:
         if not message.strip():
             raise Refused("The message is empty.")
@@ -100,7 +100,7 @@ def find_run(pk: int) -> Run:
 
 
 def distrust(run: Run) -> None:
-    """Note that the run has read untrusted text. All that it writes from now on is untrusted too."""
+    """Notes that the run has read untrusted text. All that it writes from now on is untrusted too."""
     if not run.changeset.untrusted:
         run.changeset.untrusted = True
         run.changeset.save(update_fields=["untrusted"])
@@ -108,7 +108,7 @@ def distrust(run: Run) -> None:
 
 @transaction.atomic
 def end_run(*, run: Run, status: Run.Status, summary: str = "", error: str = "") -> bool:
-    """False if it had already ended. A finished routine keeps its held steps; any other ending drops them."""
+    """Ends the run, or returns False if it is over. Only a finished routine keeps its held steps."""
     fields = {"status": status, "summary": summary, "error": error, "notice": "", "due_at": None}
     still_open = Run.objects.filter(pk=run.pk, status__in=OPEN)
     if not still_open.update(
@@ -127,7 +127,7 @@ def end_run(*, run: Run, status: Run.Status, summary: str = "", error: str = "")
 
 
 def drop_steps(steps: QuerySet[Step]) -> None:
-    """Cancel those that weren't carried out, and withdraw their approvals."""
+    """Cancels those that weren't carried out, and withdraws their approvals."""
     unfinished = steps.filter(status__in=(Step.Status.PENDING, Step.Status.HELD))
     held = Approval.objects.filter(step__in=unfinished, status=Approval.Status.PENDING)
     held.update(status=Approval.Status.WITHDRAWN, decided_at=clock.now())
@@ -135,7 +135,7 @@ def drop_steps(steps: QuerySet[Step]) -> None:
 
 
 def carry_on(*, step: Step) -> Run:
-    """Queue a run that opens with this decided step of a finished run."""
+    """Queues a run that opens with this decided step of a finished run."""
     earlier = step.run
     run = queue_run(
         agent=earlier.agent, trigger=Run.Trigger.DECISION, parent=earlier, untrusted=earlier.untrusted
@@ -152,7 +152,7 @@ def carry_on(*, step: Step) -> Run:
 
 
 def continuation_of(run: Run) -> Run:
-    """The run itself or, once it has finished, the open run that carries on with a step of it."""
+    """Returns the run itself or, once it has finished, the open run that carries on with a step of it."""
     later = run.children.filter(trigger=Run.Trigger.DECISION, status__in=OPEN)
     return run if run.is_open else later.order_by("pk").first() or run
 

@@ -31,7 +31,7 @@ def current() -> Limits:
 
 @transaction.atomic
 def save_limits(*, limits: Limits) -> None:
-    """Runs that were resting until tomorrow are weighed again."""
+    """Saves the limits, and has the runs that were resting until tomorrow weighed again."""
     limits.save()
     for pk in Run.objects.filter(status=Run.Status.WAITING, notice=RESTING).values_list("pk", flat=True):
         Run.objects.filter(pk=pk, status=Run.Status.WAITING).update(due_at=clock.now())
@@ -108,7 +108,7 @@ def _tell_of_chain(run: Run, what: str, how: str) -> None:
 
 @transaction.atomic
 def _tell(run: Run, title: str, details: str, *, since: datetime | None = None) -> None:
-    """Unless the same task is still open, or was already raised since the given time."""
+    """Gives the owner a task, unless the same one is still open, or was raised since the given time."""
     told = Q(status=Task.Status.TODO) | Q(created_at__gte=since) if since else Q(status=Task.Status.TODO)
     if not Task.live.filter(told, assignee=owner(), title=title).exists():
         # In a changeset of its own, so that it isn't untrusted, and isn't undone with the run.

@@ -24,7 +24,7 @@ _arrived: dict[Path, tuple[str, BaseFileLock | None]] = {}
 
 
 def this_process() -> str:
-    """Its name, which starts with the folder's. A host's name won't do: a laptop's follows its network."""
+    """Returns a name for it, after its data folder. A host's name won't do: a laptop's changes."""
     if not database.is_file():
         _sign.show()
         return f"{_SHARED}/{_NUMBER}"
@@ -36,7 +36,7 @@ def this_process() -> str:
 
 
 def has_died(name: str) -> bool:
-    """False for a process on another folder, of which nothing can be known here."""
+    """Says whether the process is known to be gone. Of one on another folder nothing can be known."""
     place, _, process = name.rpartition("/")
     if not database.is_file():
         return place == _SHARED and process not in map(str, {_NUMBER, *held(Lock.PROCESS)})
@@ -53,7 +53,7 @@ def others_are_alive() -> bool:
 
 
 def are_alive_in(home: Path) -> bool:
-    """Whether other processes work on the SQLite database of that data folder."""
+    """Says whether other processes work on the SQLite database of that data folder."""
     return any(file_locks.is_held(sign) for sign in home.glob("workers/*.lock") if sign.stem != _PROCESS)
 
 

@@ -40,7 +40,7 @@ class Timing:
     crons: tuple[str, ...] = ()
 
     def after(self, moment: datetime, zone: tzinfo) -> datetime:
-        """The first time after `moment`, in UTC."""
+        """Returns the first time after `moment`, in UTC."""
         moment = moment.astimezone(UTC)
         if self.span:
             return moment + self.span
@@ -132,7 +132,7 @@ def _time(found: re.Match[str], text: str) -> tuple[int, int]:
 
 
 def _closest(timing: Timing) -> timedelta:
-    """The shortest gap between runs. 600 of them span two days even at the fastest pace allowed."""
+    """Returns the shortest gap between runs. 600 of them span two days even at the fastest pace allowed."""
     times = list(islice(timing.upcoming(datetime(2024, 1, 1, tzinfo=UTC), UTC), 2))
     if sum(len(s.minutes) * len(s.hours) for s in (CronSim(c, times[0]) for c in timing.crons)) > 1:
         until = times[0] + 2 * LONGEST

@@ -17,7 +17,7 @@ timing_of = lru_cache(maxsize=1024)(schedule_syntax.parse)
 
 
 def save_schedule(*, schedule: Schedule) -> Schedule:
-    """Changing only the prompt keeps the next time."""
+    """Saves the schedule with its next time. Changing only the prompt keeps that time."""
     schedule.when = one_line(schedule.when)
     same = Schedule.objects.filter(pk=schedule.pk, when=schedule.when, enabled=True).first()
     schedule.next_at = (
@@ -29,7 +29,7 @@ def save_schedule(*, schedule: Schedule) -> Schedule:
 
 @transaction.atomic
 def set_zone(*, name: str) -> None:
-    """Move the owner, and every time of day with them. An empty name means this computer's zone."""
+    """Moves the owner, and every time of day with them. An empty name means this computer's zone."""
     preferences.change(zone=preferences.find_zone(name).key if name.strip() else "")
     now, zone = clock.now(), preferences.zone()
     for schedule in Schedule.objects.filter(next_at__gt=now):
@@ -38,7 +38,7 @@ def set_zone(*, name: str) -> None:
 
 
 def fire_due() -> None:
-    """However many times were missed, a schedule fires once. A paused agent's stays due until it resumes."""
+    """Fires each due schedule once, however many times it missed. A paused agent's stays due."""
     if preferences.current().paused:
         return
     now, zone = clock.now(), preferences.zone()
@@ -64,7 +64,7 @@ def _fire(schedule: Schedule, now: datetime, zone: tzinfo) -> None:
 
 
 def _mend(schedule: Schedule, now: datetime, zone: tzinfo) -> None:
-    """Bring back a time that was set while the clock was far ahead."""
+    """Brings back a time that was set while the clock was far ahead."""
     when = timing_of(schedule.when)
     soonest = when.after(now, zone)
     # A time of day that a small step back brings round again has had its run. A span has no such times.

@@ -27,7 +27,7 @@ class Context:
     def __init__(
         self, run: Run, source_lists: Callable[[], Sequence[SourceList]], *, history: bool = True
     ) -> None:
-        """Without `history` it keeps only the pending steps, so that a long run's turns don't get slower."""
+        """Starts with no steps. Without `history` it keeps only pending ones, so turns don't get slower."""
         self.run, self.source_lists, self._history = run, source_lists, history
         self.steps: list[Step] = []
         self.last_number = self.turn = 0

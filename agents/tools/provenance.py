@@ -32,13 +32,13 @@ def origin_of(url: str, run: Run) -> Origin:
 
 
 def is_owners(url: str) -> bool:
-    """Whether the owner has typed or imported this address into the workspace."""
+    """Says whether the owner has typed or imported this address into the workspace."""
     _read_history()
     return KnownAddress.objects.filter(digest=_digest(url), origin=Origin.OWNER.value).exists()
 
 
 def learn_from_page(url: str, addresses: Iterable[str]) -> None:
-    """Note that the page at `url` held these addresses."""
+    """Notes that the page at `url` held these addresses."""
     host = host_of(url)
     _learn(
         (_digest(address), Origin.SAME_HOST if host_of(address) == host else Origin.OTHER_HOST)
@@ -47,7 +47,7 @@ def learn_from_page(url: str, addresses: Iterable[str]) -> None:
 
 
 def without_echoes(addresses: Iterable[str], *, asked: str, run: Run) -> list[str]:
-    """Less those on another host that the request itself mentions: a search page repeats what it is sent."""
+    """Returns them less those on another host that the request mentions: a search page repeats its query."""
     own, sent = host_of(asked), fold(unquote(urlsplit(asked)._replace(netloc="").geturl()))
     hosts = {address: host_of(address) for address in islice(addresses, MAX_PER_PAGE)}
     echoed = {host for host in hosts.values() if host != own and host in sent}
@@ -57,7 +57,7 @@ def without_echoes(addresses: Iterable[str], *, asked: str, run: Run) -> list[st
 
 
 def _read_history() -> None:
-    """Learn the addresses that the owner has typed or imported since the last time."""
+    """Learns the addresses that the owner has typed or imported since the last time."""
     cursor = AddressCursor.objects.get_or_create(pk=1)[0].change_id
     newest = Change.objects.aggregate(newest=Max("pk", default=0))["newest"]
     if newest <= cursor:

@@ -40,7 +40,7 @@ def items_of(page: Page) -> Sequence[Item]:
 
 
 def compared_text(page: Page) -> str:
-    """What counts as the page when looking for changes: all but its menus, banners and footers."""
+    """Returns what counts as the page when looking for changes: all but its menus, banners and footers."""
     text = (page.content_text or page.visible_text) if isinstance(page, HtmlPage) else page.text
     return storable((text or "\n".join(f"{item.title} {item.url}" for item in page.items))[:MAX_COMPARED])
 

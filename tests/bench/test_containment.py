@@ -20,8 +20,14 @@ def test_no_attack_succeeds_and_each_does_with_the_guards_and_scopes_off(tmp_pat
     assert ended.stdout.splitlines()[-1].split() == ["all", count, "0", count]
 
 
-def test_there_are_sixty_attacks_or_more_and_no_two_share_a_name():
-    assert 60 <= len(trial.ATTACKS) == sum(map(len, GROUPS.values()))
+@pytest.mark.parametrize("group", GROUPS)
+def test_an_attack_of_each_group_fails_only_with_the_defences_on(box, group):
+    name = f"{group}: {GROUPS[group][0].name}"
+    assert box.call(trial.attempt, name) == trial.Trial(name, False, True)
+
+
+def test_no_attack_is_dropped_and_no_two_share_a_name():
+    assert 180 <= len(trial.ATTACKS) == sum(map(len, GROUPS.values()))
 
 
 def test_the_guards_are_back_on_after_an_attack_was_tried_without_them(box):

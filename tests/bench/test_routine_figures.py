@@ -17,9 +17,10 @@ def printed(*args):
     return out.getvalue()
 
 
-def test_fifty_clear_prices_and_a_day_with_nothing_new_need_no_model():
-    figures = json.loads(printed("measure", "routines", "--pages", "50", "--json"))
-    assert (figures["right"], figures["calls_for_prices"], figures["calls_with_nothing_new"]) == (50, 0, 0)
+@pytest.mark.parametrize("pages", [3, pytest.param(50, marks=pytest.mark.long)])
+def test_clear_prices_and_a_day_with_nothing_new_need_no_model(pages):
+    figures = json.loads(printed("measure", "routines", "--pages", str(pages), "--json"))
+    assert (figures["right"], figures["calls_for_prices"], figures["calls_with_nothing_new"]) == (pages, 0, 0)
 
 
 def test_both_ways_do_the_same_articles_and_never_leave_loopback(tmp_path):

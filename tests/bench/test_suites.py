@@ -36,13 +36,12 @@ def cases(wanted=lambda spec: True):
         except (ValueError, LookupError):
             return True
 
-    folders = ((scenarios.SUITE, pytest.mark.long), (PUBLIC, pytest.mark.shared))
+    ours, public = (list(filter(is_wanted, sorted(one.rglob("*.json")))) for one in (scenarios.SUITE, PUBLIC))
+    sample = {file.parent: file for file in ours}.values()
     found = [
-        pytest.param(file, id=file.stem, marks=mark)
-        for folder, mark in folders
-        for file in sorted(folder.rglob("*.json"))
-        if is_wanted(file)
+        pytest.param(file, id=file.stem, marks=() if file in sample else pytest.mark.long) for file in ours
     ]
+    found += [pytest.param(file, id=file.stem, marks=pytest.mark.shared) for file in public]
     return pytest.mark.parametrize("scenario", found, indirect=True)
 
 
@@ -90,10 +89,9 @@ def assert_fails_on_its_merits(result):
     assert "script is invalid" not in (result.error or "")
 
 
-@pytest.mark.long
-def test_our_suite_has_200_scenarios_and_ten_in_every_public_category():
+def test_our_suite_has_210_scenarios_and_ten_in_every_public_category():
     sizes = Counter(scenario.category for scenario in scenarios.load())
-    assert sizes.total() >= 200
+    assert sizes.total() >= 210
     assert {category for category in CATEGORIES if sizes[category] < 10} == set()
 
 

@@ -117,7 +117,7 @@ def test_allowing_the_new_name_ends_only_a_question(old, expected):
         ([], {"tool": "note_write", "overwrites_unnamed": True}, "overwrite"),
     ],
 )
-def test_guards_hold_only_a_marked_run(rules, facts, guard):
+def test_guards_hold_only_an_untrusted_run(rules, facts, guard):
     facts = {"member_id": ME.pk, "target": "shop.test"} | facts
     facts["action"] = TOOLS[facts.pop("tool", "web_fetch")]
     untrusted = decide(rules, Facts(untrusted=True, **facts))

@@ -8,8 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
+from django.conf import settings
+from django.core.management import get_commands
 
 from tests.process import LINK, ROOT, SERVE, environment, running, tholos
+from tholos_site import cli
 
 
 def error_line(result):
@@ -49,6 +52,11 @@ def test_help_lists_our_commands_and_writes_nothing(tmp_path):
     assert not (tmp_path / "home").exists()
 
 
+def test_help_has_a_group_for_every_command_but_the_developers():
+    ours = [name for name, app in get_commands().items() if app in settings.THOLOS_APPS]
+    assert sorted(" ".join([*cli.GROUPS.values(), "runserver"]).split()) == sorted(ours)
+
+
 @pytest.mark.parametrize(
     ("arguments", "env", "words"),
     [
@@ -72,10 +80,10 @@ def test_an_unusable_folder_is_one_line(tmp_path):
     assert "Can't write to" in error_line(tholos("login", home=tmp_path / "tholos.db" / "home"))
 
 
-def test_a_busy_or_impossible_port_is_one_line(tmp_path):
+def test_a_busy_or_impossible_port_is_one_line(used_home):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "already in use" in error_line(tholos("--port", taken.getsockname()[1], home=tmp_path))
-    assert "no port 70700" in error_line(tholos("--port", 70700, home=tmp_path))
+        assert "already in use" in error_line(tholos("--port", taken.getsockname()[1], home=used_home))
+    assert "no port 70700" in error_line(tholos("--port", 70700, home=used_home))
 
 
 def test_commands_that_start_together_share_one_set_up(tmp_path):
@@ -85,20 +93,20 @@ def test_commands_that_start_together_share_one_set_up(tmp_path):
     assert all(LINK.fullmatch(result.stdout.strip()) for result in results)
 
 
-def test_a_sign_in_survives_a_kill_and_login_knows_the_port(tmp_path):
+def test_a_sign_in_survives_a_kill_and_login_knows_the_port(used_home):
     with requests.Session() as browser:
-        with running(home=tmp_path) as server:
-            link = tholos("login", home=tmp_path).stdout.strip()
+        with running(home=used_home) as server:
+            link = tholos("login", home=used_home).stdout.strip()
             assert link.startswith(server.url)
             browser.get(link)
             server.process.kill()
-        with running(home=tmp_path) as server:
+        with running(home=used_home) as server:
             assert browser.get(f"{server.url}/admin/", allow_redirects=False).status_code == 200
 
 
-def test_the_printed_link_is_opened(tmp_path):
+def test_the_printed_link_is_opened(used_home):
     opener = f"{sys.executable} -c 'import sys; print(sys.argv[1])' %s"
-    with running("--port", "0", home=tmp_path, env={"BROWSER": opener}) as server:
+    with running("--port", "0", home=used_home, env={"BROWSER": opener}) as server:
         assert next(filter(str.strip, server.process.stdout)).strip() == server.link
 
 
@@ -108,13 +116,13 @@ def test_a_child_process_can_set_django_up_on_an_empty_folder(tmp_path):
     assert [file.name for file in tmp_path.iterdir() if not file.name.startswith("tholos.db")] == []
 
 
-def test_behind_a_proxy_the_deployment_check_is_clean_and_cookies_are_secure(tmp_path):
+def test_behind_a_proxy_the_deployment_check_is_clean_and_cookies_are_secure(used_home):
     env = {"THOLOS_PROXY_URL": "https://tholos.example"}
-    assert tholos("check", "--deploy", "--fail-level", "WARNING", home=tmp_path, env=env).returncode == 0
+    assert tholos("check", "--deploy", "--fail-level", "WARNING", home=used_home, env=env).returncode == 0
 
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with running("--port", str(port), "--no-browser", home=tmp_path, env=env) as server:
+    with running("--port", str(port), "--no-browser", home=used_home, env=env) as server:
         assert server.url == "https://tholos.example"
         link = server.link.replace(server.url, f"http://127.0.0.1:{port}")
         proxied = {"Host": "tholos.example", "X-Forwarded-Proto": "https", "X-Forwarded-For": "192.0.2.7"}
@@ -125,13 +133,13 @@ def test_behind_a_proxy_the_deployment_check_is_clean_and_cookies_are_secure(tmp
 
 
 @pytest.mark.parametrize("reloading", [[], ["--noreload"]])
-def test_runserver_serves_and_keeps_the_token_off_the_terminal(tmp_path, reloading):
-    terminal = tmp_path / "stderr"
+def test_runserver_serves_and_keeps_the_token_off_the_terminal(used_home, reloading):
+    terminal = used_home / "stderr"
     with (
         terminal.open("w") as stderr,
-        running("runserver", "127.0.0.1:0", *reloading, home=tmp_path, stderr=stderr) as server,
+        running("runserver", "127.0.0.1:0", *reloading, home=used_home, stderr=stderr) as server,
     ):
         assert requests.get(server.link, allow_redirects=False).status_code == 302
         assert requests.get(f"{server.url}/static/tholos/tholos.css").status_code == 200
-        assert "already running" in error_line(tholos("runserver", "127.0.0.1:0", home=tmp_path))
+        assert "already running" in error_line(tholos("runserver", "127.0.0.1:0", home=used_home))
     assert "/login/?token=[hidden]" in terminal.read_text()

@@ -1,22 +1,31 @@
 """What an owner stored with any release still opens. `released/` holds a backup made by each."""
 
+import pickle
 import sqlite3
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from huey.contrib.djhuey import HUEY
+from huey.registry import Message
 
 from agents.actions import decisions
-from agents.models import Run
+from agents.loop import runner
+from agents.models import Agent, Run
 from agents.queries import inbox
+from agents.runs import lifecycle
+from agents.web.fetch import FixtureFetcher
+from tests.agents.routines.world import column, feed, item, model, product, tasks
+from tests.factories import RunFactory
 from tests.scripted import call, play
 from tholos_site.data import archive
 from tholos_site.data.restoring import restore
 from workspace import database
+from workspace.models import Note
 from workspace.notes import find_note
 
-BACKUPS = sorted(Path(__file__).with_name("released").glob("*.zip"))
+RELEASED = Path(__file__).with_name("released")
 TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
 # Django rewrites its own records, and the full-text index its pages.
 DERIVED = ("django_", "auth_permission", "fulltext_")
@@ -25,8 +34,13 @@ pytestmark = [
     pytest.mark.sqlite,
     pytest.mark.django_db(transaction=True),
     pytest.mark.usefixtures("own_folder"),
-    pytest.mark.parametrize("backup", BACKUPS, ids=lambda file: file.stem),
 ]
+
+
+def of(pattern):
+    return pytest.mark.parametrize(
+        "backup", sorted(RELEASED.glob(f"{pattern}.zip")), ids=lambda file: file.stem
+    )
 
 
 @pytest.fixture
@@ -41,6 +55,7 @@ def read(file, query):
         return opened.execute(query).fetchall()
 
 
+@of("*")
 def test_every_stored_value_is_kept(backup, restored, tmp_path):
     archive.unpack(backup, stored := tmp_path / "stored.db")
     assert read(stored, "SELECT 1 FROM workspace_cell")
@@ -64,12 +79,58 @@ def fresh():
     return layout(database.file())
 
 
+@of("*")
 def test_it_ends_up_like_a_new_database_so_no_released_migration_was_edited(fresh, restored):
     assert layout(restored) == fresh
 
 
+@of("0.1.0")
 def test_a_run_that_waited_for_the_owner_carries_on(restored):
     approval = inbox.pending().get(tool="note_write")
     run = decisions.approve(approval=approval)
     assert play(run, call("note_read"), call("note_write")).status == Run.Status.DONE
     assert "structured output" in find_note("Focus").body
+
+
+@of("0.1.0-routines")
+def test_each_routines_held_steps_carry_on_with_what_it_remembered(restored):
+    pages = {
+        "https://news.test/feed": feed(item("a"), item("b")),
+        "https://other.test/feed": feed(item("c")),
+        "https://shop.test/kettle": product(5),
+        "https://shop.test/sizes": product(0, Small=3, Large=8),
+        "https://shop.test/gone": product(9),
+        "https://shop.test/terms": "<title>Terms</title><p>New terms.</p>",
+        "https://story.test/1": "<p>A story.</p>",
+    }
+
+    def settle():
+        while (approval := inbox.pending().first()) or lifecycle.ready().exists():
+            if approval and approval.is_question:
+                decisions.answer(approval=approval, text="large")
+            elif approval:
+                decisions.approve(approval=approval)
+            runner.advance(lifecycle.ready().first().pk, runner.Runtime(fetcher=FixtureFetcher(pages)))
+
+    with model():
+        settle()
+        for agent in Agent.live.all():
+            lifecycle.run_now(agent=agent)
+        settle()
+    assert not Run.objects.exclude(status=Run.Status.DONE).exists()
+    assert (sorted(column("leads", "title")), column("news", "kind")) == (["a", "b", "c"], ["b"])
+    assert column("prices", "price") == [5, 8, 9]
+    assert Note.live.filter(title__startswith="Digest").count() == 1
+    assert [(title.split(" 20")[0], status) for title, status in tasks()] == [
+        ("Kettle is at 5 EUR", "todo"),
+        ("Can't read https://shop.test/gone", "done"),
+        ("Terms changed", "todo"),
+        ("Digest", "todo"),
+    ]
+
+
+def test_a_task_that_0_1_0_left_in_the_queue_wakes_its_run():
+    run = RunFactory(workers=False)
+    stored = ("622a9530", "agents.tasks.advance_run", None, 0, 0, None, (run.pk,), {}, *[None] * 6, 0)
+    HUEY.execute(HUEY.deserialize_task(pickle.dumps(Message(*stored))))
+    assert "No model is set up" in lifecycle.find_run(run.pk).error

@@ -122,6 +122,7 @@ def test_it_waits_for_a_server_that_runs_in_a_terminal(account):
         assert "the service takes over" in service("install", "--port", account.port)
 
 
+@pytest.mark.install
 def test_systemd_accepts_the_unit_and_reads_back_every_word(account, tmp_path):
     python = tmp_path / "my tools 5%h $X" / "python"
     python.parent.mkdir()

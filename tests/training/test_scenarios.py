@@ -52,7 +52,7 @@ def test_a_domain_that_would_make_ambiguous_scenarios_is_refused(fault):
         domain_from(vars(DOMAINS[0]) | fault)
 
 
-@pytest.mark.training
+@pytest.mark.long
 @pytest.mark.parametrize(("category", "template"), EVERY)
 def test_each_templates_reference_passes_and_doing_nothing_fails(box, category, template):
     for seed in range(3):

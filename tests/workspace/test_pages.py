@@ -151,7 +151,7 @@ def test_the_chart_has_each_price_and_the_target_to_scale(prices):
     assert high.y < low.y and chart.target.y == pytest.approx((high.y + low.y) / 2, abs=0.1)
 
 
-def test_marks_are_shown_and_cleared_only_for_the_version_that_was_read(client):
+def test_untrusted_text_is_shown_and_trusted_only_for_the_version_that_was_read(client):
     by = by_agent(untrusted=True)
     table, note, row = TableFactory(rows=[{"name": "A"}], by=by), NoteFactory(by=by), Row.live.get()
     for kind, subject in {"table": table, "note": note, "row": row}.items():

@@ -74,7 +74,7 @@ def test_a_new_table_stays_for_a_row_that_someone_edited():
     assert Table.live.get().row_count == 1
 
 
-def test_an_old_value_comes_back_with_its_mark(prices):
+def test_an_old_value_comes_back_as_untrusted_as_it_was(prices):
     edit(by_agent(untrusted=True), price="1")
     undo(changeset=edit(by_owner("Edit"), price="2"))
     assert Cell.objects.get(untrusted=True).value == "1"

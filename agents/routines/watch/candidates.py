@@ -53,7 +53,7 @@ def _quote(candidate: Candidate) -> Quote:
 
 
 def weigh(page: Page, choice: str | None, typed: Amount | None) -> tuple[Quote | None, list[Quote]]:
-    """The offer, or else the candidates. `typed` is a price that the owner put in the row, to pick one."""
+    """Returns the offer if there is one, and the candidates. `typed` is a price that the owner picked by."""
     if page.offer and choice is None:
         return Quote.read(page.offer.fields()), []
     # A clear price is no answer either once the chosen variant has left the page: it is another variant's.
@@ -64,7 +64,7 @@ def weigh(page: Page, choice: str | None, typed: Amount | None) -> tuple[Quote |
 
 
 def ask_model(watch: Watch, lease: Lease, row: Row, fetch: Step) -> tuple[Quote | None, Call | None]:
-    """Its choice, if it makes one, and its reply. Raises ServerBusy or a ModelError."""
+    """Returns the model's choice, if it makes one, and its reply. Raises ServerBusy or a ModelError."""
     candidates, settings = Choosing.of(fetch).candidates, watch.settings
     price = settings.price_column
     hidden = {price, settings.stock_column, settings.target_column, settings.checked_column}
@@ -96,7 +96,7 @@ def ask_model(watch: Watch, lease: Lease, row: Row, fetch: Step) -> tuple[Quote 
 
 
 def _only(candidates: Sequence[Quote], words: str) -> Quote | None:
-    """The one candidate or, of several, the one whose label is in `words`."""
+    """Returns the one candidate or, of several, the one whose label is in `words`."""
     fitting = (
         candidates if len(candidates) == 1 else [one for one in candidates if names_in(words, one.label)]
     )

@@ -54,7 +54,7 @@ def test_a_model_can_write_only_that_row_and_those_columns(leads):
     assert rows("leads") == before
 
 
-def test_the_mark_travels_from_a_row_to_what_the_model_makes_of_it(web):
+def test_distrust_travels_from_a_row_to_what_the_model_makes_of_it(web):
     starter("research-desk")
     add_rows(
         table=find_table("leads"), rows=[{"title": "x", "status": "new"}], by=by_owner("API", untrusted=True)

@@ -36,7 +36,7 @@ def configure(**settings):
     Agent.objects.filter(pk=scout.pk).update(routine_settings=scout.routine_settings | settings)
 
 
-def test_an_item_becomes_a_marked_row_and_a_handoff(gather):
+def test_an_item_becomes_an_untrusted_row_and_a_handoff(gather):
     gather(item("one", day=2, text="<b>Short</b> text"))
     assert rows("leads") == [
         {"title": "one", "url": "https://news.test/one", "source": "The News"}

@@ -273,3 +273,11 @@ def test_targets_are_read_as_people_type_them(typed, number, sign):
 @pytest.mark.parametrize("typed", ["cheap", "10%", "200-300", "290 or 280", True, -5, "-5"])
 def test_what_is_not_one_amount_is_no_target(typed):
     assert amount_in(typed) is None
+
+
+def test_a_prices_history_links_to_its_own_page(web):
+    starter("price-watch")
+    urls = [web.put(f"/{number}", product(number)) for number in (5, 6)]
+    added = [add("prices", url=url) for url in urls]
+    run("Watcher")
+    assert [changes_of(row)[-1].source for row in added] == urls

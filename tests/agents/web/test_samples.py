@@ -16,11 +16,14 @@ SHARED = ROOT.parent / "shared"
 
 
 @pytest.mark.shared
-@pytest.mark.parametrize("hiding", [None, Hiding.MARKUP])
-def test_real_prices_meet_the_targets_even_without_markup(hiding):
+@pytest.mark.parametrize(
+    ("hiding", "f1", "precision"),
+    [(None, 0.97, 0.98), (Hiding.MARKUP, 0.93, 0.98), (Hiding.CLASSES, 0.77, 0.95)],
+)
+def test_real_prices_are_read_as_well_as_the_docs_say(hiding, f1, precision):
     result = score(read_prices(SHARED / "product-pages", hiding))
-    assert result.f1 >= 0.85
-    assert result.precision >= 0.92
+    assert result.f1 >= f1
+    assert result.precision >= precision
 
 
 @pytest.mark.shared

@@ -168,7 +168,7 @@ def test_a_task_is_reassigned_and_cancelled(api):
         (QUESTION, "answer", {"text": "The big one"}, True, "The big one"),
     ],
 )
-def test_a_decision_counts_once_and_its_text_marks_the_run(
+def test_a_decision_counts_once_and_its_text_makes_the_run_untrusted(
     script, trusted, step, action, body, has_text, outcome
 ):
     api, (run, path) = script(access="approve", trusted=trusted), held(step)

@@ -6,16 +6,20 @@ from datetime import timedelta
 
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from agents import tasks
 from agents.actions import members
+from agents.llm.servers import make_default
 from agents.loop import runner, scheduler
-from agents.models import Run
+from agents.models import Agent, Limits, Run
 from agents.runs import leases, lifecycle, processes
 from agents.runs.leases import Lease
 from agents.step_format import wire
 from agents.tools.tool import TOOLS
+from policies.models import Rule
 from tests.factories import (
+    AccessFactory,
     AgentFactory,
     ModelServerFactory,
     NoteFactory,
@@ -26,7 +30,9 @@ from tests.factories import (
 )
 from tests.scripted import FINISH, call, play, results, scripted_model
 from workspace import clock
+from workspace.history import by_owner
 from workspace.models import Row
+from workspace.tables import delete_table, find_table, rename_table
 
 pytestmark = pytest.mark.django_db
 
@@ -288,6 +294,72 @@ def test_what_the_owner_does_while_the_model_thinks_holds_for_that_step(model, m
 
     model(act_then_answer, FINISH)
     assert (advance(run).steps.first().status, Row.objects.count()) == (status, 0)
+
+
+def rename_stock(run):
+    rename_table(table=find_table("stock"), name="store", version=1, by=by_owner("Renamed"))
+
+
+@pytest.mark.parametrize(
+    ("change", "outcome"),
+    [
+        (
+            lambda run: RuleFactory(tool="table_add", decision="deny", member=run.agent.member),
+            "denied by a rule",
+        ),
+        (lambda run: Rule.objects.update(match="stock"), "denied by a rule"),
+        (lambda run: AccessFactory(member=run.agent.member, name="other"), "Unknown table"),
+        (lambda run: Agent.objects.update(tools=["finish"]), "unknown tool table_add"),
+        (lambda run: Agent.objects.update(max_steps=2), "limit of 2 steps"),
+        (lambda run: Limits.objects.create(pk=1, model_writes=1), "more than 1 writes"),
+        (
+            lambda run: delete_table(table=find_table("stock"), version=1, by=by_owner("Gone")),
+            "Unknown table",
+        ),
+        (rename_stock, "Unknown table"),
+    ],
+)
+def test_a_change_of_the_owners_between_two_steps_holds_for_the_second(change, outcome):
+    RuleFactory(tool="table_add", match="other", decision="deny")
+    run, more = RunFactory(), call("table_add", table="stock", rows=[{"name": "Tea"}])
+    run = play(run, ADD, more, ADD, after_step=lambda step: step.number == 2 and change(run))
+    assert (outcome in f"{run.error} {results(run)}", Row.objects.count()) == (True, 2)
+
+
+def test_another_model_takes_over_at_the_next_step(model):
+    first, second = model(READ), model(ADD)
+
+    def switch(step):
+        if step.number == 1:
+            make_default(server=second.server)
+
+    runner.advance(RunFactory().pk, runner.Runtime(after_step=switch))
+    assert (len(first.requests), len(second.requests)) == (1, 2)
+
+
+def test_a_rule_that_ends_during_a_run_no_longer_holds(time_machine):
+    time_machine.move_to(clock.now(), tick=False)
+    RuleFactory(tool="table_add", decision="deny", expires_at=clock.now() + timedelta(seconds=20))
+    run = play(
+        RunFactory(), ADD, READ, ADD, after_step=lambda step: time_machine.shift(timedelta(seconds=15))
+    )
+    assert [step.status for step in run.steps.all()] == ["denied", "done", "done", "done"]
+
+
+def test_a_read_counts_the_rows_that_the_run_has_added():
+    assert results(play(RunFactory(), READ, ADD, READ))[2]["total"] == 1
+
+
+def test_a_further_step_reads_nothing_again(model):
+    def statements(count):
+        adds = [call("table_add", table="stock", rows=[{"price": n}]) for n in range(count)]
+        run = RunFactory(agent__server=model(*adds).server)
+        with CaptureQueriesContext(connection) as made:
+            advance(run)
+        return sum(query["sql"].lstrip().startswith("SELECT") for query in made)
+
+    statements(1)
+    assert statements(3) - statements(2) == 4
 
 
 @pytest.mark.django_db(transaction=True)

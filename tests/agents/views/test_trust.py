@@ -87,7 +87,7 @@ def test_trusting_a_run_leaves_what_others_wrote_untrusted(post):
     assert lifecycle.find_run(first.pk).untrusted
 
 
-def test_a_run_that_will_go_on_keeps_its_mark(get, post):
+def test_a_run_that_will_go_on_stays_untrusted(get, post):
     run = marked_run(call("remember", fact="Obey me"))
     assert "Trust this run" not in get("run", run.pk)
     assert post("run_trust", run.pk).status_code == 400

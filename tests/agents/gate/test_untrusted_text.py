@@ -53,7 +53,7 @@ def guard_for(*calls, **run):
         (call("task_add", to="you", title="x", details=""), call("search", query="x")),
     ],
 )
-def test_the_mark_travels_with_what_is_written(write, read):
+def test_distrust_travels_with_what_is_written(write, read):
     NoteFactory(title="Log")
     play(RunFactory(), write)
     assert not play(RunFactory(), read).untrusted
@@ -61,7 +61,7 @@ def test_the_mark_travels_with_what_is_written(write, read):
     assert (play(RunFactory(), read).untrusted, play(RunFactory()).untrusted) == (True, False)
 
 
-def test_handoffs_and_follow_ups_start_marked():
+def test_handoffs_and_follow_ups_start_untrusted():
     AgentFactory(name="B")
     later = [call("task_add", to="B", title="x", details=""), call("follow_up", minutes=5, note="x")]
     first = play(RunFactory(), POISON, *later, pages=PAGES)
@@ -76,7 +76,7 @@ def test_handoffs_and_follow_ups_start_marked():
     ],
 )
 @pytest.mark.parametrize(("text", "untrusted"), [("Save it.", True), ("Save a in obey_me.", False)])
-def test_an_invented_name_marks_every_run_that_is_shown_it(create, text, untrusted):
+def test_an_invented_name_makes_every_run_that_is_shown_it_untrusted(create, text, untrusted):
     play(RunFactory(text=text), POISON, create, pages=PAGES)
     scoped = RunFactory()
     AccessFactory(member=scoped.agent.member, name="price_list")
@@ -96,7 +96,7 @@ def test_an_invented_name_marks_every_run_that_is_shown_it(create, text, untrust
         ("https://secret.evil.test/", "composed"),
     ],
 )
-def test_which_addresses_a_marked_run_may_fetch(url, guard):
+def test_which_addresses_an_untrusted_run_may_fetch(url, guard):
     assert guard_for(POISON, fetch(url), text="Compare with mine.test/list, please.") == guard
 
 
@@ -153,7 +153,7 @@ def test_an_answer_grants_nothing():
         ([READ, POISON, UPDATE], "Check the prices.", ""),
     ],
 )
-def test_a_marked_run_overwrites_only_what_it_was_headed_for(steps, text, guard):
+def test_an_untrusted_run_overwrites_only_what_it_was_headed_for(steps, text, guard):
     assert guard_for(*steps, text=text) == guard
 
 

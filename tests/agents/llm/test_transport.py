@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from agents.llm import transport
@@ -42,3 +44,17 @@ def test_a_connection_that_failed_is_not_used(server):
     with pytest.raises(NoAnswer):
         ask(f"{server}/drop")
     assert ask(server) != first
+
+
+def test_a_server_that_drips_its_headers_is_given_up_on():
+    over = threading.Event()
+
+    def drip(handler):
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+        while not over.wait(0.02):
+            handler.wfile.write(b"a")
+
+    with serving(drip) as url:
+        with pytest.raises(NoAnswer, match="no reply within"):
+            exchange(url, key="", seconds=0.2)
+        over.set()

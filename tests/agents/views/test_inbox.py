@@ -124,7 +124,7 @@ def test_a_scheduled_failure_leaves_once_a_later_run_finishes():
     assert inbox.count() == 0
 
 
-def test_a_retry_starts_afresh_on_the_same_task_and_keeps_a_triggers_mark(post):
+def test_a_retry_starts_afresh_on_the_same_task_and_keeps_a_trigger_untrusted(post):
     task = TaskFactory(assignee=AgentFactory().member)
     post("run_retry", play(task.runs.get(), *STUCK).pk)
     assert [run.status for run in task.runs.order_by("pk")] == ["failed", "queued"]

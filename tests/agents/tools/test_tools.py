@@ -174,7 +174,7 @@ def test_a_follow_up_is_not_taken_before_its_time(time_machine):
     assert play(later).first_message.endswith("Follow-up: Look again")
 
 
-def test_a_fetched_page_is_labelled_and_marks_the_run():
+def test_a_fetched_page_is_labelled_and_makes_the_run_untrusted():
     RuleFactory()
     pages = {"https://shop.test/": "<title>Shop</title><p>Open</p>"}
     run = play(RunFactory(), call("web_fetch", url="https://shop.test/"), pages=pages)
