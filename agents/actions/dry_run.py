@@ -8,8 +8,6 @@ import logging
 import sqlite3
 import threading
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
 
 from django.conf import settings
 from django.db import connection, transaction
@@ -17,7 +15,7 @@ from django.db import connection, transaction
 from agents import sandbox
 from agents.loop import foreground
 from agents.loop.runner import Runtime
-from agents.models import Agent, DryRun, Run, Step
+from agents.models import Agent, DryRun, Run
 from agents.models.runs import OPEN
 from agents.queries import inbox
 from agents.queries.reports import Report, run_report, step_report
@@ -31,10 +29,6 @@ log = logging.getLogger(__name__)
 
 MAX_CHANGES = 200
 MAX_KEPT_STEPS = 100
-
-
-class Discarded(Exception):
-    """The owner no longer wants this dry run."""
 
 
 def dry_run(
@@ -56,7 +50,7 @@ def _play(agent_id: int, message: str | None) -> Report:
     preferences.change(paused=False)
     Agent.objects.update(paused=False)
     run = lifecycle.run_now(agent=Agent.live.get(pk=agent_id), message=message, workers=False)
-    run = foreground.follow(run.pk, Runtime(after_step=_tell))
+    run = foreground.follow(run.pk, Runtime(after_step=lambda step: sandbox.tell(step_report(step))))
     changes = run.changeset.changes.order_by("pk")
     held = inbox.pending().filter(step__run=run)
     follow_ups = run.children.filter(trigger=Run.Trigger.FOLLOW_UP, status__in=OPEN)
@@ -68,10 +62,6 @@ def _play(agent_id: int, message: str | None) -> Report:
         "held": [{"tool": one.tool, "args": one.args, "reason": one.reason} for one in held],
         "follow_ups": list(follow_ups.values_list("text", flat=True)),
     }
-
-
-def _tell(step: Step) -> None:
-    sandbox.tell(step_report(step))
 
 
 def _change(one: Description) -> Report:
@@ -98,30 +88,25 @@ def is_running(record: DryRun) -> bool:
 
 
 def _keep_record(record: DryRun) -> None:
+    stored = DryRun.objects.filter(pk=record.pk)
     steps: list[Report] = []
-
-    def save(report: Report, **fields: Any) -> None:
-        if not DryRun.objects.filter(pk=record.pk).update(report=report, **fields):
-            raise Discarded
 
     def note(step: Report) -> None:
         if len(steps) < MAX_KEPT_STEPS:
             steps.append(step | {"result": _brief_result(step)})
         elif step["number"] % MAX_KEPT_STEPS:
             return
-        save({"steps": steps, "step_count": step["number"]})
+        if not stored.update(report={"steps": steps, "step_count": step["number"]}):
+            raise Refused("The dry run was discarded.")
 
-    with suppress(Discarded):
-        try:
-            report = dry_run(agent=record.agent, message=record.message or None, on_step=note)
-        except Discarded:
-            raise
-        except Refused as error:
-            report = {"status": Run.Status.FAILED, "error": str(error)}
-        except Exception:
-            log.exception("A dry run of %s crashed", record.agent)
-            report = {"status": Run.Status.FAILED, "error": "It crashed. The log has the details."}
-        save(report | {"steps": steps, "step_count": len(report.get("steps", steps))}, holder="")
+    try:
+        report = dry_run(agent=record.agent, message=record.message or None, on_step=note)
+    except Refused as error:
+        report = {"status": Run.Status.FAILED, "error": str(error)}
+    except Exception:
+        log.exception("A dry run of %s crashed", record.agent)
+        report = {"status": Run.Status.FAILED, "error": "It crashed. The log has the details."}
+    stored.update(report=report | {"steps": steps, "step_count": len(report.get("steps", steps))}, holder="")
     connection.close()
 
 

@@ -4,14 +4,14 @@ from django.db import transaction
 
 from agents.actions import task_changes
 from agents.models import Dismissal, Run
-from agents.queries.inbox import _failed, can_retry
+from agents.queries.inbox import can_retry, still_failed
 from agents.runs import lifecycle
 from workspace.errors import Refused
 
 
 def dismiss(*, run: Run) -> None:
     """Put away this failure, and the agent's earlier ones for the same reason."""
-    same = _failed().filter(agent=run.agent, task=run.task, error=run.error, pk__lte=run.pk)
+    same = still_failed().filter(agent=run.agent, task=run.task, error=run.error, pk__lte=run.pk)
     dismissals = (Dismissal(run_id=pk) for pk in same.values_list("pk", flat=True))
     Dismissal.objects.bulk_create(dismissals, ignore_conflicts=True)
 

@@ -70,10 +70,8 @@ def form_for(agent: Agent | None) -> type[RoutineAgentForm]:
 def fieldsets() -> list[Any]:
     sets: list[Any] = [("Routine", {"fields": ["routine"]})]
     for kind, routine in ROUTINES.items():
-        fields, classes = (
-            [f"{kind}-{name}" for name in routine.form.base_fields],
-            ["routine", f"routine-{kind}"],
-        )
+        fields = [f"{kind}-{name}" for name in routine.form.base_fields]
+        classes = ["routine", f"routine-{kind}"]
         sets.append(
             (f"{kind.capitalize()} settings", {"fields": fields, "classes": classes, "description": _HINT})
         )

@@ -7,13 +7,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from agents.admin.forms import refusals
 from agents.llm import downloads
 from agents.llm.addresses import base_url_from
 from agents.llm.gguf import gguf_from
 from agents.llm.profiles import PROFILES
 from agents.llm.servers import make_default, refresh_server, save_server
 from agents.models.servers import ApiKey, ModelServer
-from workspace.errors import Refused
 
 
 class ApiKeyForm(forms.ModelForm[ApiKey]):
@@ -60,10 +60,8 @@ class ModelServerForm(forms.ModelForm[ModelServer]):
 
     def _as_stored(self, field: str, convert: Callable[[str], str]) -> str:
         typed: str = self.cleaned_data[field]
-        try:
+        with refusals():
             return convert(typed) if typed and field in self.changed_data else typed
-        except Refused as error:
-            raise forms.ValidationError(str(error)) from None
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data

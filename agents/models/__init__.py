@@ -1,9 +1,7 @@
-from agents.models.dismissals import Dismissal
-from agents.models.dry_runs import DryRun
 from agents.models.limits import Limits
 from agents.models.notify import Bot, Channel, HandledUpdate, Notice
 from agents.models.routines import DigestedRow, RoutineState, SeenItem, StateChange
-from agents.models.runs import AddressCursor, FetchedPage, KnownAddress, Run, Step
+from agents.models.runs import AddressCursor, Dismissal, DryRun, FetchedPage, KnownAddress, Run, Step
 from agents.models.servers import ApiKey, ModelServer
 from agents.models.team import Agent, Schedule, Team
 

@@ -165,6 +165,22 @@ class Step(models.Model):
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="step_number")]
 
 
+class Dismissal(models.Model):
+    """The owner has dealt with this failed run."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="dismissal")
+
+
+class DryRun(models.Model):
+    """The latest dry run that was started on a page. Nothing else of it outlives its sandbox."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+")
+    message = models.TextField(blank=True)
+    holder = models.CharField(max_length=300, help_text="The process that runs it. Empty once it has ended.")
+    report = OrderedJSONField(default=dict)
+    created_at = models.DateTimeField(default=clock.now)
+
+
 class FetchedPage(models.Model):
     """The page behind a model's fetch, so that the run can be replayed as a scenario."""
 

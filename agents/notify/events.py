@@ -68,7 +68,7 @@ def _approvals(channel: Channel) -> Iterator[Notice]:
 
 
 def _tasks(channel: Channel, start: datetime) -> Iterator[Notice]:
-    mine = Task.live.filter(assignee__is_owner=True, status=Task.Status.TODO, updated_at__gte=start)
+    mine = inbox.my_tasks().filter(updated_at__gte=start)
     latest = Change.objects.filter(
         kind=Change.Kind.TASK, subject_id=OuterRef("pk"), version=OuterRef("version")
     )

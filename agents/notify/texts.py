@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from agents.models import Run
-from agents.queries import wording
+from agents.queries.wording import as_json, visible
 from policies.models import Approval
 from workspace.models import Task
 from workspace.text import one_line, shorten
@@ -21,11 +21,6 @@ class Text:
     body: str = ""
 
 
-def visible(text: str) -> str:
-    """With a JSON escape for each character that hides itself or reorders others. Line breaks stay."""
-    return "".join(piece for piece, _ in wording.pieces(text))
-
-
 def _title(text: str) -> str:
     return shorten(one_line(text), MAX_TITLE)
 
@@ -36,7 +31,7 @@ def of_approval(approval: Approval) -> Text:
         return Text(_title(f"Question {approval.pk} from {agent}"), visible(approval.args["question"]))
     return Text(
         _title(f"Approval {approval.pk}: {agent} wants to use {approval.tool}"),
-        visible(f"{one_line(approval.reason)}\n\n{wording.as_json(approval.args)}"),
+        visible(f"{one_line(approval.reason)}\n\n{as_json(approval.args)}"),
     )
 
 

@@ -1,7 +1,6 @@
 """Following a task to the one that it came from, and to those that came of it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import Case, Exists, F, OuterRef, QuerySet, Value, When
@@ -32,30 +31,21 @@ def chain_of(task: Task) -> list[tuple[int, Task]]:
     handoffs = defaultdict(list)
     for one in with_stage(tasks.select_related("assignee", "creator")).order_by("-pk"):
         handoffs[one.parent_id].append(one)
-
-    def walk() -> Iterator[tuple[int, Task]]:
-        ahead = [(0, root) for root in handoffs[None]]
-        while ahead:
-            depth, one = ahead.pop()
-            ahead += [(depth + 1, later) for later in handoffs[one.pk]]
-            if not one.deleted:
-                yield depth, one
-
-    chain = list(walk())
+    chain = []
+    ahead = [(0, root) for root in handoffs[None]]
+    while ahead:
+        depth, one = ahead.pop()
+        ahead += [(depth + 1, later) for later in handoffs[one.pk]]
+        if not one.deleted:
+            chain.append((depth, one))
     return chain if len(chain) > 1 else []
 
 
 def with_stage(tasks: QuerySet[Task]) -> QuerySet[Any]:
     """Give each task a `stage`: its status or, while its run is under way, `working` or `waiting`."""
     own = Run.objects.filter(task=OuterRef("pk"))
-    return tasks.annotate(
-        stage=Case(
-            When(
-                Exists(own.filter(status=Run.Status.RUNNING)), status=Task.Status.TODO, then=Value("working")
-            ),
-            When(
-                Exists(own.filter(status=Run.Status.WAITING)), status=Task.Status.TODO, then=Value("waiting")
-            ),
-            default=F("status"),
-        )
+    under_way = (
+        When(Exists(own.filter(status=status)), status=Task.Status.TODO, then=Value(stage))
+        for status, stage in ((Run.Status.RUNNING, "working"), (Run.Status.WAITING, "waiting"))
     )
+    return tasks.annotate(stage=Case(*under_way, default=F("status")))

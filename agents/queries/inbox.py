@@ -1,5 +1,6 @@
 """What waits for the owner besides approvals, and dealing with it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
 from agents.models import Run
 from agents.queries import timeline
+from agents.tools.tool import TOOLS, Preview, call_words
 from policies.models import Approval
 from workspace.errors import Refused
 from workspace.models import Task
@@ -23,11 +25,17 @@ class Failure:
     times: int
 
 
+@dataclass(frozen=True)
+class Held:
+    approval: Approval
+    preview: Preview
+
+
 def my_tasks() -> QuerySet[Task]:
     return Task.live.filter(assignee__is_owner=True, status=Task.Status.TODO).order_by("-pk")
 
 
-def _failed() -> QuerySet[Run]:
+def still_failed() -> QuerySet[Run]:
     """Failed runs that nothing has made good: not the owner, a later scheduled run or the task's end."""
     later = Run.objects.filter(pk__gt=OuterRef("pk"))
     recovered = later.filter(agent=OuterRef("agent"), trigger=Run.Trigger.SCHEDULE, status=Run.Status.DONE)
@@ -41,7 +49,7 @@ def _failed() -> QuerySet[Run]:
 
 
 def _reasons() -> QuerySet[Any, Any]:
-    return _failed().values("agent", "task", "error").annotate(latest=Max("pk"), times=Count("pk"))
+    return still_failed().values("agent", "task", "error").annotate(latest=Max("pk"), times=Count("pk"))
 
 
 def failures() -> list[Failure]:
@@ -61,6 +69,14 @@ def can_retry(run: Run) -> bool:
 def pending() -> QuerySet[Approval]:
     """Oldest first, questions included."""
     return Approval.objects.filter(status=Approval.Status.PENDING).select_related("member", "step__run")
+
+
+def previews(approvals: Sequence[Approval]) -> list[Held]:
+    found = {one: Preview(lead=f"It will {call_words(one.tool, one.args)}.") for one in approvals}
+    for tool in TOOLS.values():
+        if tool.previews and (own := [one for one in approvals if one.tool == tool.name]):
+            found.update(zip(own, tool.previews(own), strict=True))
+    return [Held(approval, preview) for approval, preview in found.items()]
 
 
 def find_approval(pk: int) -> Approval:

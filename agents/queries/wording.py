@@ -35,6 +35,11 @@ def pieces(text: str) -> Iterator[tuple[str, bool]]:
     yield text[start:], False
 
 
+def visible(text: str) -> str:
+    """Returns the text with a JSON escape for each character that hides or reorders. Line breaks stay."""
+    return "".join(piece for piece, _ in pieces(text))
+
+
 def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
 
@@ -47,11 +52,6 @@ def json_start(value: object) -> str:
         if len(text) > MAX_SHOWN_JSON:
             return f"{text[:MAX_SHOWN_JSON]}…\n(Cut here. `tholos export --run` prints all of it.)"
     return text
-
-
-def editable_json(value: object) -> str:
-    """JSON for the same value, in which every character can be seen."""
-    return "".join(piece for piece, _ in pieces(as_json(value)))
 
 
 def rule_words(rule: Rule) -> str:

@@ -95,15 +95,11 @@ def _given(**fields: object) -> Spec:
 
 def _table(table: Table, *, rows: bool) -> Spec:
     columns = table.columns
-    found = (
-        table.rows.filter(deleted=False).order_by("pk").prefetch_related("cells").iterator(2000)
-        if rows
-        else ()
-    )
+    live = table.rows.filter(deleted=False).order_by("pk").prefetch_related("cells")
     return {
         "name": table.name,
         "columns": [c.name for c in columns],
-        "rows": [row.values(columns) for row in found],
+        "rows": [row.values(columns) for row in live.iterator(2000)] if rows else [],
     }
 
 

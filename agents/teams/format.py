@@ -84,8 +84,12 @@ def parse_json(content: bytes) -> Any:
 
 
 def read_json(path: Path) -> Any:
+    return parse_json(read_start(path, MAX_FILE + 1))
+
+
+def read_start(path: Path, size: int) -> bytes:
     try:
         with path.open("rb") as file:
-            return parse_json(file.read(MAX_FILE + 1))
+            return file.read(size)
     except OSError as error:
         raise Refused(f"It can't be read: {error.strerror}.") from error

@@ -8,7 +8,6 @@ from django.utils.text import capfirst
 
 from agents.models import Step
 from agents.queries import wording
-from agents.queries.wording import action_words, rule_words
 from agents.tools import tool
 from policies.models import Approval
 from workspace import clock, text
@@ -19,9 +18,9 @@ register.filter("as_json", wording.as_json)
 register.filter("json_start", wording.json_start)
 register.filter("words_for", tool.call_words)
 register.filter("counted", text.counted)
-register.filter("rule_words", rule_words)
+register.filter("rule_words", wording.rule_words)
 register.filter("run_title", wording.run_title)
-register.filter("action_words", action_words)
+register.filter("action_words", wording.action_words)
 
 _NEAR_DAYS = {-1: "yesterday", 0: "today", 1: "tomorrow"}
 _TONES = {"held": "waiting", "denied": "failed", "pending": "running", "cancelled": "stopped"}
@@ -30,11 +29,11 @@ _TONES = {"held": "waiting", "denied": "failed", "pending": "running", "cancelle
 @register.filter
 def visible(text: object) -> SafeString:
     """The whole text, with characters that hide or reorder others spelled out and highlighted."""
-    marked = (
+    shown = (
         format_html('<mark title="An invisible character">{}</mark>', piece) if hidden else piece
         for piece, hidden in wording.pieces(str(text))
     )
-    return format_html_join("", "{}", ((piece,) for piece in marked))
+    return format_html_join("", "{}", ((piece,) for piece in shown))
 
 
 @register.filter

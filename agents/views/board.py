@@ -12,7 +12,6 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from agents.actions import task_changes, trust
 from agents.models import Run
-from agents.models.runs import OPEN
 from agents.queries import board, timeline
 from agents.runs import handoffs
 from agents.views.common import back, cleaned
@@ -76,9 +75,7 @@ def task_page(request: HttpRequest, pk: int) -> HttpResponse:
 def _show(request: HttpRequest, pk: int, *, typed: str = "", status: int = 200) -> HttpResponse:
     task = get_object_or_404(_cards(Task.objects), pk=pk)
     runs = list(timeline.listed().filter(task=task)[:PAGE])
-    idle = (
-        task.status == Task.Status.TODO and not task.deleted and not any(run.status in OPEN for run in runs)
-    )
+    idle = task.status == Task.Status.TODO and not task.deleted and not any(run.is_open for run in runs)
     context = {
         "task": task,
         "entries": timeline.entries(runs),

@@ -10,9 +10,4 @@ from agents.queries import inbox
 
 def inbox_count(request: HttpRequest) -> dict[str, Callable[[], int]]:
     """How much waits for the owner, counted only if the page shows it."""
-
-    @cache
-    def count() -> int:
-        return inbox.count()
-
-    return {"inbox_count": count}
+    return {"inbox_count": cache(inbox.count)}

@@ -11,8 +11,6 @@ from django_htmx.http import trigger_client_event
 
 from agents.actions import decisions
 from agents.queries import inbox, wording
-from agents.queries.previews import previews
-from agents.queries.wording import action_words
 from agents.views.common import back, cleaned
 from agents.views.forms import ArgumentsForm, SeveralForm
 from policies.models import Approval
@@ -27,7 +25,7 @@ WEEK = timedelta(days=7)
 def queue(request: HttpRequest) -> HttpResponse:
     pending = inbox.pending().select_related("step__run__task", "step__run__changeset")
     page = Paginator(pending, PAGE).get_page(request.GET.get("page"))
-    held = previews(list(page))
+    held = inbox.previews(list(page))
     context = {
         "page": page,
         "held": held,
@@ -53,7 +51,7 @@ def decide(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _decide(approval: Approval, decision: str, text: str) -> str:
-    action = action_words(approval.tool, approval.target)
+    action = wording.action_words(approval.tool, approval.target)
     match decision:
         case "approve":
             decisions.approve(approval=approval)
@@ -90,7 +88,8 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
     if approval.status != Approval.Status.PENDING:
         messages.warning(request, f"That was already {approval.status}.")
         return redirect("inbox")
-    form = ArgumentsForm(request.POST or None, initial={"args": wording.editable_json(approval.args)})
+    shown = wording.visible(wording.as_json(approval.args))
+    form = ArgumentsForm(request.POST or None, initial={"args": shown})
     if form.is_valid():
         try:
             decisions.approve(approval=approval, args=form.cleaned_data["args"])

@@ -25,6 +25,7 @@ from policies.rules import rules_for
 from workspace.errors import Refused
 from workspace.models import Memory
 from workspace.text import shorten
+from workspace.views.common import typed
 
 RECENT_RUNS = 12
 RECENT_MESSAGES = 3
@@ -75,8 +76,7 @@ def run_now(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def message(request: HttpRequest, pk: int) -> HttpResponse:
-    text = request.POST.get("message", "").replace("\r\n", "\n")
-    lifecycle.run_now(agent=get_object_or_404(Agent.live, pk=pk), message=text)
+    lifecycle.run_now(agent=get_object_or_404(Agent.live, pk=pk), message=typed(request, "message"))
     return redirect("agent", pk)
 
 

@@ -9,7 +9,6 @@ from django.views.decorators.http import require_POST, require_safe
 from agents.actions import failed_runs, trust
 from agents.models import Run, Step
 from agents.queries import inbox, timeline
-from agents.queries.previews import previews
 from agents.runs import lifecycle
 from agents.views.common import back, cleaned
 from agents.views.forms import TimelineForm
@@ -49,7 +48,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         steps = steps.filter(pk__in=run.steps.filter(status__in=ONLY[only]).values("pk"))
     page = Paginator(steps, STEPS_A_PAGE).get_page(request.GET.get("page"))
     waiting = [step.approval for step in page if step.approval and step.status == Step.Status.HELD]
-    held = {one.approval.pk: one for one in previews(waiting)}
+    held = {one.approval.pk: one for one in inbox.previews(waiting)}
     context = {
         "run": run,
         "entry": timeline.entries([run])[0],

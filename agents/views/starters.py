@@ -3,10 +3,9 @@
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
-from django_htmx.http import HttpResponseClientRedirect
 
 from agents.actions import sources
 from agents.models import Agent
@@ -21,6 +20,7 @@ from workspace.models import Member, Note, Table, named
 from workspace.notes import note_called
 from workspace.tables import table_called
 from workspace.text import counted
+from workspace.views.common import go
 
 
 class SubjectForm(forms.Form):
@@ -76,8 +76,7 @@ def paste_forms(request: HttpRequest) -> HttpResponse:
 def paste(request: HttpRequest, pk: int) -> HttpResponse:
     agent, given = get_object_or_404(Agent.live, pk=pk), cleaned(PasteForm(request.POST)).cleaned_data
     sources.add_addresses(agent=agent, text=given["address"], target=given["target"], allow=given["allow"])
-    page = reverse("run", args=[lifecycle.run_now(agent=agent).pk])
-    return HttpResponseClientRedirect(page) if "HX-Request" in request.headers else redirect(page)
+    return go(request, reverse("run", args=[lifecycle.run_now(agent=agent).pk]))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 
 from agents.actions import sources
 from agents.teams import opml
+from agents.teams.format import read_start
 from agents.teams.loading import naming
 from agents.web.address import host_of
 from workspace.command import TholosCommand
@@ -25,11 +26,7 @@ class Command(TholosCommand):
         if not (found := note_called(note)):
             raise Refused(f"There is no note called {note}. `tholos load_team research-desk` adds Sources.")
         with naming(file):
-            try:
-                with file.open("rb") as opened:
-                    feeds = opml.feeds_in(opened.read(opml.MAX_FILE + 1))
-            except OSError as error:
-                raise Refused(f"It can't be read: {error.strerror}.") from error
+            feeds = opml.feeds_in(read_start(file, opml.MAX_FILE + 1))
         added = sources.add_sources(note=found, feeds=feeds)
         self.stdout.write(printable(f"Added {len(added):,} of {counted(len(feeds), 'feed')} to {found}."))
         sites = sources.uncovered(map(host_of, feeds), sources.readers_of(found))

@@ -64,7 +64,7 @@ def receipt(task: Task) -> str:
 
 
 def _status() -> str:
-    tasks = Task.live.filter(assignee__is_owner=True, status=Task.Status.TODO).count()
+    tasks = inbox.my_tasks().count()
     lines = ["Everything is paused. /resume starts it again."] if preferences.current().paused else []
     lines += [f"{agent}: {_doing(agent)}" for agent in Agent.live.all()] or ["There are no agents yet."]
     lines.append(f"Approvals and questions for you: {inbox.pending().count()}. Tasks for you: {tasks}.")

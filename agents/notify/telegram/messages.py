@@ -8,8 +8,8 @@ from typing import Any
 from agents.models import Bot, Notice
 from agents.notify.errors import Rejected
 from agents.notify.telegram import api
-from agents.notify.texts import CUT, visible
-from agents.queries.wording import action_words
+from agents.notify.texts import CUT
+from agents.queries.wording import action_words, visible
 from policies.models import Approval
 from workspace.text import one_line, shorten
 
