@@ -66,10 +66,6 @@ def path_of(gguf: str) -> Path:
     return _folder(gguf) / "model.gguf" if hub_model(gguf) else Path(gguf)
 
 
-def has_failed(gguf: str) -> bool:
-    return status(gguf).state == "failed"
-
-
 def start(gguf: str) -> threading.Thread | None:
     """Begin or resume in the background. None if there is nothing to do, or it is being done already."""
     model = hub_model(gguf)

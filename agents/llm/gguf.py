@@ -3,6 +3,7 @@
 import os
 import re
 import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -84,18 +85,15 @@ def choose_file(model: HubModel, files: list[str]) -> str:
 
 def trained_context(path: Path) -> int | None:
     """The context size that the file's header gives, beyond which llama.cpp won't go."""
-    try:
-        with path.open("rb") as file:
-            _magic, _version, _tensors, entries = _read(file, "4sIQQ")
-            for _ in range(min(entries, _MAX_ENTRIES)):
-                key = file.read(min(_read(file, "Q")[0], _MAX_KEY_BYTES))
-                (kind,) = _read(file, "I")
-                if key.endswith(b".context_length"):
-                    return int(_read(file, _NUMBERS[kind])[0]) or None
-                _skip(file, kind)
-    # What is wrong with such a file is for the engine to say.
-    except (OSError, OverflowError, KeyError, ValueError, struct.error):
-        pass
+    # What is wrong with a damaged file is for the engine to say.
+    with suppress(OSError, OverflowError, KeyError, ValueError, struct.error), path.open("rb") as file:
+        _magic, _version, _tensors, entries = _read(file, "4sIQQ")
+        for _ in range(min(entries, _MAX_ENTRIES)):
+            key = file.read(min(_read(file, "Q")[0], _MAX_KEY_BYTES))
+            (kind,) = _read(file, "I")
+            if key.endswith(b".context_length"):
+                return int(_read(file, _NUMBERS[kind])[0]) or None
+            _skip(file, kind)
     return None
 
 

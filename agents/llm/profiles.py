@@ -6,6 +6,7 @@ from typing import Any
 
 from agents.llm.addresses import root_of
 from agents.models.servers import ModelServer
+from agents.step_format.schema import closed
 
 Kind, JsonMode = ModelServer.Kind, ModelServer.JsonMode
 WRAPPER_KEY = "step"
@@ -85,20 +86,12 @@ def build_request(
     if profile.takes_temperature:
         body["temperature"] = temperature
     if server.json_mode == JsonMode.SCHEMA:
-        named = {"name": "step", "strict": True, "schema": _wrap(schema) if profile.wraps_schema else schema}
+        sent = closed({WRAPPER_KEY: _typed(schema)}) if profile.wraps_schema else schema
+        named = {"name": "step", "strict": True, "schema": sent}
         body["response_format"] = {"type": "json_schema", "json_schema": named}
     elif server.json_mode == JsonMode.OBJECT:
         body["response_format"] = {"type": "json_object"}
     return f"{base_url}/chat/completions", body
-
-
-def _wrap(schema: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": {WRAPPER_KEY: _typed(schema)},
-        "required": [WRAPPER_KEY],
-        "additionalProperties": False,
-    }
 
 
 def _typed(schema: dict[str, Any]) -> dict[str, Any]:

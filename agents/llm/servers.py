@@ -129,7 +129,7 @@ def save_server(*, server: ModelServer) -> ModelServer:
             server.save()
             current = default_server()
             assert current is not None
-            failed = is_new and current.is_built_in and downloads.has_failed(current.gguf)
+            failed = is_new and current.is_built_in and downloads.status(current.gguf).state == "failed"
             make_default(server=server if failed else current)
     except IntegrityError:
         raise _name_taken(server.name) from None

@@ -58,10 +58,8 @@ def exchange(url: str, *, key: str, seconds: float, body: dict[str, Any] | None 
     session = vars(_kept).pop("session", None) or _Session()
     if time.monotonic() >= session.fresh_until:
         session.close()
-    deadline, outcome = (
-        time.monotonic() + seconds,
-        session.sender.submit(_send, session, url, key, seconds, body),
-    )
+    deadline = time.monotonic() + seconds
+    outcome = session.sender.submit(_send, session, url, key, seconds, body)
     # In short waits, or a Ctrl-C that the system gave to another thread would wait too.
     while not wait([outcome], min(seconds, 0.5)).done:
         if time.monotonic() > deadline:

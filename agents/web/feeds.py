@@ -11,6 +11,7 @@ from agents.web import markup
 from agents.web.address import absolute, addresses_in
 from agents.web.cpu_limit import processor_time
 from agents.web.errors import Failure, FetchError
+from workspace.text import one_line
 
 MAX_ITEMS = 2000
 MAX_SECONDS = 15
@@ -92,7 +93,7 @@ def _feed(title: str, entries: Iterable[tuple[Item, list[str]]]) -> Feed:
     for item, linked in entries:
         items.append(item)
         addresses.update(linked, addresses_in(f"{item.title} {item.summary}"), [item.url.partition("#")[0]])
-    return Feed(markup.squeeze(title), tuple(items), frozenset(addresses - {""}))
+    return Feed(one_line(title), tuple(items), frozenset(addresses - {""}))
 
 
 def _xml_item(entry: Any, base: str) -> tuple[Item, list[str]]:
@@ -132,7 +133,7 @@ def _json_item(entry: dict[str, Any], base: str) -> tuple[Item, list[str]]:
 
 def _title(title: str, summary: str, url: str) -> str:
     """Microblog posts have no title."""
-    return markup.squeeze(title) or markup.squeeze(summary[:100]) or url
+    return one_line(title) or one_line(summary[:100]) or url
 
 
 def _content(source: str, base: str, *, is_html: bool) -> tuple[str, list[str]]:
@@ -140,7 +141,7 @@ def _content(source: str, base: str, *, is_html: bool) -> tuple[str, list[str]]:
     if not is_html:
         return source.strip(), []
     if not re.search("[<&]", source):
-        return markup.squeeze(source), []
+        return one_line(source), []
     try:
         root = markup.parse(source)
     except FetchError:  # One item past the limits must not lose the others.

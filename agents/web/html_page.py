@@ -11,6 +11,7 @@ from agents.web.address import absolute, addresses_in
 from agents.web.markup import Element
 from agents.web.offers.offer import Pricing
 from agents.web.page import MAX_TEXT_SEARCHED, Kind, Link, Page
+from workspace.text import one_line
 
 WHOLE_PAGE_LENGTH = 2400
 """A page with no more text than this may fit in one result, and is returned whole."""
@@ -139,7 +140,8 @@ class HtmlPage(Page):
     @cached_property
     def _lists_links(self) -> bool:
         links, length = self._content_links, len(self.content_text)
-        if length <= WHOLE_PAGE_LENGTH and links and sum(len(link.title) for link in links) >= length / 4:
+        is_dense = sum(len(link.title) for link in links) >= length / 4
+        if length <= WHOLE_PAGE_LENGTH and links and is_dense:
             return True
         # An article that ends in a few teasers is still an article.
         prose = sum(len(line) for line in self.content_text.splitlines() if len(line) > 250)
@@ -147,8 +149,7 @@ class HtmlPage(Page):
         if self._has_headlines and not is_story:
             headlines = sum(links.values())
             return length / headlines < (700 if headlines >= 5 or length <= WHOLE_PAGE_LENGTH else 400)
-        is_dense = sum(len(link.title) for link in links) >= length / 4 and prose < length / 3
-        return len(links) >= 3 and is_dense and not is_story
+        return len(links) >= 3 and is_dense and prose < length / 3 and not is_story
 
 
 def _is_chrome(element: Element) -> bool:
@@ -176,7 +177,7 @@ def _link_title(link: Element) -> tuple[str, bool]:
     is_headline = any(box.tag in markup.HEADING_TAGS for box in islice(link.iterancestors(), 2))
     images = (child.get("alt", "") for child in islice(link.iter(), 5) if child.tag == "img")
     title = markup.short_text(link) or link.get("aria-label") or link.get("title") or next(images, "")
-    return markup.squeeze(title), is_headline
+    return one_line(title), is_headline
 
 
 def _main_text(root: Element) -> str:

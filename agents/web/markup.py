@@ -9,6 +9,7 @@ from lxml import etree
 
 from agents.web.address import absolute
 from agents.web.errors import Failure, FetchError
+from workspace.text import one_line
 
 Element = etree._Element
 
@@ -78,12 +79,12 @@ def is_hidden(element: Element) -> bool:
 
 def visible_text(root: Element, *, without: Set[Element] = frozenset()) -> str:
     """A line for each block."""
-    return "\n".join(filter(None, map(squeeze, "".join(_pieces(root, without)).split("\0"))))
+    return "\n".join(filter(None, map(one_line, "".join(_pieces(root, without)).split("\0"))))
 
 
 def has_more_text(root: Element, length: int) -> bool:
     """Stops reading as soon as it knows."""
-    lengths = (len(squeeze(piece.strip("\0"))) for piece in _pieces(root, frozenset()))
+    lengths = (len(one_line(piece.strip("\0"))) for piece in _pieces(root, frozenset()))
     return any(total > length for total in accumulate(lengths))
 
 
@@ -96,22 +97,18 @@ def linked_addresses(root: Element, base: str) -> list[str]:
 def short_text(element: Element) -> str:
     """The start of a heading's or a link's text, at a cost that does not grow with what it wraps."""
     pieces = islice(_pieces(element, frozenset()), 120)
-    return squeeze("".join(piece[:2000] for piece in pieces).replace("\0", " "))
+    return one_line("".join(piece[:2000] for piece in pieces).replace("\0", " "))
 
 
 def title_of(root: Element) -> str:
     titles = (title for title in root.iter("title") if next(title.iterancestors("svg"), None) is None)
-    return next((squeeze(title.text or "") for title in titles), "")
+    return next((one_line(title.text or "") for title in titles), "")
 
 
 def meta_tags(root: Element) -> dict[str, str]:
     """The first value of each name."""
     tags = reversed(list(islice(root.iter("meta"), 1000)))
     return {(tag.get("property") or tag.get("name", "")).lower(): tag.get("content", "") for tag in tags}
-
-
-def squeeze(text: str) -> str:
-    return " ".join(text.split())
 
 
 def _pieces(root: Element, without: Set[Element]) -> Iterator[str]:

@@ -34,6 +34,7 @@ class Page:
     def __init__(self, url: str, text: str, kind: Kind = Kind.TEXT, title: str = "") -> None:
         self.url = url
         self.title = title
+        self.items: tuple[Item, ...] = ()
         self._text = text
         self._kind = kind
 
@@ -48,10 +49,6 @@ class Page:
     @cached_property
     def links(self) -> tuple[Link, ...]:
         """What a page of links lists. Empty for every other kind."""
-        return ()
-
-    @cached_property
-    def items(self) -> tuple[Item, ...]:
         return ()
 
     @cached_property

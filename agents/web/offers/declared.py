@@ -98,8 +98,7 @@ class _Reader:
         return {term(text(node, "@type")) for node in self._nodes if not self._is_aside(node)}
 
     def _is_aside(self, node: Node) -> bool:
-        elements = [node[schema.ELEMENT]] if schema.ELEMENT in node else []
-        return any(element in self._asides for element in elements)
+        return node.get(schema.ELEMENT) in self._asides
 
     def _follow(self, node: Node, key: str) -> Iterator[Node]:
         for child in nodes(node.get(key)):

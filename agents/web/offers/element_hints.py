@@ -122,8 +122,7 @@ def _class_marks(name: str) -> Mark:
     spaced = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
     # `has-related` says what else is there, and `add-to-cart-summary` is the buy box.
     spaced = re.sub(r"add to (?:cart|basket)", "", spaced)
-    if spaced.startswith(("has ", "with ", "no ", "product cat ", "product tag ")) or not _ANY_CLASS.search(
-        spaced
-    ):
+    tells_of_others = spaced.startswith(("has ", "with ", "no ", "product cat ", "product tag "))
+    if tells_of_others or not _ANY_CLASS.search(spaced):
         return NO_MARK
     return Mark(sum(mark for mark, pattern in _BY_CLASS.items() if pattern.search(spaced)))

@@ -63,7 +63,7 @@ class _Evidence:
         self.leaders = [shown for shown in self.plausible if self.plausible[0].score - shown.score < MARGIN]
 
     def weigh_shown(self) -> Pricing:
-        choices = _keyed([self.shown_candidate(shown) for shown in self.in_page_order(self.plausible)])
+        choices = _keyed(self.shown_candidates())
         if not self.leaders or self.is_price_filter(self.leaders[0]):
             return Pricing()
         amounts = {shown.amount for shown in self.leaders}
@@ -75,7 +75,7 @@ class _Evidence:
         # Of kinds of markup that disagree, the page bears one out.
         claims = max(sources, key=lambda claims: any(self.proof(claim.price) for claim in claims))
         rivals = [other[0] for other in sources if len(other) == 1 and other is not claims]
-        seen = [self.shown_candidate(shown) for shown in self.in_page_order(self.plausible)]
+        seen = self.shown_candidates()
         choices = _keyed([self.claim_candidate(claim, sources) for claim in [*claims, *rivals]] + seen)
         stated = choices[: len(claims)]
         if claims[0].is_lowest and len(claims) == 2 and not self.proof(claims[0].price):
@@ -174,6 +174,10 @@ class _Evidence:
         label = claim.label or f"Price in the page's {claim.source}"
         return Candidate(claim.price, currency, stock, snippet, label, claim.identity or label.casefold())
 
+    def shown_candidates(self) -> list[Candidate]:
+        in_page_order = sorted(self.plausible[: 2 * MAX_CANDIDATES], key=lambda shown: shown.run.position)
+        return [self.shown_candidate(shown) for shown in in_page_order]
+
     def shown_candidate(self, shown: Shown) -> Candidate:
         label = shown.before.strip(" :-(") or shown.after.strip(" :-)")
         key = f"shown {label.casefold() or shown.run.element.get('class', '')[:60]}".strip()
@@ -189,10 +193,6 @@ class _Evidence:
         if said[0] is Stock.OUT and Stock.IN in said:
             return None  # Perhaps one size is sold out.
         return Stock.PREORDER if Stock.PREORDER in said[:3] else said[0]
-
-    @staticmethod
-    def in_page_order(prices: list[Shown]) -> list[Shown]:
-        return sorted(prices[: 2 * MAX_CANDIDATES], key=lambda shown: shown.run.position)
 
 
 def _has_variant_picker(root: Element) -> bool:

@@ -12,6 +12,7 @@ from lxml import etree
 
 from agents.web import markup
 from agents.web.markup import Element
+from workspace.text import one_line
 
 MAX_NODES = 2000
 MAX_SCRIPT_LENGTH = 2_000_000
@@ -84,7 +85,7 @@ def text(node: Node, *keys: str) -> str:
             if isinstance(value, dict):
                 value = value.get("@value") or value.get("name") or value.get("@id")
             if isinstance(value, str) and value.strip():
-                return markup.squeeze(value[:2000])
+                return one_line(value[:2000])
     return ""
 
 

@@ -11,9 +11,7 @@ from agents.web.offers.stock import StockWords
 from agents.web.offers.text_runs import Run
 from agents.web.offers.visible_amounts import Shown
 
-_EDITORIAL = (
-    "article", "posting", "recipe", "qapage", "collectionpage", "searchresultspage"
-)  # fmt: skip
+_EDITORIAL = ("article", "posting", "recipe", "qapage", "collectionpage", "searchresultspage")
 
 
 def own_prices(

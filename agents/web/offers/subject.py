@@ -15,7 +15,7 @@ _MAX_HEADINGS = 200
 class Subject:
     url: str
     heading: Element | None
-    names: tuple[frozenset[str], ...]
+    names: list[frozenset[str]]
     """The words of the heading and of the titles."""
 
     def likeness(self, name: str, url: str) -> float:
@@ -24,7 +24,7 @@ class Subject:
         It is -1 for what is plainly another product: another name at another address.
         """
         own = _words(name)
-        by_name = max((_overlap(own, names) for names in self.names), default=0)
+        by_name = _overlap(own, self.names)
         address = absolute(self.url, url) if url else None
         if address and _without_query(address) != _without_query(self.url):
             return -1 if own and not by_name else by_name
@@ -37,9 +37,8 @@ def subject_of(root: Element, url: str) -> Subject:
         words for title in (markup.title_of(root), meta.get("og:title", "")) if (words := _words(title))
     ]
     heading = _heading(root, titles)
-    return Subject(
-        url, heading, (*titles, *([] if heading is None else [_words(markup.short_text(heading))]))
-    )
+    names = titles if heading is None else [*titles, _words(markup.short_text(heading))]
+    return Subject(url, heading, names)
 
 
 def _heading(root: Element, titles: list[frozenset[str]]) -> Element | None:
@@ -47,7 +46,7 @@ def _heading(root: Element, titles: list[frozenset[str]]) -> Element | None:
 
     def fit(heading: Element) -> float:
         own = _words(markup.short_text(heading))
-        overlap = max((_overlap(own, title) for title in titles), default=0)
+        overlap = _overlap(own, titles)
         if heading.tag != "h1":
             return overlap - 0.45
         is_logo = any(link.get("href") == "/" for link in islice(heading.iter("a"), 1))
@@ -60,7 +59,7 @@ def _heading(root: Element, titles: list[frozenset[str]]) -> Element | None:
         # Older shops write the name in a `div`, a `td` or a `b`.
         plain = (box for box in root.iter("div", "span", "td", "p", "b", "strong", "font") if not len(box))
         named = (box for box in islice(plain, 3000) if 8 <= len((box.text or "").strip()) <= 200)
-        fits = ((max((_overlap(_words(box.text or ""), t) for t in titles), default=0), box) for box in named)
+        fits = ((_overlap(_words(box.text or ""), titles), box) for box in named)
         overlap, box = max(fits, key=lambda pair: pair[0], default=(0, None))
         return box if overlap >= 0.6 else best
     return best
@@ -71,8 +70,8 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text[:500].casefold()))
 
 
-def _overlap(first: frozenset[str], second: frozenset[str]) -> float:
-    return 2 * len(first & second) / (len(first) + len(second) or 1)
+def _overlap(own: frozenset[str], names: list[frozenset[str]]) -> float:
+    return max((2 * len(own & name) / (len(own) + len(name) or 1) for name in names), default=0)
 
 
 def _without_query(url: str) -> str:

@@ -46,21 +46,19 @@ def _join_cents(runs: list[Run]) -> list[Run]:
     """`68<sup>50</sup>`, `<b>68</b><i>,</i><i>50 €</i>` and `68<sup>€50</sup>` become one run."""
     joined: list[Run] = []
     for run in runs:
-        last = joined[-1] if joined else None
-        if (
-            last is None
-            or len(last.text) > 80
-            or not _CENTS_START.match(run.text)
-            or not _belong_together(last, run)
-        ):
-            joined.append(run)
-        elif _is_sign_before_cents(last, run) or _continues_number(last, run):
-            last.text += run.text
-        elif (whole := _WHOLE.fullmatch(last.text)) and (text := _with_cents(whole, run, last)):
-            last.text = text
+        if joined and (text := _as_one_number(joined[-1], run)):
+            joined[-1].text = text
         else:
             joined.append(run)
     return joined
+
+
+def _as_one_number(last: Run, run: Run) -> str | None:
+    if len(last.text) > 80 or not _CENTS_START.match(run.text) or not _belong_together(last, run):
+        return None
+    if _is_sign_before_cents(last, run) or _continues_number(last, run):
+        return last.text + run.text
+    return _with_cents(last, run)
 
 
 def _is_sign_before_cents(last: Run, run: Run) -> bool:
@@ -81,9 +79,9 @@ def _continues_number(last: Run, run: Run) -> bool:
     return bool(_THOUSANDS.fullmatch(run.text) and _LEADING_GROUPS.fullmatch(last.text))
 
 
-def _with_cents(whole: re.Match[str], run: Run, last: Run) -> str | None:
-    cents = _CENTS.fullmatch(run.text)
-    if not cents:
+def _with_cents(last: Run, run: Run) -> str | None:
+    whole, cents = _WHOLE.fullmatch(last.text), _CENTS.fullmatch(run.text)
+    if not whole or not cents:
         return None
     lead, number, point, sign = whole.groups(default="")
     # With no telling class, `$68` and `50` are one price if their box holds nothing else.
