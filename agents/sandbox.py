@@ -45,7 +45,7 @@ class Sandbox:
         self.listener: Callable[[Any], None] = lambda news: None
 
     def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Run a module's function in the child. Its refusal is raised here."""
+        """Runs a module's function in the child and returns its result. Its refusal is raised here."""
         assert self.child.stdin and self.child.stdout
         with suppress(BrokenPipeError):
             _send(self.child.stdin, pickle.dumps(partial(function, *args, **kwargs)))
@@ -60,7 +60,7 @@ class Sandbox:
 
 @contextmanager
 def start(*, engine: bool = False, within: Path | None = None, database_url: str = "") -> Iterator[Sandbox]:
-    """With `engine`, it shares this data folder's built-in engine and downloaded models.
+    """Yields a new sandbox. With `engine`, it shares this data folder's engine and downloaded models.
 
     `database_url` names a PostgreSQL database made for the purpose, which can't be `reset`.
     """
@@ -86,7 +86,7 @@ def start(*, engine: bool = False, within: Path | None = None, database_url: str
 
 
 def reset(now: datetime | None) -> None:
-    """In the child: an empty workspace, whose ids count from 1, with the clock stopped at `now`."""
+    """Empties the child's workspace, so that ids count from 1, and stops its clock at `now`."""
     assert _answers and database.is_file(), "only a sandbox's database may be emptied"
     connection.ensure_connection()
     _empty_database().backup(connection.connection)
@@ -94,7 +94,7 @@ def reset(now: datetime | None) -> None:
 
 
 def tell(news: object) -> None:
-    """In the child: pass something to the parent's listener before the call returns."""
+    """Passes something from the child to the parent's listener before the call returns."""
     assert _answers
     _send(_answers, ("news", news))
 
@@ -108,7 +108,7 @@ def _empty_database() -> sqlite3.Connection:
 
 
 def serve() -> None:
-    """The child's life."""
+    """Sets the child up, then answers the parent's calls for as long as it lives."""
     global _answers
     # Whatever a library prints goes to the terminal, and not into an answer.
     _answers = os.fdopen(os.dup(1), "wb")
@@ -127,7 +127,7 @@ def serve() -> None:
 
 
 def _listen(calls: SimpleQueue[bytes], folder: str) -> None:
-    """The system closes the parent's end of the pipe however the parent ends."""
+    """Queues the parent's calls, then cleans up and exits. The pipe closes however the parent ends."""
     for call in _received(os.fdopen(os.dup(0), "rb")):
         calls.put(call)
     shutil.rmtree(folder, ignore_errors=True)

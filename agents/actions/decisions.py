@@ -1,4 +1,4 @@
-"""The owner's decisions on held steps. With `untrusted`, text that comes with one is from outside."""
+"""The owner's decisions on held steps. With `untrusted`, any text that comes with one is untrusted."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -22,7 +22,7 @@ from workspace.errors import Refused
 
 @transaction.atomic
 def approve(*, approval: Approval, args: Args | None = None, untrusted: bool = False) -> Run:
-    """Let the call through once. Edited `args` make it the owner's call. Returns the run that goes on."""
+    """Lets the call through once, and returns the run that goes on. Edited `args` make it the owner's."""
     if approval.is_question:
         raise Refused(f"Number {approval.pk} is a question: answer it, or deny it.")
     step = _settle(approval, Approval.Status.APPROVED, "", untrusted and args not in (None, approval.args))
@@ -38,7 +38,7 @@ def approve(*, approval: Approval, args: Args | None = None, untrusted: bool = F
 
 @transaction.atomic
 def always_allow(*, approval: Approval, until: datetime | None = None) -> Run:
-    """Approve, and write the rule that ends this question for good, or until a time."""
+    """Approves the call and those like it, and writes the rule that allows it for good or until a time."""
     run = approve(approval=approval)
     rules.always_allow(approval=approval, action=action_named(approval.tool), until=until)
     same = {"member": approval.member, "tool": approval.tool, "target": approval.target}
@@ -82,7 +82,7 @@ def _resume(step: Step) -> Run:
 
 @transaction.atomic
 def decide_several(*, ids: Iterable[int], approved: bool) -> int:
-    """How many were decided. Those that already were are passed over, and a question is never approved."""
+    """Approves or denies those still pending, except questions, and returns how many there were."""
     chosen = list(pending().filter(pk__in=ids).exclude(tool="ask"))
     for approval in chosen:
         if approved:

@@ -34,7 +34,7 @@ MAX_KEPT_STEPS = 100
 def dry_run(
     *, agent: Agent, message: str | None = None, on_step: Callable[[Report], None] = lambda step: None
 ) -> Report:
-    """A run's report, with the `changes` that it would make and the calls that would be `held`."""
+    """Runs the agent on a copy, and returns the run's report with its `changes` and its `held` calls."""
     with sandbox.start(engine=True, within=settings.THOLOS_HOME) as box:
         try:
             snapshots.snapshot(box.folder / "tholos.db")
@@ -45,7 +45,7 @@ def dry_run(
 
 
 def _play(agent_id: int, message: str | None) -> Report:
-    """In the sandbox, where nothing else is under way and nothing is paused."""
+    """Plays the run inside the sandbox, with nothing else under way or paused, and returns its report."""
     Run.objects.filter(status=Run.Status.RUNNING).update(status=Run.Status.QUEUED, **lifecycle.UNCLAIMED)
     preferences.change(paused=False)
     Agent.objects.update(paused=False)
@@ -70,7 +70,7 @@ def _change(one: Description) -> Report:
 
 @transaction.atomic
 def start(*, agent: Agent, message: str | None = None) -> DryRun:
-    """Begin one in the background. It takes the place of the last, so at most one copy is being worked on."""
+    """Starts a dry run in the background, in place of the last, so at most one copy is being worked on."""
     discard()
     record = DryRun.objects.create(agent=agent, message=message or "", holder=processes.this_process())
     worker = threading.Thread(target=_keep_record, args=(record,), name="dry run", daemon=True)
@@ -79,7 +79,7 @@ def start(*, agent: Agent, message: str | None = None) -> DryRun:
 
 
 def discard() -> None:
-    """One that is still running ends after its present step."""
+    """Deletes the dry run's record. If it is still running, it ends after its present step."""
     DryRun.objects.all().delete()
 
 
@@ -111,5 +111,5 @@ def _keep_record(record: DryRun) -> None:
 
 
 def _brief_result(step: Report) -> object:
-    """A routine's results aren't cut, and may hold a whole table."""
+    """Returns the step's result, or None if it is long: a routine's aren't cut, and may hold a table."""
     return step["result"] if len(str(step["result"])) <= MAX_SHOWN_JSON else None

@@ -10,7 +10,7 @@ from workspace.errors import Refused
 
 
 def dismiss(*, run: Run) -> None:
-    """Put away this failure, and the agent's earlier ones for the same reason."""
+    """Takes this failure out of the inbox, with the agent's earlier ones for the same reason."""
     same = still_failed().filter(agent=run.agent, task=run.task, error=run.error, pk__lte=run.pk)
     dismissals = (Dismissal(run_id=pk) for pk in same.values_list("pk", flat=True))
     Dismissal.objects.bulk_create(dismissals, ignore_conflicts=True)
@@ -18,7 +18,7 @@ def dismiss(*, run: Run) -> None:
 
 @transaction.atomic
 def retry(*, run: Run) -> Run:
-    """Start afresh on the same trigger, which is as trusted as it was."""
+    """Queues a fresh run on the same trigger, which is as trusted as it was."""
     if not can_retry(run):
         raise Refused("Only a run that failed or was stopped can be retried, and only by its own agent.")
     dismiss(run=run)

@@ -1,4 +1,4 @@
-"""Adding, changing and deleting agents."""
+"""Finding, saving, pausing and deleting agents."""
 
 from collections.abc import Iterable
 
@@ -27,7 +27,7 @@ def find_agent(name: str) -> Agent:
 
 
 def checked_tools(tools: Iterable[str]) -> list[str]:
-    """Sorted, and always with `finish`: without it no run could end."""
+    """Returns the tools' names, sorted and always with `finish`: without it no run could end."""
     chosen = {name_key(tool).replace(" ", "_") for tool in tools} | {"finish"}
     if unknown := chosen - set(model_tools()):
         raise Refused(
@@ -56,7 +56,7 @@ def save_agent(*, agent: Agent, name: str) -> Agent:
 
 
 def set_paused(*, agent: Agent | None, paused: bool) -> None:
-    """Pause or resume one agent or, with None, everything. A running run rests after its present step."""
+    """Pauses or resumes one agent or, with None, everything. A running run rests after its present step."""
     if agent:
         Agent.objects.filter(pk=agent.pk).update(paused=paused)
     else:
@@ -66,7 +66,7 @@ def set_paused(*, agent: Agent | None, paused: bool) -> None:
 
 @transaction.atomic
 def delete_agent(*, agent: Agent) -> None:
-    """Its runs and what it wrote stay, under its name."""
+    """Stops the agent's runs and deletes it softly. Its runs and what it wrote stay, under its name."""
     for run in agent.runs.filter(status__in=OPEN):
         lifecycle.end_run(run=run, status=Run.Status.STOPPED)
     lifecycle.drop_steps(Step.objects.filter(run__agent=agent))

@@ -25,7 +25,7 @@ PAUSE_SECONDS = 0.1
 
 
 def prune(*, before: datetime, pause: float = PAUSE_SECONDS) -> int:
-    """Prune the runs that ended before then, in short transactions, and say how many there were."""
+    """Prunes the runs that ended before then, in short transactions, and returns how many there were."""
     count = 0
     for agent in Agent.objects.all():
         prunable = _prunable(agent, before)

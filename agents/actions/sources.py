@@ -59,7 +59,7 @@ def readers_of(subject: Table | Note) -> list[Agent]:
 
 
 def sites_to_allow(subject: Table | Note) -> list[Site]:
-    """Those that the owner added there, and no rule covers yet."""
+    """Returns the sites that the owner added to the table or note, and that no rule covers yet."""
     if not (agents := readers_of(subject)):
         return []
     if isinstance(subject, Note):
@@ -94,7 +94,7 @@ def uncovered(hosts: Iterable[str], agents: list[Agent]) -> list[Site]:
 
 @transaction.atomic
 def allow_sites(*, sites: Iterable[Site]) -> None:
-    """Write a rule for each, and let through the fetches that were waiting for no other reason."""
+    """Writes a rule for each site, and lets through the fetches that were waiting for no other reason."""
     for site in sites:
         for agent in site.agents:
             add_rule(member=agent.member, action=WEB_FETCH, match=site.host, decision=Decision.ALLOW)
@@ -105,7 +105,7 @@ def allow_sites(*, sites: Iterable[Site]) -> None:
 
 
 def add_sources(*, note: Note, feeds: Mapping[str, str]) -> list[str]:
-    """Append those that it doesn't list yet, and return them. `feeds` has a title, or none, by address."""
+    """Appends the feeds that the note lacks, and returns their addresses. `feeds` has titles by address."""
     listed, new = set(map(canonical, sources_in(note.body))), {}
     for url, title in feeds.items():
         if canonical(url) not in listed:
@@ -120,7 +120,7 @@ def add_sources(*, note: Note, feeds: Mapping[str, str]) -> list[str]:
 
 @transaction.atomic
 def add_addresses(*, agent: Agent, text: str, target: str = "", allow: bool) -> None:
-    """Put what the owner pasted in the list that the agent's routine goes through."""
+    """Puts what the owner pasted in the list that the agent's routine goes through."""
     urls = [url for line in text.splitlines() for url in addresses_on(line)]
     if not urls:
         raise Refused(f"“{shorten(text, 60)}” is not a web address. Paste one like https://example.com/page.")
@@ -139,7 +139,7 @@ def add_addresses(*, agent: Agent, text: str, target: str = "", allow: bool) -> 
 
 
 def _add_products(table: Table, kept: SourceList, urls: list[str], target: str) -> None:
-    """One that is there already only gets the new target."""
+    """Adds a row for each address. One that is there already only gets the new target."""
     values: dict[str, Value] = {}
     if target and kept.target_column:
         if not (amount := amount_in(target)):

@@ -11,7 +11,7 @@ from workspace.models import Member, Task
 
 
 def restart_task(*, task: Task) -> Run:
-    """Start the task as the handoff that it was, so that an agent's words don't pass for the owner's."""
+    """Starts the task as the handoff that it was, so that an agent's words don't pass for the owner's."""
     first = task.runs.order_by("pk").first()
     made = history_of(task).filter(version=1).values("changeset")
     parent = first.parent if first else Run.objects.filter(changeset__in=made).first()
@@ -30,7 +30,7 @@ def change_task(
     result: str | None = None,
     by: Writer | None = None,
 ) -> Task:
-    """Complete, cancel, reopen or reassign it as the owner. Its run stops, and a new one starts if due."""
+    """Completes, cancels, reopens or reassigns the task. Its run stops, and a new one starts if due."""
     before = (task.status, task.assignee_id)
     by = by or by_owner(f"Changed task {task.pk}")
     update_task(task=task, version=version, by=by, status=status, assignee=assignee, result=result)

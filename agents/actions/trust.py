@@ -39,7 +39,7 @@ def can_trust(run: Run) -> bool:
 
 
 def trust_run(*, run: Run) -> Trusted:
-    """Vouch for what the run wrote. It may be thousands of rows, so others get to write in between."""
+    """Trusts the run and what it wrote. That may be thousands of rows, so others get to write in between."""
     if not can_trust(run):
         raise Refused("A run can be trusted once it has ended and its held calls are decided.")
     trusted = Trusted()
@@ -83,13 +83,13 @@ def _is_untrusted(subject: Versioned) -> bool:
 
 
 def _only_from(own: list[Change], subject: Versioned) -> bool:
-    """Whether it was trusted before these changes, and nobody else has written to it from then on."""
+    """Says whether the subject was trusted before these changes, and nobody else has written to it since."""
     return not own[0].untrusted_before and subject.version - own[0].version + 1 == len(own)
 
 
 @transaction.atomic
 def _trust_triggers(runs: QuerySet[Run]) -> None:
-    """For those that have read nothing yet."""
+    """Trusts the triggers of those runs that haven't started, and so have read nothing else."""
     fresh = list(runs.select_for_update().filter(status=Run.Status.QUEUED, started_at=None))
     Changeset.objects.filter(run__in=fresh).update(untrusted=False)
     Run.objects.filter(pk__in=[run.pk for run in fresh]).update(untrusted_trigger=False)

@@ -40,7 +40,7 @@ class ApiKeyAdmin(admin.ModelAdmin[ApiKey]):
         return f"The variable {key.env_var}" if key.env_var else "Saved in Tholos"
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """A filter in the address, such as `?secret__startswith=`, would spell a key out."""
+        """Refuses every filter in the address: one like `?secret__startswith=` would spell a key out."""
         return False
 
 

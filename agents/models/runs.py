@@ -105,7 +105,7 @@ class Run(models.Model):
 
     @property
     def untrusted(self) -> bool:
-        """Whether it has read untrusted text."""
+        """Says whether the run has read untrusted text."""
         return self.changeset.untrusted
 
     @property

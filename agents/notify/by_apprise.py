@@ -45,7 +45,7 @@ def _service(address: str) -> "NotifyBase":
 
 
 def _failure(name: str, log: str) -> Undelivered:
-    """Apprise's own words quote topics and tokens, so only the kind of failure is taken from them."""
+    """Returns an error for the kind of failure in Apprise's log, whose own words quote topics and tokens."""
     if found := re.search(r"error=([1-5]\d\d)\b", log):
         status = int(found[1])
         advice = " Check the password or token in its address." if status in (401, 403) else ""

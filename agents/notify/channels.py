@@ -21,7 +21,7 @@ _TOKEN = re.compile(r"(?<!\d)\d{1,20}:[\w-]{1,200}", re.ASCII)
 
 
 def add_channel(*, address: str, name: str = "") -> Channel:
-    """An Apprise address, which gets every event from now on."""
+    """Adds a channel for an Apprise address, which gets every event from now on."""
     address, service = _checked_address(address)
     if Channel.objects.filter(secret=address).exists():
         raise Refused("That address is already a channel.")
@@ -37,7 +37,7 @@ def add_channel(*, address: str, name: str = "") -> Channel:
 
 
 def add_bot(*, token: str) -> Bot:
-    """It sends nothing and obeys nobody until it is paired."""
+    """Adds the Telegram bot, which sends nothing and obeys nobody until it is paired."""
     token, username = _checked_token(token)
     try:
         with transaction.atomic():
@@ -60,7 +60,10 @@ def change_channel(
     quiet_until: time | None = None,
     secret: str = "",
 ) -> None:
-    """An empty `secret` keeps the saved one. What waits in the outbox goes to the new one."""
+    """Saves a channel's events, quiet hours and secret.
+
+    An empty `secret` keeps the saved one. What waits in the outbox goes to the new one.
+    """
     if (quiet_from is None) != (quiet_until is None) or (quiet_from and quiet_from == quiet_until):
         raise Refused("Quiet hours need a start and a different end. Leave both empty for none.")
     fields = {"events": list(chosen), "quiet_from": quiet_from, "quiet_until": quiet_until}
@@ -78,7 +81,7 @@ def change_channel(
 
 
 def remove_channel(*, channel: Channel) -> None:
-    """With its secret, its pairing and whatever it hasn't sent."""
+    """Deletes the channel with its secret, its pairing and whatever it hasn't sent."""
     channel.delete()
 
 

@@ -33,12 +33,12 @@ _news = threading.Event()
 
 
 def wake() -> None:
-    """Have it look now. On SQLite, while there is no channel, it doesn't look until this is called."""
+    """Makes the courier look on commit. On SQLite, while there is no channel, nothing else makes it look."""
     transaction.on_commit(_news.set)
 
 
 def _data_version() -> int | None:
-    """A number that changes when another connection commits. None on a database that has no such thing."""
+    """Returns a number that changes when another connection commits, or None if the database has none."""
     if not database.is_file():
         return None
     with connection.cursor() as cursor:
@@ -68,7 +68,7 @@ class Courier:
         threading.Thread(target=self._watch, name="Courier", daemon=True).start()
 
     def end(self, *, seconds: float) -> None:
-        """Give a message that is on its way time to be noted as sent, or the next start would repeat it."""
+        """Stops, giving a message on its way time to be noted as sent, or the next start would repeat it."""
         self._stopping.set()
         _news.set()
         deadline = time.monotonic() + seconds
@@ -93,7 +93,7 @@ class Courier:
         connection.close()
 
     def _look(self) -> bool:
-        """False if there is no channel."""
+        """Collects what is new, starts the senders that have work, and says whether there is a channel."""
         version = _data_version()
         overdue = time.monotonic() - self._collected_at > IDLE_LOOK_SECONDS
         if version is None or version != self._seen or overdue:

@@ -6,7 +6,7 @@ REJECTING_STATUSES = (400, 413, 422)
 
 
 class Undelivered(Refused):
-    """`retry_after` is the wait in seconds that the far side asked for."""
+    """A message that didn't leave. `retry_after` is the wait in seconds that the far side asked for."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
@@ -14,4 +14,4 @@ class Undelivered(Refused):
 
 
 class Rejected(Undelivered):
-    """The fault may lie with this one message, so the others needn't wait for it."""
+    """A refusal whose fault may lie with this one message, so the others needn't wait for it."""

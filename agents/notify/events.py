@@ -56,7 +56,7 @@ def _notice(channel: Channel, key: str, text: texts.Text, **fields: object) -> N
 
 
 def _approvals(channel: Channel) -> Iterator[Notice]:
-    """Whatever its age: one that still waits isn't history."""
+    """Yields a notice for each wanted approval that has none yet, however old: it still waits."""
     waiting = inbox.pending().exclude(notices__channel=channel)
     if Event.QUESTION not in channel.events:
         waiting = waiting.exclude(tool="ask")

@@ -32,7 +32,7 @@ def is_quiet(channel: Channel, now: datetime) -> bool:
 
 
 def unsent(channel: Channel) -> QuerySet[Notice]:
-    """Those that haven't left, and those whose message doesn't yet show that it was decided."""
+    """Returns the notices that haven't left, and those whose message doesn't yet show the decision."""
     live = channel.notices.filter(status__in=(Notice.Status.WAITING, Notice.Status.OPEN))
     return live.exclude(status=Notice.Status.OPEN, approval__status=Approval.Status.PENDING)
 
@@ -48,7 +48,7 @@ def next_notice(channel: Channel) -> Notice | None:
 
 
 def send_next(channel_id: int) -> bool:
-    """False if there is nothing to do for now."""
+    """Tries the channel's next notice, and says whether one was due."""
     channel = Channel.objects.filter(pk=channel_id).first()
     if channel is None or (notice := next_notice(channel)) is None:
         return False
@@ -76,7 +76,7 @@ def send_next(channel_id: int) -> bool:
 
 
 def send_test(*, channel: Channel) -> None:
-    """At once, past the outbox and the quiet hours. Raises Undelivered."""
+    """Sends a test at once, past the outbox and the quiet hours. Raises Undelivered if it can't."""
     title, body = "A test from Tholos", "Notices will arrive here."
     try:
         if channel.is_telegram:

@@ -44,7 +44,7 @@ def of_task(task: Task) -> Text:
 
 
 def of_brief(run: Run, title: str, markdown: str) -> Text:
-    """A digest's only Markdown is its links and its escapes."""
+    """Returns a brief as plain text. A digest's only Markdown is its links and its escapes."""
     linked = _LINK.sub(lambda found: f"{found[1]} ({found[2]})", markdown)
     return Text(_title(f"{title}, from {run.agent}"), _ESCAPE.sub(r"\1", linked).strip())
 

@@ -1,0 +1,1 @@
+"""What pages, commands and notices show about the agents' work. Nothing here changes that work."""

@@ -1,4 +1,4 @@
-"""Following a task to the one that it came from, and to those that came of it."""
+"""A task's stage on the board, and the chain of tasks that it came from and that came of it."""
 
 from collections import defaultdict
 from typing import Any
@@ -26,7 +26,7 @@ _CHAIN = """
 
 
 def chain_of(task: Task) -> list[tuple[int, Task]]:
-    """Each task of the chain with its depth, every one followed by its handoffs. Empty if there are none."""
+    """Returns each task of the chain with its depth, followed by its handoffs. A lone task has no chain."""
     tasks = Task.objects.filter(pk__in=RawSQL(_CHAIN, [task.pk, MAX_CHAIN]))
     handoffs = defaultdict(list)
     for one in with_stage(tasks.select_related("assignee", "creator")).order_by("-pk"):
@@ -42,7 +42,7 @@ def chain_of(task: Task) -> list[tuple[int, Task]]:
 
 
 def with_stage(tasks: QuerySet[Task]) -> QuerySet[Any]:
-    """Give each task a `stage`: its status or, while its run is under way, `working` or `waiting`."""
+    """Gives each task a `stage`: its status or, while its run is under way, `working` or `waiting`."""
     own = Run.objects.filter(task=OuterRef("pk"))
     under_way = (
         When(Exists(own.filter(status=status)), status=Task.Status.TODO, then=Value(stage))

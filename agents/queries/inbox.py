@@ -1,4 +1,4 @@
-"""What waits for the owner besides approvals, and dealing with it."""
+"""What waits for the owner: approvals and what their calls would do, questions, tasks and failed runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ def my_tasks() -> QuerySet[Task]:
 
 
 def still_failed() -> QuerySet[Run]:
-    """Failed runs that nothing has made good: not the owner, a later scheduled run or the task's end."""
+    """Returns the failed runs not yet made good by the owner, a later run or the task's end."""
     later = Run.objects.filter(pk__gt=OuterRef("pk"))
     recovered = later.filter(agent=OuterRef("agent"), trigger=Run.Trigger.SCHEDULE, status=Run.Status.DONE)
     newest = timeline.with_status(Run.objects.order_by("-pk"), Run.Status.FAILED)[:MAX_FAILED]
@@ -67,7 +67,7 @@ def can_retry(run: Run) -> bool:
 
 
 def pending() -> QuerySet[Approval]:
-    """Oldest first, questions included."""
+    """Returns the approvals and questions that wait for the owner, oldest first."""
     return Approval.objects.filter(status=Approval.Status.PENDING).select_related("member", "step__run")
 
 

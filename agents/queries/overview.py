@@ -34,7 +34,7 @@ class Week:
 
     @property
     def percent(self) -> int:
-        """Rounded down, so that 100 means no failure."""
+        """Returns the percentage that were done, rounded down so that 100 means no failure."""
         return 100 * self.done // self.ended
 
 
@@ -56,7 +56,7 @@ class News:
 
 
 def first_steps() -> Start | None:
-    """None once there is a result, or the owner has plainly got going without one."""
+    """Returns how far a newcomer has come, or None once there is a result or they have plainly got going."""
     finished = timeline.with_status(Run.objects.order_by("-pk"), Run.Status.DONE)
     results = list(finished.annotate(is_news=_NEWS).values_list("is_news", flat=True)[:SETTLED_IN])
     if any(results) or len(results) == SETTLED_IN:
@@ -70,7 +70,7 @@ def first_steps() -> Start | None:
 
 
 def news(since: datetime) -> News:
-    """The runs that have changed something, or replied to the owner, since then."""
+    """Returns the runs that have changed something, or replied to the owner, since then."""
     # Naming the agents lets their index find the runs.
     ended = timeline.listed().filter(agent__in=Agent.objects.values("pk"), ended_at__gt=since)
     counts = ended.aggregate(news=Count("pk", _NEWS), others=Count("pk", ~_NEWS & Q(status=Run.Status.DONE)))
@@ -79,7 +79,7 @@ def news(since: datetime) -> News:
 
 
 def under_way() -> QuerySet[Run]:
-    """Open runs, but for those that wait for the owner and follow-ups whose time hasn't come."""
+    """Returns the open runs, less those that wait for the owner and those whose time hasn't come."""
     return (
         timeline.listed()
         .filter(status__in=OPEN)
@@ -92,7 +92,7 @@ def _later() -> Q:
 
 
 def coming_up() -> list[tuple[datetime, Agent, str]]:
-    """The next schedules and follow-ups: when, who and what."""
+    """Returns the next schedules and follow-ups: when, who and what."""
     active = Schedule.objects.filter(enabled=True, agent__paused=False).select_related("agent__member")
     follow_ups = timeline.listed().filter(_later(), agent__paused=False).order_by("due_at")
     coming = [(s.next_at, s.agent, s.prompt) for s in active.order_by("next_at")[:SHOWN]]
@@ -109,7 +109,7 @@ def next_times(agent: Agent, count: int) -> list[tuple[Schedule, list[datetime]]
 
 
 def weeks(agents: Sequence[Agent]) -> dict[int, Week]:
-    """The last seven days of each agent, by its id."""
+    """Returns the figures of each agent's last seven days, by its id."""
     runs = Run.objects.filter(agent__in=agents, created_at__gte=clock.now() - WEEK).values_list("agent")
     totals = runs.annotate(
         done=Count("pk", Q(status=Run.Status.DONE)),

@@ -1,4 +1,4 @@
-"""Runs and approvals as JSON."""
+"""Runs, steps and approvals as JSON."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ Report = dict[str, Any]
 
 
 def run_report(run: Run) -> Report:
-    """`error` says why the run failed or, while it waits for its model, why that doesn't answer."""
+    """Returns the run and its steps. `error` says why it failed, or why its model isn't answering."""
     return {
         "id": run.pk,
         "status": run.status,

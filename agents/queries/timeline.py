@@ -47,19 +47,19 @@ class Entry:
 
     @property
     def quiet(self) -> bool:
-        """It came round by itself, met no trouble and changed nothing."""
+        """Says whether the run came round by its schedule, met no trouble and changed nothing."""
         routine = self.run.trigger == Run.Trigger.SCHEDULE and self.run.status == Run.Status.DONE
         return routine and not (self.run.changed or self.held or self.troubled)
 
 
 def listed() -> QuerySet[Run]:
-    """Newest first, with what an entry shows."""
+    """Returns all runs, newest first, with what an entry shows."""
     runs = Run.objects.select_related("agent__member", "task", "changeset")
     return runs.defer("system_message", "first_message").order_by("-pk")
 
 
 def latest() -> QuerySet[Run]:
-    """The newest window of runs."""
+    """Returns the newest window of runs."""
     return listed().filter(pk__gt=_newest() - WINDOW)
 
 
@@ -68,7 +68,7 @@ def _newest() -> int:
 
 
 def find(filters: Filters, before: int | None) -> tuple[list[Run], int | None]:
-    """A page of the runs below the id `before`, and the `before` of the next page if there is one."""
+    """Returns a page of the runs below the id `before`, and the next page's `before` if there is one."""
     end = _newest() + 1
     end = min(before or end, end)
     start = _window_start(filters, end)
@@ -86,7 +86,7 @@ def _window_start(filters: Filters, end: int) -> int:
 
 
 def with_status(runs: QuerySet[Run], status: str) -> QuerySet[Run]:
-    """A run that has ended is never due. Saying so lets the index of statuses give them in order."""
+    """Filters the runs by status. Saying that an ended one is never due lets the index give them in order."""
     return runs.filter(status=status) if status in OPEN else runs.filter(status=status, due_at=None)
 
 
@@ -105,7 +105,8 @@ def _matching(runs: QuerySet[Run], filters: Filters) -> QuerySet[Run]:
 
 
 def _holds(word: str, *fields: str) -> Q:
-    """LIKE is quick, but ignores letter case only in ASCII. So does PostgreSQL's regular expression."""
+    """Returns the condition that one of the fields holds the word, in any letter case."""
+    # LIKE is quick, but ignores letter case only in ASCII. So does PostgreSQL's regular expression.
     cases = ("|".join(map(re.escape, {letter, letter.lower(), letter.upper()})) for letter in word)
     lookup, value = ("icontains", word) if word.isascii() else ("regex", f"(?:{')(?:'.join(cases)})")
     return reduce(or_, (Q(**{f"{name}__{lookup}": value}) for name in fields))
@@ -150,7 +151,7 @@ def entries(runs: Sequence[Run]) -> list[Entry]:
 
 
 def by_day(found: Sequence[Entry], *, fold: bool) -> list[list[list[Entry]]]:
-    """Days of groups. A group is one entry or, with `fold`, quiet ones that came in a row."""
+    """Returns each day's groups. A group is one entry or, with `fold`, quiet ones that came in a row."""
     days = groupby(found, lambda entry: timezone.localdate(entry.run.created_at))
     return [
         [list(group) for _, group in groupby(day, lambda e: None if fold and e.quiet else e.run.pk)]
@@ -159,5 +160,5 @@ def by_day(found: Sequence[Entry], *, fold: bool) -> list[list[list[Entry]]]:
 
 
 def undos_in_force() -> QuerySet[Changeset]:
-    """Those that haven't been undone in turn."""
+    """Returns the changesets of the undos that haven't been undone in turn."""
     return Changeset.objects.filter(undoes__isnull=False, undos=None)

@@ -1,4 +1,4 @@
-"""Calls and runs in the owner's words. Pure."""
+"""Runs, rules and calls in the owner's words, and text with its hidden characters spelled out."""
 
 import json
 import re
@@ -18,14 +18,14 @@ _BLANK = re.compile(
 
 
 def run_title(run: Run) -> str:
-    """What started it."""
+    """Returns what started the run, in a line."""
     if run.task:
         return run.task.title
     return run.text.strip().partition("\n")[0] or "Carry out your decision"
 
 
 def pieces(text: str) -> Iterator[tuple[str, bool]]:
-    """The text in pieces. One marked True is the JSON escape of a character that hides or reorders text."""
+    """Yields the text in pieces, with True for the JSON escape of a character that hides or reorders text."""
     start = 0
     for found in _UNUSUAL.finditer(text):
         if not found[0].isprintable() or _BLANK.match(found[0]):
@@ -45,7 +45,7 @@ def as_json(value: object) -> str:
 
 
 def json_start(value: object) -> str:
-    """As much of its JSON as a page shows. The rest isn't even written out."""
+    """Returns as much of the value's JSON as a page shows. The rest isn't even written out."""
     text = ""
     for chunk in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(value):
         text += chunk

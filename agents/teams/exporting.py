@@ -41,7 +41,7 @@ def export_workspace() -> Spec:
 
 
 def export_team(team: Team) -> Spec:
-    """Its agents and their rules, and the tables and notes that they work with, emptied, to share."""
+    """Returns a file to share: the team's agents, their rules, and their tables and notes, emptied."""
     agents = list(Agent.live.filter(team=team))
     scopes = [scope_of(agent.member) for agent in agents]
     routines = [settings_of(agent) for agent in agents if agent.routine]
@@ -73,7 +73,7 @@ def _agent(agent: Agent) -> Spec:
 
 
 def _access(line: Access) -> Spec:
-    """Under the names that things have now, since a file doesn't carry their former ones."""
+    """Returns a line of a scope under the names that things have now: a file carries no former ones."""
     found = (table_called if line.kind == Access.Kind.TABLE else note_called)(line.name)
     known = found.columns if isinstance(found, Table) else []
     columns = [str(named(known, name) or name) for name in line.columns]
@@ -83,7 +83,7 @@ def _access(line: Access) -> Spec:
 
 
 def _local(agent: Agent) -> Spec:
-    """What means something only in this workspace."""
+    """Returns the agent's settings that mean something only in this workspace."""
     return _given(
         team=agent.team and agent.team.name, model=agent.server and agent.server.name, paused=agent.paused
     )

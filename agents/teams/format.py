@@ -1,4 +1,4 @@
-"""The shape of a team file."""
+"""The shape of a team file, and reading and checking JSON files."""
 
 import json
 from pathlib import Path
@@ -63,7 +63,7 @@ TEAM_FILE = shape(
 
 
 def check_shape(value: object, schema: Schema) -> None:
-    """Refuse with the name of the field that doesn't fit."""
+    """Refuses a value that doesn't fit the schema, and names the field."""
     if error := best_match(Draft202012Validator(schema).iter_errors(value)):
         where = error.json_path.removeprefix("$").removeprefix(".")
         message = error.message if len(error.message) <= 200 else "…" + error.message[-200:]

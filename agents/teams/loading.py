@@ -30,7 +30,7 @@ from workspace.text import checked_name, fold, name_key, one_line, shorten
 
 @dataclass
 class Loaded:
-    """Descriptions, such as `agent Scout`."""
+    """What loading added and kept, in words such as `agent Scout`, and what can't run yet."""
 
     added: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
@@ -39,7 +39,10 @@ class Loaded:
 
 @transaction.atomic
 def load_team(*, spec: Spec, name: str) -> Loaded:
-    """`name` is the team's, unless the file has one. The data is the owner's, and tasks start no run."""
+    """Adds what the team file holds, as the owner's data. Its tasks start no run.
+
+    `name` is the team's, unless the file has one.
+    """
     check_shape(spec, TEAM_FILE)
     name = spec.get("name", name)
     by, loaded = by_owner(f"Loaded the team {name}"), Loaded()
@@ -67,7 +70,7 @@ def load_team(*, spec: Spec, name: str) -> Loaded:
 
 @contextmanager
 def naming(place: object) -> Iterator[None]:
-    """Say in a refusal which file or field it is about."""
+    """Prefixes any refusal in the block with the file or field that it is about."""
     try:
         yield
     except Refused as error:

@@ -14,7 +14,7 @@ _BARE_AMPERSAND = re.compile(rb"&(?=\w{1,100}[=&]| )")
 
 
 def feeds_in(content: bytes) -> dict[str, str]:
-    """Each feed's title, by its address, whatever folder it is in."""
+    """Returns each feed's title by its address, whatever folder it is in."""
     if len(content) > MAX_FILE:
         raise Refused(f"An OPML file may be {MAX_FILE >> 20} MB at most.")
     # Exports often leave the & of an address bare, which would otherwise be dropped with the word after it.

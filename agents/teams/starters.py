@@ -9,7 +9,7 @@ STARTERS = {name: Path(__file__).with_name(f"{name}.json") for name in ("researc
 
 
 def find_starter(name: str) -> Path | None:
-    """`Price watch` names one too."""
+    """Returns the file of the starter team with that name, or None. `Price watch` names one too."""
     return STARTERS.get(name_key(name).replace(" ", "-"))
 
 

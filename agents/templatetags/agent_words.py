@@ -28,7 +28,7 @@ _TONES = {"held": "waiting", "denied": "failed", "pending": "running", "cancelle
 
 @register.filter
 def visible(text: object) -> SafeString:
-    """The whole text, with characters that hide or reorder others spelled out and highlighted."""
+    """Returns the whole text, with characters that hide or reorder others spelled out and highlighted."""
     shown = (
         format_html('<mark title="An invisible character">{}</mark>', piece) if hidden else piece
         for piece, hidden in wording.pieces(str(text))
@@ -60,7 +60,7 @@ def day(moment: datetime) -> str:
 
 @register.filter
 def when(moment: datetime, case: str = "") -> SafeString:
-    """With the argument `first`, it opens a sentence."""
+    """Returns the day and time as a <time> element. With the argument `first`, it starts with a capital."""
     local = timezone.localtime(moment)
     return format_html(
         '<time datetime="{}" title="{}">{} {}</time>',

@@ -10,7 +10,7 @@ from workspace.errors import Refused
 
 
 def back(request: HttpRequest, message: str = "", *, fallback: str = "home") -> HttpResponse:
-    """Return to the page that the form was on."""
+    """Redirects to the page that the form was on, and shows the message there."""
     if message:
         messages.success(request, message)
     page = request.headers.get("Referer", "")
@@ -18,7 +18,7 @@ def back(request: HttpRequest, message: str = "", *, fallback: str = "home") -> 
 
 
 def cleaned(form: forms.BaseForm) -> forms.BaseForm:
-    """The form, valid. For those whose fields only a stale page could get wrong."""
+    """Returns the form, or refuses with its first error. Use it where only a stale page could cause one."""
     for name, errors in form.errors.items():
         raise Refused(f"{form[name].label}: {errors[0]}")
     return form

@@ -9,5 +9,5 @@ from agents.queries import inbox
 
 
 def inbox_count(request: HttpRequest) -> dict[str, Callable[[], int]]:
-    """How much waits for the owner, counted only if the page shows it."""
+    """Tells templates how much waits for the owner. It is counted only if the page shows it."""
     return {"inbox_count": cache(inbox.count)}

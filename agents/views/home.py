@@ -49,7 +49,7 @@ def mark_seen(request: HttpRequest) -> HttpResponse:
 
 
 def _last_look(request: HttpRequest, *, looking: bool) -> datetime:
-    """When the look before this one ended."""
+    """Returns when the look before this one ended."""
     now = clock.now()
     if not (looks := request.get_signed_cookie(_LOOKS, default="")):
         return now - FIRST_LOOK

@@ -1,4 +1,4 @@
-"""The queue of approvals and questions."""
+"""The inbox, and deciding the approvals and questions in it."""
 
 from datetime import timedelta
 

@@ -58,7 +58,7 @@ def starter_teams(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def paste_forms(request: HttpRequest) -> HttpResponse:
-    """A form for each agent that has a list of addresses or, with `?agent=ID`, for that one."""
+    """Shows a form for each agent that has a list of addresses or, with `?agent=ID`, for that one."""
     lists = [
         {
             "agent": agent,

@@ -22,7 +22,7 @@ _FAILURES = {
 
 
 def call(token: str, method: str, **parameters: Any) -> Any:
-    """The method's result. Raises Undelivered."""
+    """Calls a method of the Bot API and returns its result, or raises Undelivered."""
     url = f"{settings.THOLOS_TELEGRAM_API}/bot{token}/{method}"
     try:
         answer = exchange(url, key="", seconds=SECONDS + parameters.get("timeout", 0), body=parameters)

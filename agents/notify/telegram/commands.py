@@ -24,7 +24,7 @@ To answer a question, reply to its message.
 
 
 def obey(text: str) -> str:
-    """Carry out a /command, and return the reply."""
+    """Carries out a /command, and returns the reply."""
     command, _, name = one_line(text).partition(" ")
     command = command.partition("@")[0].lower()
     if command == "/status":
@@ -41,7 +41,7 @@ def obey(text: str) -> str:
 
 
 def give_task(text: str) -> Task:
-    """From `Scout: text`. A name may itself hold a colon."""
+    """Gives an agent the task in a message like `Scout: text`. A name may itself hold a colon."""
     colons = list(re.finditer("[:：]", text[: MAX_MEMBER_NAME + 2]))
     if not colons:
         raise Refused(HELP)

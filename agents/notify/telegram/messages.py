@@ -47,7 +47,7 @@ def lay_out(notice: Notice) -> Layout:
 
 
 def actions(notice: Notice) -> list[str]:
-    """What its buttons may do. Nothing is approved by someone who has seen only some of it."""
+    """Returns what the notice's buttons may do. Nobody approves a call after seeing only some of it."""
     assert notice.approval
     if notice.approval.is_question or not lay_out(notice).whole:
         return ["deny"]
@@ -60,7 +60,7 @@ def send_text(bot: Bot, text: str, **more: object) -> int | None:
 
 
 def send_part(notice: Notice) -> None:
-    """Send the first part that hasn't left yet."""
+    """Sends the first part of the notice that hasn't left yet."""
     layout, number = lay_out(notice), len(notice.message_ids)
     text, status = layout.parts[number], Notice.Status.WAITING
     more: dict[str, object] = {}
@@ -80,7 +80,7 @@ def send_part(notice: Notice) -> None:
 
 
 def show_decision(notice: Notice) -> None:
-    """Put the outcome in place of the buttons, wherever it was decided."""
+    """Puts the outcome in place of the message's buttons, wherever the approval was decided."""
     assert notice.approval
     text = f"{lay_out(notice).parts[-1]}\n\n{outcome(notice.approval)}"
     where = {"chat_id": notice.channel.bot.chat_id, "message_id": notice.message_ids[-1]}
@@ -105,7 +105,7 @@ def _directions(approval: Approval, layout: Layout) -> str:
 
 
 def _fitting(text: str, units: int) -> str:
-    """The longest start of `text` within that many UTF-16 units, up to a line's end if one is near."""
+    """Returns the longest start of `text` in that many UTF-16 units, up to a line's end if one is near."""
     start = text[:units].encode("utf-16-le")[: 2 * units].decode("utf-16-le", errors="ignore")
     line_end = start.rfind("\n", len(start) * 3 // 4)
     return start[: line_end + 1] if line_end > 0 and start != text else start

@@ -25,7 +25,10 @@ def renew_code(*, bot: Bot) -> None:
 
 
 def pair(*, bot: Bot, text: str, chat_id: int, person: str) -> bool:
-    """False unless `text` is the code: alone, or after the /start that Settings' link sends."""
+    """Pairs the bot with the chat if `text` is the code, and says whether it did.
+
+    The code may come alone, or after the /start that Settings' link sends.
+    """
     typed = re.sub(r"^\s*/\w+|[^A-Z0-9]", "", text.upper())
     if not bot.code_is_valid or not secrets.compare_digest(typed, bot.code):
         return False

@@ -29,7 +29,7 @@ class Poller:
         self._failures = 0
 
     def poll(self) -> float | None:
-        """Ask once. Returns the seconds to wait before asking again, or None if the bot has been removed."""
+        """Fetches and handles updates once. Returns the seconds to wait then, or None if the bot is gone."""
         if (bot := self._bots.first()) is None:
             return None
         started = time.monotonic()

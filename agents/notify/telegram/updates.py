@@ -26,7 +26,7 @@ _DECISIONS: dict[str, Callable[..., object]] = {
 
 
 def act_on(bot: Bot, update: Any) -> str:
-    """Returns what to show for a pressed button. Replies to messages go to the outbox."""
+    """Acts on an update, and returns what to show for a pressed button. Replies go to the outbox."""
     if press := dig(update, "callback_query"):
         return shorten(_pressed(bot, press), MAX_CALLBACK_ANSWER)
     message = dig(update, "message")
@@ -52,7 +52,7 @@ def reply(bot: Bot, text: str, *, task: Task | None = None) -> None:
 
 
 def _private_sender(action: Any, message: Any) -> int | None:
-    """Who did this, if it was in their own chat with the bot."""
+    """Returns the id of the person who did this, or None unless it was in their own chat with the bot."""
     sender = id_at(action, "from", "id")
     return sender if sender == id_at(message, "chat", "id") else None
 
