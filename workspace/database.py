@@ -9,6 +9,7 @@ from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
 from django.db.backends.sqlite3.base import DatabaseWrapper
 
+from workspace import bulk
 from workspace.errors import Refused
 
 BUSY_SECONDS = 30
@@ -95,13 +96,12 @@ def all_or_nothing() -> Iterator[None]:
     """Makes the migrations that run in its block one transaction."""
     # Django commits a migration before noting it, so a kill could leave it stuck.
     if is_file() and not connection.introspection.table_names():
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA auto_vacuum=INCREMENTAL")
-            cursor.execute("VACUUM")
-    with connection.constraint_checks_disabled(), transaction.atomic(), connection.cursor() as cursor:
+        bulk.execute("PRAGMA auto_vacuum=INCREMENTAL")
+        bulk.execute("VACUUM")
+    with connection.constraint_checks_disabled(), transaction.atomic():
         if not is_file():
             # PostgreSQL can't alter a table while checks of what was written to it are put off.
-            cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
+            bulk.execute("SET CONSTRAINTS ALL IMMEDIATE")
         yield
 
 
@@ -111,9 +111,8 @@ def repack(model: type[models.Model], ids: Collection[int]) -> None:
     SQLite leaves a shrunken record on its page, where no later one ever goes. Written anew, they close ranks.
     """
     if is_file() and ids:
-        table, listed = model._meta.db_table, ", ".join(["%s"] * len(ids))
-        with connection.cursor() as cursor:
-            cursor.execute(f"REPLACE INTO {table} SELECT * FROM {table} WHERE id IN ({listed})", list(ids))
+        table, listed = model._meta.db_table, bulk.placeholders(len(ids))
+        bulk.execute(f"REPLACE INTO {table} SELECT * FROM {table} WHERE id IN ({listed})", *ids)
 
 
 def give_back_space() -> bool:

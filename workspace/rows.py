@@ -105,7 +105,7 @@ class NewRows:
         cells = ((row, change, *cell) for row, change, cells in owned for cell in cells)
         bulk.insert(Cell, _CELL_FIELDS, cells, untrusted=by.untrusted)
         made = [Row(pk=pk, table=self._table, updated_by=by.author, **same) for pk in ids]
-        fulltext.put(map(fulltext.Entry, made, self._texts))
+        fulltext.put(dict(zip(made, self._texts, strict=True)))
         return made
 
 
@@ -164,7 +164,7 @@ def set_cells(
     Cell.objects.filter(row=row, column__in=list(map(int, values))).delete()
     bulk.insert(Cell, _CELL_FIELDS, ((row.pk, change.pk, *cell) for cell in _cells(values)), untrusted=False)
     Cell.objects.filter(row=row, column__in=list(map(int, untrusted))).update(untrusted=True)
-    fulltext.put([fulltext.Entry(row, _text((stored | values).values()))])
+    fulltext.put({row: _text((stored | values).values())})
 
 
 def delete_rows(*, versions: Mapping[int, int], by: Writer) -> None:

@@ -104,10 +104,8 @@ def _add(plan: Plan, history: Sequence[Change], changeset: Changeset, subject: V
     now, values = {}, {}
     for name, change in found.fields.items():
         if name == "body" and isinstance(subject, Note):
-            now[name], values[name] = (
-                subject.body,
-                body_before(subject.body, history[history.index(change) :]),
-            )
+            now[name] = subject.body
+            values[name] = body_before(subject.body, history[history.index(change) :])
         elif name != TRUST:
             now[name] = next(c.after[name] for c in reversed(history) if name in (c.after or {}))
             values[name] = change.before[name]

@@ -1,11 +1,11 @@
 """The full-text index. All of its SQL is in this package."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from django.db import connection
 
+from workspace import bulk
 from workspace.fulltext import postgresql, sqlite
 from workspace.fulltext.entries import KINDS, Stored
 from workspace.fulltext.entries import Places as Places
@@ -20,21 +20,13 @@ MAX_TERMS = 32
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
-@dataclass(frozen=True)
-class Entry:
-    subject: Row | Note | Task
-    text: str
-
-
 def create(*migration: object) -> None:
-    with connection.cursor() as cursor:
-        for statement in sqlite.CREATE if connection.vendor == "sqlite" else postgresql.CREATE:
-            cursor.execute(statement)
+    for statement in sqlite.CREATE if connection.vendor == "sqlite" else postgresql.CREATE:
+        bulk.execute(statement)
 
 
 def drop(*migration: object) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute("DROP TABLE fulltext")
+    bulk.execute("DROP TABLE fulltext")
 
 
 def _rowid(subject: Row | Note | Task) -> int:
@@ -53,8 +45,8 @@ def _spaced(text: str) -> str:
     return _UNSPACED.sub(r" \g<0> ", text)
 
 
-def put(entries: Iterable[Entry]) -> None:
-    store([(_rowid(entry.subject), _spaced(fold(entry.text)), _place(entry.subject)) for entry in entries])
+def put(texts: Mapping[Row | Note | Task, str]) -> None:
+    store([(_rowid(subject), _spaced(fold(text)), _place(subject)) for subject, text in texts.items()])
 
 
 def store(entries: Sequence[Stored]) -> None:

@@ -13,7 +13,7 @@ LIVE_ROW = """fulltext.rowid %% 3 = 0 AND EXISTS (
     WHERE r.id = fulltext.rowid / 3 AND NOT r.deleted AND NOT t.deleted)"""
 
 Stored = tuple[int, str, str]
-"""An entry's id, its folded text, and the marks of its places."""
+"""An entry's id, its folded text, and the tags of its places."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,6 @@ class Places:
     notes: Collection[int]
     members: Collection[int]
 
-    def marks(self) -> list[str]:
+    def tags(self) -> list[str]:
         groups = (("t", self.tables), ("n", self.notes), ("m", self.members))
-        return [f"{mark}{pk}" for mark, pks in groups for pk in pks]
+        return [f"{letter}{pk}" for letter, pks in groups for pk in pks]

@@ -36,13 +36,12 @@ _SCORE = """ln((1 + count(*) OVER ()) / (0.5 + count(*) FILTER (WHERE times{0} >
 
 
 def store(entries: Sequence[Stored]) -> None:
-    with connection.cursor() as cursor:
-        for batch in bulk.batches({entry[0]: entry for entry in entries}.values()):
-            values: list[Any] = []
-            for entry, stems in zip(batch, _stems([text for _, text, _ in batch]), strict=True):
-                words = " ".join({stem[:INDEXED_LETTERS] for stem in stems})
-                values += [*entry, _run(stems), words if len(words.encode()) < MAX_WORD_BYTES else _ANYTHING]
-            cursor.execute(_UPSERT.format(", ".join([_VALUES] * len(batch))), values)
+    for batch in bulk.batches({entry[0]: entry for entry in entries}.values()):
+        values: list[Any] = []
+        for entry, stems in zip(batch, _stems([text for _, text, _ in batch]), strict=True):
+            words = " ".join({stem[:INDEXED_LETTERS] for stem in stems})
+            values += [*entry, _run(stems), words if len(words.encode()) < MAX_WORD_BYTES else _ANYTHING]
+        bulk.execute(_UPSERT.format(", ".join([_VALUES] * len(batch))), *values)
 
 
 def find(
@@ -86,7 +85,7 @@ def _matching(
     ]
     if places:
         tests.append("string_to_array(place, ' ') && %s::text[]")
-        values.append(places.marks())
+        values.append(places.tags())
     elif kind in (Change.Kind.NOTE, Change.Kind.TASK):
         tests.append(f"rowid %% 3 = {KINDS.index(kind)}")
     return " AND ".join(tests), values

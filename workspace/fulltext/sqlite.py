@@ -27,7 +27,7 @@ def find(
     if places:
         # Apart from the words, since ranking counts every entry that holds a term: here, whole tables.
         wanted += " AND +rowid IN (SELECT rowid FROM fulltext WHERE fulltext MATCH %s)"
-        values.append(f"{match} AND place: ({' OR '.join(places.marks()) or 'none'})")
+        values.append(f"{match} AND place: ({' OR '.join(places.tags()) or 'none'})")
     elif kind in (Change.Kind.NOTE, Change.Kind.TASK):
         wanted = f"fulltext.rowid %% 3 = {KINDS.index(kind)}"
     order = "rowid DESC" if kind == Change.Kind.ROW else "bm25(fulltext, 1, 0)"

@@ -22,9 +22,8 @@ def _rows(table: Table, query: str) -> Iterator[list[Value]]:
     """Yields the matching rows from one statement, so that they show one moment however long it takes."""
     columns = [column.pk for column in table.columns]
     rows = matching_rows(table, query).rows.prefetch_related(None)
-    for _, cells in groupby(
-        rows.values_list("pk", "cells__column", "cells__value").iterator(), itemgetter(0)
-    ):
+    stored = rows.values_list("pk", "cells__column", "cells__value")
+    for _, cells in groupby(stored.iterator(), itemgetter(0)):
         values = {column: value for _, column, value in cells}
         yield [values.get(column, "") for column in columns]
 

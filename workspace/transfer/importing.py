@@ -109,11 +109,10 @@ def import_file(
                 NewRows(table, columns, batch).store(by=by, hidden=True)
                 progress(done := done + len(batch), sheet.count)
             _reveal(table, columns, sheet.count, changeset)
-        except BaseException as error:
-            # Ctrl-C must be quick and a full disk may refuse this too; a later import then clears it away.
-            if isinstance(error, Exception):
-                with suppress(DatabaseError):
-                    _discard(changeset)
+        except Exception:
+            # Not on Ctrl-C, which must be quick. Then, or on a full disk, a later import clears it away.
+            with suppress(DatabaseError):
+                _discard(changeset)
             raise
     return Imported(summary, Table.objects.get(pk=table.pk), changeset)
 
@@ -158,9 +157,8 @@ def _reveal(table: Table, columns: Sequence[Column], count: int, changeset: Chan
         except IntegrityError:
             raise Refused(f"A table called {table} was created during the import. Import it again.") from None
     staged = Row.objects.filter(pk__in=changeset.changes.filter(kind=Row.KIND).values("subject_id"))
-    if {column.pk for column in columns} - column_names(table).keys() or staged.update(
-        deleted=False
-    ) != count:
+    dropped = {column.pk for column in columns} - column_names(table).keys()
+    if dropped or staged.update(deleted=False) != count:
         raise Refused(f"{table} was changed during the import. Import it again.")
     count_rows(table.pk, count)
     Changeset.objects.filter(pk=changeset.pk).update(unfinished=False)

@@ -218,12 +218,12 @@ def _choose(sheet: Sheet, spellings: Sequence[Spelling], told: str, separator: s
     in_file = set().union(*(spelling.conventions for spelling in columns.values()))
     for at, spelling in columns.items():
         shown = {told} if told else spelling.conventions or in_file
-        if spelling.meanings is number_meanings and not foreign and not (shown or "," in _doubtful(spelling)):
+        if spelling.meanings is number_meanings and not foreign and not (shown or "," in spelling.doubtful):
             shown = {POINT}
         spelling.chosen = next(iter(shown)) if len(shown) == 1 else ANY
         if spelling.doubtful and not spelling.chosen:
             _doubt(sheet, sheet.names[at], spelling, separator)
-        example = spelling.example or _doubtful(spelling)
+        example = spelling.example or spelling.doubtful
         if (respelled := spelling.respelled(example)) != example or (spelling.doubtful and spelling.chosen):
             sheet.spellings[at] = spelling
         if respelled != example:
@@ -232,12 +232,8 @@ def _choose(sheet: Sheet, spellings: Sequence[Spelling], told: str, separator: s
             )
 
 
-def _doubtful(spelling: Spelling) -> str:
-    return spelling.doubtful[1] if spelling.doubtful else ""
-
-
 def _doubt(sheet: Sheet, name: str, spelling: Spelling, separator: str) -> None:
-    line, text = spelling.doubtful or (0, "")
+    line, text = spelling.doubtful_line, spelling.doubtful
     meanings = " or ".join(spelling.meanings(text).values())
     is_number = spelling.meanings is number_meanings
     fix = (

@@ -99,9 +99,9 @@ class Spelling:
     fitting: int = 0
     other: int = 0
     conventions: set[str] = field(default_factory=set)
-    # The line and the text of the first cell with two meanings, and the first respelling of any other.
-    doubtful: tuple[int, str] | None = None
-    example: str = ""
+    doubtful: str = ""  # The first cell with two meanings.
+    doubtful_line: int = 0
+    example: str = ""  # The first of the other cells that is respelled.
     chosen: str = KEEP
 
     def see(self, line: int, text: str) -> None:
@@ -110,7 +110,8 @@ class Spelling:
         self.fitting += bool(found)
         self.other += not found
         if len(found) == 2:
-            self.doubtful = self.doubtful or (line, text)
+            if not self.doubtful:
+                self.doubtful, self.doubtful_line = text, line
         elif found:
             self.conventions |= found.keys() - {ANY}
             if not self.example and text not in found.values():

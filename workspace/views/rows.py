@@ -2,7 +2,6 @@
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
@@ -10,6 +9,7 @@ from workspace import listing, rows
 from workspace.chart import price_chart
 from workspace.errors import Refused
 from workspace.models import Row, Table
+from workspace.text import counted
 from workspace.trust import trust_record
 from workspace.views.cells import slots
 from workspace.views.common import go, history_page, number, typed, version_seen, writing
@@ -64,10 +64,6 @@ def _chosen(request: HttpRequest, table: Table) -> dict[int, int]:
     return versions
 
 
-def _counted(versions: dict[int, int]) -> str:
-    return f"{len(versions)} row{pluralize(len(versions))}"
-
-
 def _back(request: HttpRequest, table: Table) -> str:
     """Returns the table's address, filtered, sorted and paged as it was."""
     view = request.GET.urlencode()
@@ -78,9 +74,10 @@ def _back(request: HttpRequest, table: Table) -> str:
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     table = get_table(pk)
     versions = _chosen(request, table)
-    with writing(f"Deleted {_counted(versions)} from {table}") as by:
+    how_many = counted(len(versions), "row")
+    with writing(f"Deleted {how_many} from {table}") as by:
         rows.delete_rows(versions=versions, by=by)
-    return go(request, _back(request, table), f"Deleted {_counted(versions)}.", undo=by.changeset)
+    return go(request, _back(request, table), f"Deleted {how_many}.", undo=by.changeset)
 
 
 @require_POST

@@ -12,13 +12,12 @@ from django import forms
 from django.conf import settings
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
 from workspace.errors import Refused
 from workspace.models import Table
-from workspace.text import MAX_NAME
+from workspace.text import MAX_NAME, counted
 from workspace.transfer import importing, limits, spellings
 from workspace.transfer.csv_files import ENCODINGS
 from workspace.transfer.exporting import FORMATS, export_table
@@ -121,7 +120,7 @@ def _import(request: HttpRequest, path: Path, name: str, filename: str, options:
         taken.rename(path)
         raise
     taken.unlink()
-    message = f"Imported {done.summary.count:,} row{pluralize(done.summary.count)}."
+    message = f"Imported {counted(done.summary.count, 'row')}."
     return go(request, reverse("table", args=[done.table.pk]), message, undo=done.changeset)
 
 

@@ -4,13 +4,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from django.template.defaultfilters import pluralize
 from rich.console import Console
 from rich.progress import Progress
 
 from workspace.command import TholosCommand
 from workspace.errors import Refused
-from workspace.text import printable
+from workspace.text import counted, printable
 from workspace.transfer import limits
 from workspace.transfer.importing import import_file
 from workspace.transfer.reading import Options
@@ -54,9 +53,7 @@ class Command(TholosCommand):
         for line in [*summary.notes, *summary.doubts]:
             self.stderr.write(printable(line), style_func=str)
         into = "the new table " if summary.is_new else ""
-        self.stdout.write(
-            printable(f"Imported {summary.count:,} row{pluralize(summary.count)} into {into}{summary.name}.")
-        )
+        self.stdout.write(printable(f"Imported {counted(summary.count, 'row')} into {into}{summary.name}."))
 
 
 def _drained(pipe: Path, folder: Path) -> Path:
