@@ -5,17 +5,15 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
+from agents.admin.forms import refusals
 from tholos_site.api import tokens
 from tholos_site.models import ApiToken
-from workspace.errors import Refused
 
 
 class ApiTokenForm(forms.ModelForm[ApiToken]):
     def clean_name(self) -> str:
-        try:
+        with refusals():
             return tokens.free_name(self.cleaned_data["name"], renaming=self.instance)
-        except Refused as refusal:
-            raise forms.ValidationError(str(refusal)) from None
 
 
 @admin.register(ApiToken)

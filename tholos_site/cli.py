@@ -101,9 +101,8 @@ def _take_home(arguments: list[str]) -> list[str]:
 
 
 def _execute(name: str, arguments: list[str]) -> None:
-    from tholos_site.data import (
-        data_folder,  # It needs the models, which only django.setup() makes importable.
-    )
+    # It needs the models, which only django.setup() makes importable.
+    from tholos_site.data import data_folder
 
     command = _load(name)
     ours = get_commands()[name] in settings.THOLOS_APPS

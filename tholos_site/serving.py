@@ -15,12 +15,12 @@ from typing import NoReturn
 from django.conf import settings
 from django.core.management import BaseCommand
 from django.db import connections
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import BaseFileLock
 
 from tholos_site import addresses, sign_in
 from tholos_site.data import data_folder
 from tholos_site.workers import Workers
-from workspace import database
+from workspace import database, file_locks
 from workspace.errors import Refused
 
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -32,16 +32,12 @@ def claim_folder() -> BaseFileLock | None:
     The system frees it when this process ends, however it ends. Returns None if another server has it, which
     only PostgreSQL allows.
     """
-    lock = FileLock(data_folder.server_lock(), mode=0o600)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        if not database.is_file():
-            return None
+    lock = file_locks.take(data_folder.server_lock(), seconds=0)
+    if lock is None and database.is_file():
         raise Refused(
             f"Tholos is already running on {settings.THOLOS_HOME}, at {addresses.last_origin()}. "
             "`tholos login` prints a link to it."
-        ) from None
+        )
     return lock
 
 

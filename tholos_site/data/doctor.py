@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
-from pathlib import Path
 
 from django.conf import settings
 from django.db import DatabaseError
@@ -194,10 +193,8 @@ def _model(server: ModelServer) -> Verdict:
     except ModelError as error:
         return Level.PROBLEM, str(error), "Start its server, or correct its address or key in Settings."
     # llama.cpp answers with its one model whatever the id.
-    known = {server.model, f"{server.model}:latest"} & set(
-        listed
-    ) or server.kind == ModelServer.Kind.LLAMA_CPP
-    if listed and not known:
+    takes_any_id = server.kind == ModelServer.Kind.LLAMA_CPP
+    if listed and not takes_any_id and {server.model, f"{server.model}:latest"}.isdisjoint(listed):
         advice = f"It has {', '.join(list(listed)[:MAX_NAMED])}. Load it there, or press Test in Settings."
         return Level.WARNING, f"Its server doesn't list {server.model}.", advice
     return Level.OK, f"Its server answers at {server.base_url}.", ""
@@ -209,7 +206,7 @@ def _model_file(server: ModelServer) -> Verdict:
         return Level.PROBLEM, download.error, "Download it again in Settings."
     if download.state != "done":
         return Level.WARNING, "It isn't fully downloaded.", "Settings shows how far it has come."
-    path: Path = downloads.path_of(server.gguf)
+    path = downloads.path_of(server.gguf)
     try:
         check_file(path)
     except Refused as error:

@@ -1,8 +1,7 @@
-from contextlib import suppress
 from dataclasses import dataclass
 
 from django import template
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 register = template.Library()
 
@@ -35,10 +34,9 @@ def navigation(context: template.RequestContext) -> list[Link]:
     folder = _first_folder(context.request.path)
     links = []
     for route, label in SECTIONS.items():
-        with suppress(NoReverseMatch):
-            url = reverse(route)
-            current = _first_folder(url) == folder or ADOPTED.get(folder) == route
-            links.append(Link(label, url, label.lower(), current))
+        url = reverse(route)
+        current = _first_folder(url) == folder or ADOPTED.get(folder) == route
+        links.append(Link(label, url, label.lower(), current))
     return links
 
 
