@@ -16,7 +16,8 @@ from filelock import FileLock
 PROMPT_CACHE_MIB = 2048
 WARNINGS_AND_ERRORS = 2
 # Steps copy names, addresses and keys from their prompt. When the last few tokens have been seen before, the
-# ones that followed them are tried in one pass. Longer guesses cost a CPU more than they save.
+# ones that followed them are tried in one pass. That writes about 20% faster while the model copies, and no
+# faster otherwise. Guesses of 4 or 16 tokens gain less than 8: long ones cost a CPU more than they save.
 SEEN_TOKENS, GUESSED_TOKENS = 3, 8
 
 
@@ -34,13 +35,14 @@ def main() -> None:
 
 
 def exit_with_parent() -> None:
-    """The system closes the parent's end of the pipe however the parent ends."""
+    """Ends this process when the parent's end of the pipe closes, which it does however the parent ends."""
     os.read(0, 1)
     os._exit(0)
 
 
 def allowed_cores() -> int | None:
-    """None if it may use all. llama.cpp counts the machine's, and crawls with more threads than cores."""
+    """Returns the number of cores that this process may use, or None if it may use all."""
+    # llama.cpp counts the machine's cores, and crawls with more threads than the cores that it may use.
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
     return None if allowed == os.cpu_count() else allowed
 
@@ -48,6 +50,8 @@ def allowed_cores() -> int | None:
 def serve(order: dict[str, Any]) -> Any:
     import xllamacpp
 
+    # Flash attention is left on: turning it off writes up to 20% faster, but reads 10% to 35% slower.
+    # The batch size and the cache's type keep their defaults: a batch of 128 or an 8-bit cache is slower.
     params = xllamacpp.CommonParams()
     params.model.path = order["gguf"]
     params.n_ctx = order["context"]
