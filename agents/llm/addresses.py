@@ -13,7 +13,7 @@ _LISTING_OR_NATIVE_PATH = re.compile(r"/models$|/api(/chat|/generate|/tags|/vers
 
 
 def base_url_from(typed: str) -> str:
-    """The address that `/chat/completions` is appended to: `localhost:8080/` gives `http://localhost:8080/v1`."""
+    """Returns what `/chat/completions` is appended to: `localhost:8080/` gives `http://localhost:8080/v1`."""
     typed = typed.strip()
     try:
         parts = urlsplit(typed if "://" in typed else f"//{typed}")
@@ -43,12 +43,12 @@ def _api_path(host: str, path: str) -> str:
 
 
 def root_of(base_url: str) -> str:
-    """Where a server's own API lives, beside the OpenAI-compatible one."""
+    """Returns where a server's own API lives, beside the OpenAI-compatible one."""
     return base_url.removesuffix("/v1")
 
 
 def host_and_port(url: str) -> str:
-    """Equal for every spelling of one server's address."""
+    """Returns `host:port`, the same for every spelling of one server's address."""
     parts = urlsplit(url)
     host = parts.hostname or ""
     address = _ip_address(host)
@@ -58,7 +58,7 @@ def host_and_port(url: str) -> str:
 
 
 def is_nearby(host: str) -> bool:
-    """Whether the host is this computer or on the owner's own network."""
+    """Says whether the host is this computer or on the owner's own network."""
     if address := _ip_address(host):
         return not address.is_global
     host = host.removesuffix(".")

@@ -1,4 +1,4 @@
-"""Asks a model for one step."""
+"""The request to a model for one step, whatever its server."""
 
 import time
 from typing import Any
@@ -25,7 +25,7 @@ def complete(
     *,
     temperature: float | None = None,
 ) -> Reply:
-    """Make one attempt: waiting, trimming and validating are the caller's. `server` need not be saved.
+    """Asks the model once: waiting, trimming and validating are the caller's. `server` need not be saved.
 
     Raises Unavailable if it may work later, Overflow if the messages are too long, and otherwise ModelError.
     """

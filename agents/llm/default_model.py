@@ -10,7 +10,7 @@ SIZE = "1.56 GB"
 
 
 def accept_offer() -> ModelServer:
-    """Add it at once, so that runs wait for the download rather than fail for want of a model."""
+    """Adds the model at once and starts its download, so that runs wait rather than fail for want of one."""
     server = ModelServer.objects.filter(gguf=REPOSITORY).first() or add_model(name=NAME, gguf=REPOSITORY)
     downloads.start(server.gguf)
     return server

@@ -38,7 +38,7 @@ class FoundServer:
 
 
 def detect(addresses: str = "") -> list[FoundServer]:
-    """Look at `addresses`, or else at those in THOLOS_DETECT, or else at the usual ones.
+    """Returns the servers at `addresses`, or else at those in THOLOS_DETECT, or else at the usual ones.
 
     Only an address that the caller gave is reported when there is no model server at it.
     """
@@ -54,7 +54,7 @@ def detect(addresses: str = "") -> list[FoundServer]:
 
 
 def add_found(*, base_url: str, model: str) -> ModelServer:
-    """Add a detected model under a free name. A second click finds the first one's entry."""
+    """Adds a detected model under a free name. A second click finds the first one's entry."""
     entries = list(ModelServer.objects.all())
     found = _match(base_url_from(base_url), model, entries)
     if found.added:

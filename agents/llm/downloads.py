@@ -44,7 +44,7 @@ class Download:
 
 
 def status(gguf: str) -> Download:
-    """A file on this computer counts as done."""
+    """Returns how far the download has come. A file on this computer counts as done."""
     if hub_model(gguf) is None:
         return Download("done")
     folder = _folder(gguf)
@@ -62,12 +62,12 @@ def status(gguf: str) -> Download:
 
 
 def path_of(gguf: str) -> Path:
-    """Where the file is, or will be."""
+    """Returns where the model's file is, or will be."""
     return _folder(gguf) / "model.gguf" if hub_model(gguf) else Path(gguf)
 
 
 def start(gguf: str) -> threading.Thread | None:
-    """Begin or resume in the background. None if there is nothing to do, or it is being done already."""
+    """Begins or resumes the download in a thread and returns it, or None if it is needless or under way."""
     model = hub_model(gguf)
     if model is None:
         return None
@@ -86,7 +86,7 @@ def start(gguf: str) -> threading.Thread | None:
 
 
 def local_file(gguf: str) -> Path:
-    """The file to load. If it is still on the hub, see that it is on its way and raise Unavailable."""
+    """Returns the file to load. While it is still on the hub, starts its download and raises Unavailable."""
     if hub_model(gguf) is None:
         check_file(Path(gguf))
         return Path(gguf)
@@ -100,7 +100,7 @@ def local_file(gguf: str) -> Path:
 
 
 def fetch(gguf: str, report: Callable[[Download], None] = lambda download: None) -> Path:
-    """Like `local_file`, but waits for the download, reporting on it a few times a second."""
+    """Returns the file to load, after waiting for its download and reporting on it a few times a second."""
     start(gguf)
     while (download := status(gguf)).state == "running":
         report(download)
@@ -122,7 +122,8 @@ def _folder(gguf: str) -> Path:
 def _note(
     folder: Path, size: int = 0, error: str = "The download was interrupted.", may_pass: bool = True
 ) -> None:
-    """The error is read only once the lock is free, so the default one is what a kill leaves behind."""
+    """Saves the download's size and error."""
+    # The error is read only once the lock is free, so the default one is what a kill leaves behind.
     draft = folder / "note.new"
     draft.touch(mode=0o600)
     draft.write_text(json.dumps({"size": size, "error": error, "may_pass": may_pass}))

@@ -47,7 +47,7 @@ class _State:
 
 @contextmanager
 def serving(gguf: str, context: int) -> Iterator[Endpoint]:
-    """Have the engine to oneself, with this model in it. The endpoint's context is what the model allows."""
+    """Holds the engine for the caller alone, with this model in it and no more context than it allows."""
     path = downloads.local_file(gguf)
     # llama.cpp would set memory aside for the larger size, and then not use it.
     context = min(context, trained_context(path) or context)
@@ -75,7 +75,7 @@ def serving(gguf: str, context: int) -> Iterator[Endpoint]:
 
 @atexit.register
 def stop_engine() -> None:
-    """End the engine if this process started it. Another process that needs one starts its own."""
+    """Ends the engine if this process started it. Another process that needs one starts its own."""
     global _child
     child, _child = _child, None
     if child is not None:
@@ -94,7 +94,7 @@ def _running(folder: Path) -> _State | None:
 
 
 def _end(folder: Path) -> None:
-    """End the engine, whoever started it. While the lock is held, the id in the state is still its own."""
+    """Ends the engine, whoever started it. While the lock is held, the id in the state is still its own."""
     if state := _running(folder):
         with suppress(ProcessLookupError):
             os.kill(state.pid, _KILL)

@@ -29,7 +29,7 @@ _NO_CREDIT = re.compile(
 
 
 def error_in(answer: Answer) -> Any:
-    """What the server says went wrong, which it may say inside a 200; None if nothing did."""
+    """Returns what the server says went wrong, which it may say inside a 200, or None if nothing did."""
     error = dig(answer.data, "error") or dig(answer.data, "choices", 0, "error")
     if error or (answer.status == 200 and dig(answer.data, "object") != "error"):
         return error or None
@@ -37,7 +37,7 @@ def error_in(answer: Answer) -> Any:
 
 
 def failure_in(answer: Answer, *, name: str, key: str) -> ModelError | None:
-    """The error to raise for this answer from the model `name`, with no trace of `key` in it."""
+    """Returns the error to raise for this answer from the model `name`, with no trace of `key`, or None."""
     error = error_in(answer)
     if error is None:
         return None
@@ -70,7 +70,7 @@ def failure_in(answer: Answer, *, name: str, key: str) -> ModelError | None:
 
 
 def _quote(error: Any, key: str) -> str:
-    """The error as one short line. The key goes before the cut, which could leave half of it."""
+    """Returns the error as one short line. The key goes before the cut, which could leave half of it."""
     said = dig(error, "message") or dig(error, "detail") or error or "no reason given"
     text = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
     # OpenRouter's own message is only "Provider returned error".

@@ -1,10 +1,10 @@
-"""Why a model gave no reply, sorted by what the caller can do about it."""
+"""The errors that say why a model gave no reply, sorted by what the caller can do about it."""
 
 from workspace.errors import Refused
 
 
 class ModelError(Refused):
-    """Unless it is one of the subclasses, asking again won't help: the owner has to change something."""
+    """A failure to get a reply. Unless it is a subclass, the owner has to change something first."""
 
 
 class Unavailable(ModelError):

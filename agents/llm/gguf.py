@@ -25,7 +25,7 @@ _MAX_ENTRIES, _MAX_KEY_BYTES, _MAX_VOCABULARY = 1000, 65_535, 2**20
 
 @dataclass(frozen=True)
 class HubModel:
-    """Written `owner/name`, `owner/name:QUANTISATION` or `owner/name/FILE.gguf`."""
+    """A model on the hub, written `owner/name`, `owner/name:QUANTISATION` or `owner/name/FILE.gguf`."""
 
     repository: str
     quantisation: str | None
@@ -33,13 +33,13 @@ class HubModel:
 
 
 def hub_model(gguf: str) -> HubModel | None:
-    """None for a file, whose path is always stored as an absolute one."""
+    """Returns the hub model that `gguf` names, or None for a file, whose stored path is always absolute."""
     match = _HUB.fullmatch(gguf)
     return HubModel(*match.groups()) if match and not match[1].lower().endswith(".gguf") else None
 
 
 def gguf_from(typed: str) -> str:
-    """A checked absolute path, or a hub model, from a path, a repository's name or its page's address."""
+    """Returns a checked absolute path or a hub model, from a path, a repository's name or its address."""
     typed = typed.strip().strip("\"'")
     prefix = _HUB_PREFIX.match(typed)
     name = (_PAGE_PARTS.sub("", typed[prefix.end() :]) if prefix else typed).rstrip("/")
@@ -67,7 +67,7 @@ def check_file(path: Path) -> None:
 
 
 def choose_file(model: HubModel, files: list[str]) -> str:
-    """The one file of a repository that `model` means."""
+    """Returns the one file of a repository that `model` means."""
     whole = [f for f in sorted(files) if f.lower().endswith(".gguf") and not _SHARD.search(f)]
     models = [f for f in whole if "mmproj" not in f.lower()]
     if not models:
@@ -84,7 +84,7 @@ def choose_file(model: HubModel, files: list[str]) -> str:
 
 
 def trained_context(path: Path) -> int | None:
-    """The context size that the file's header gives, beyond which llama.cpp won't go."""
+    """Returns the context size in the file's header, beyond which llama.cpp won't go, or None."""
     # What is wrong with a damaged file is for the engine to say.
     with suppress(OSError, OverflowError, KeyError, ValueError, struct.error), path.open("rb") as file:
         _magic, _version, _tensors, entries = _read(file, "4sIQQ")

@@ -46,7 +46,7 @@ def _files_of(repository: str) -> list[str]:
 
 
 def download(remote: RemoteFile, folder: Path) -> Path:
-    """Complete and check the partial file in `folder`.
+    """Completes and checks the partial file in `folder`, and returns its path.
 
     The library's own download would start from nothing after a restart, and leave the old part behind.
     """
@@ -100,7 +100,7 @@ def _verify(remote: RemoteFile, part: Path) -> None:
 
 @contextmanager
 def _explained(repository: str) -> Iterator[None]:
-    """The library's messages run to several lines, and quote signed addresses."""
+    """Rewords the block's errors, since the library's run to several lines and quote signed addresses."""
     try:
         yield
     except (HfHubHTTPError, httpx2.HTTPStatusError) as error:

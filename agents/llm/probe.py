@@ -24,7 +24,7 @@ class Survey:
 
 
 def survey(base_url: str, key: str) -> Survey:
-    """Raises ModelError if the server is down, still loading or wants another key."""
+    """Returns the server's kind and models. Raises ModelError if it is down, loading or wants another key."""
     answer = exchange(f"{base_url}/models", key=key, seconds=PROBE_SECONDS)
     failure = failure_in(answer, name=base_url, key=key)
     if failure and answer.status in (401, 429, 502, 503, 504):
@@ -53,7 +53,7 @@ def survey(base_url: str, key: str) -> Survey:
 
 
 def context_of(model: str, found: Survey, base_url: str, key: str) -> int:
-    """The most context that `model` can have there, or 0 if the server doesn't say."""
+    """Returns the most context that `model` can have there, or 0 if the server doesn't say."""
     root = root_of(base_url)
     if found.kind == Kind.LLAMA_CPP:
         # A router needs the model named, and would load it to answer.
@@ -93,7 +93,7 @@ def _embeds(model: dict[str, Any]) -> bool:
 
 
 def _get(url: str, key: str, body: dict[str, Any] | None = None) -> Any:
-    """None unless the server knows the path. Some close the connection on one that they don't."""
+    """Returns the data at `url`, or None unless the answer is a 200. Some hang up on an unknown path."""
     try:
         answer = exchange(url, key=key, seconds=PROBE_SECONDS, body=body)
     except ModelError:

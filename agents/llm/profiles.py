@@ -1,4 +1,4 @@
-"""How each kind of server is asked for a step."""
+"""A profile for each kind of server, which says how to ask it for a step, and the request built from it."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -26,7 +26,7 @@ class Profile:
     """In characters a second: a third of what a 2B model reads on two cores."""
 
     def deadline_for(self, messages: list[dict[str, str]]) -> float:
-        """The seconds that a server may take before it counts as hung."""
+        """Returns the seconds that a server may take before it counts as hung."""
         return self.deadline + sum(len(message["content"]) for message in messages) // self.slowest_reading
 
 
@@ -70,7 +70,7 @@ def build_request(
     schema: dict[str, Any],
     temperature: float,
 ) -> tuple[str, dict[str, Any]]:
-    """The address to post to, and the body."""
+    """Returns the address to post to, and the body."""
     body = {"model": server.model or server.name, "messages": messages, "stream": False, **profile.extras}
     if server.kind == Kind.OLLAMA:
         body["options"] = {
@@ -95,7 +95,8 @@ def build_request(
 
 
 def _typed(schema: dict[str, Any]) -> dict[str, Any]:
-    """Strict mode also wants a type beside each `const` and `enum`. A step's are all strings."""
+    """Returns the schema with a type beside each `const` and `enum`, as strict mode wants."""
+    # In a step, they are all strings.
     typed = {"type": "string", **schema} if "const" in schema or "enum" in schema else dict(schema)
     if "anyOf" in schema:
         typed["anyOf"] = [_typed(branch) for branch in schema["anyOf"]]
@@ -107,7 +108,7 @@ def _typed(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def concede(profile: Profile, complaint: str) -> Profile | None:
-    """The profile without what a server complained of, or None if there is nothing left to give up.
+    """Returns the profile without what a server complained of, or None if nothing is left to give up.
 
     Hosted services differ by model in the fields that they take, and say so only by refusing one.
     """

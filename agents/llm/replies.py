@@ -75,6 +75,7 @@ def _as_text(content: Any) -> str:
 
 
 def _after_thinking(text: str) -> str:
-    """Some templates open the think block themselves. Inside a step, the closing tag is only text."""
+    """Returns the text after the think block, which some templates open themselves."""
+    # Inside a step, the closing tag is only text.
     text = text.strip()
     return text if text.startswith(("{", "```")) else text.split("</think>", 1)[-1].strip()

@@ -24,7 +24,7 @@ def describe_server(
     api_key_env: str | None = None,
     json_mode: str | None = None,
 ) -> ModelServer:
-    """An unsaved entry, with the kind and context that the server reports.
+    """Returns an unsaved entry, with the kind and context that the server reports.
 
     A server that is down counts as a generic one until it first answers.
     """
@@ -43,7 +43,7 @@ def describe_server(
 
 
 def probe_server(server: ModelServer) -> None:
-    """Fill in the kind and context from the server's own answers, or from the GGUF, without saving."""
+    """Fills in the kind and context from the server's own answers, or from the GGUF, without saving."""
     if server.is_built_in:
         _probe_file(server)
     else:
@@ -75,7 +75,7 @@ def _probe_address(server: ModelServer) -> None:
 
 
 def refresh_server(server: ModelServer) -> None:
-    """Probe again, and keep the findings if the entry is a saved one."""
+    """Probes again, and saves the findings if the entry is a saved one."""
     probe_server(server)
     if server.pk is not None:
         ModelServer.objects.filter(pk=server.pk, base_url=server.base_url, model=server.model).update(
@@ -95,7 +95,7 @@ def add_model(
     api_key_env: str | None = None,
     json_mode: str | None = None,
 ) -> ModelServer:
-    """Describe a model and save it. A hub repository is downloaded when it is first needed."""
+    """Describes a model and saves it. A hub repository is downloaded when it is first needed."""
     name = check_name(name)
     server = describe_server(
         base_url=base_url, model=model, gguf=gguf, api_key_env=api_key_env, json_mode=json_mode
@@ -105,7 +105,7 @@ def add_model(
 
 
 def check_name(name: str) -> str:
-    """The name as it will be stored, if it is free. Ask before a long download rather than after."""
+    """Returns the name as it will be stored, or refuses one that is taken. Ask before a long download."""
     name = " ".join(name.split())
     if not name or not name.isprintable():
         raise Refused("Give the model a name.")
@@ -119,7 +119,7 @@ def _name_taken(name: str) -> Refused:
 
 
 def save_server(*, server: ModelServer) -> ModelServer:
-    """Save a new or changed entry. A new one becomes the default if there is none that could work."""
+    """Saves a new or changed entry. A new one becomes the default if there is none that could work."""
     _validate(server)
     is_new = server.pk is None
     try:
@@ -138,7 +138,7 @@ def save_server(*, server: ModelServer) -> ModelServer:
 
 
 def default_server() -> ModelServer | None:
-    """The model of every agent that names none. If the default was deleted, the oldest takes its place."""
+    """Returns the model of every agent that names none: the default, or the oldest if that was deleted."""
     return ModelServer.objects.select_related("api_key").order_by("-is_default", "pk").first()
 
 
@@ -172,7 +172,7 @@ def _key_for_variable(variable: str) -> ApiKey:
 
 
 def _validate(server: ModelServer) -> None:
-    """The admin's checks, except those that need the database."""
+    """Runs the admin's checks, except those that need the database."""
     try:
         if server.api_key:
             server.api_key.clean()

@@ -129,7 +129,7 @@ def _seconds_in(retry_after: str) -> float | None:
 
 
 def dig(value: Any, *path: str | int) -> Any:
-    """What a server's JSON holds at `path`, or None if it has another shape."""
+    """Returns what a server's JSON holds at `path`, or None if it has another shape."""
     for step in path:
         if isinstance(value, dict):
             value = value.get(step)
@@ -141,6 +141,6 @@ def dig(value: Any, *path: str | int) -> Any:
 
 
 def count_at(value: Any, *path: str | int) -> int:
-    """The count at `path`, or 0 if there is none that a database column could hold."""
+    """Returns the count at `path`, or 0 if there is none that a database column could hold."""
     found = dig(value, *path)
     return int(found) if isinstance(found, int | float) and 0 < found < 2**31 else 0

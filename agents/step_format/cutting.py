@@ -1,4 +1,4 @@
-"""Making results fit the characters that a model sees."""
+"""The cutting and splitting of results, so that they fit the characters that a model sees."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,12 +21,12 @@ def size(value: object) -> int:
 
 
 def most(upto: int, fits: Callable[[int], bool]) -> int:
-    """The largest count up to `upto` that fits, or 0. If a count fits, every smaller one must."""
+    """Returns the largest count up to `upto` that fits, or 0. If a count fits, every smaller one must."""
     return bisect_right(range(1, upto + 1), False, key=lambda count: not fits(count))
 
 
 def fit(payload: Payload, limit: int) -> Payload:
-    """The payload if it fits. If not, with its longest texts cut short, and then its longest lists."""
+    """Returns the payload, cut to fit if need be: first its longest texts, and then its longest lists."""
     if size(payload) <= limit:
         return payload
     payload = payload | {"truncated": True}
@@ -52,7 +52,7 @@ def _cut(value: Any, length: int, count: int, keep: Sequence[str]) -> Any:
 
 
 def text_parts(text: str, room: int) -> Iterator[str]:
-    """Pieces that join up to the text, each at most `room` long in JSON, cut between words if possible."""
+    """Splits the text into pieces, each at most `room` long in JSON, between words where possible."""
     start = 0
     while True:
         window = text[start : start + room + 1]
@@ -67,7 +67,7 @@ def text_parts(text: str, room: int) -> Iterator[str]:
 
 
 def list_parts(entries: Sequence[Payload], room: int) -> Iterator[list[Payload]]:
-    """Runs of entries that each take at most `room`. An entry too long for a part of its own is cut."""
+    """Splits the entries into parts of at most `room`. An entry too long for a part of its own is cut."""
     part: list[Payload] = []
     used = 0
     for whole in entries:

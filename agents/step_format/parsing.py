@@ -1,4 +1,4 @@
-"""From a model's reply to a valid step."""
+"""The parsing of a model's reply into a step, and the checking of its arguments."""
 
 import json
 import math
@@ -21,7 +21,7 @@ _ENVELOPE = Draft202012Validator(closed({"thought": STRING, "tool": STRING, "arg
 
 
 class InvalidStep(Refused):
-    """The message is what the model is told, so it ends without a full stop."""
+    """A reply that is no valid step. The model is told the message, so it ends without a full stop."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Proposal:
 
 
 def parse(text: str) -> Proposal:
-    """The step in a reply, with its arguments still unchecked."""
+    """Returns the step in a reply, with its arguments still unchecked."""
     text = text.strip()
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1]
@@ -42,7 +42,7 @@ def parse(text: str) -> Proposal:
 
 
 def load(text: str) -> Any:
-    """JSON that can be stored: shallow, with finite numbers and whole characters."""
+    """Parses JSON into a value that can be stored: shallow, with finite numbers and whole characters."""
     try:
         return _clean(json.loads(text), MAX_DEPTH)
     except RecursionError:
@@ -52,7 +52,7 @@ def load(text: str) -> Any:
 
 
 def conform(args: Args, validator: Draft202012Validator) -> Args:
-    """The arguments in the schema's order and spelling, with null for what may be left out."""
+    """Returns the checked arguments in the schema's order and spelling, with null for an omitted option."""
     completed: Args = _complete(args, validator.schema)  # type: ignore[arg-type]
     _check(validator, completed)
     return completed

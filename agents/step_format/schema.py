@@ -11,7 +11,7 @@ CELL: Schema = {"type": ["string", "number", "boolean", "null"]}
 
 
 def closed(properties: Mapping[str, Schema]) -> Schema:
-    """An object with all of these properties and no other."""
+    """Returns the schema of an object with all of these properties and no other."""
     return {
         "type": "object",
         "properties": dict(properties),

@@ -80,7 +80,7 @@ _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def defuse(text: str) -> str:
-    """Spell control tokens with a JSON escape: inside a JSON string, that leaves the value as it was."""
+    """Spells control tokens with a JSON escape: inside a JSON string, that leaves the value as it was."""
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 

@@ -23,7 +23,7 @@ _OPENERS = {")": "(", "]": "[", "}": "{"}
 
 
 def normalise(url: str) -> str:
-    """The exact address that will be requested: https if it names no scheme; no fragment, no `user@`."""
+    """Returns the exact address to request: https if it names no scheme, with no fragment and no `user@`."""
     if len(url) > MAX_LENGTH:
         raise FetchError(Failure.REFUSED_ADDRESS, f"it is longer than {MAX_LENGTH:,} characters")
     rest, mark, query = re.sub(r"[\t\r\n]", "", url).strip().partition("#")[0].partition("?")
@@ -42,7 +42,7 @@ def normalise(url: str) -> str:
 
 
 def host_of(url: str) -> str:
-    """The host that a fetch connects to: lower case, ASCII, with no port, brackets or trailing dot."""
+    """Returns the host that a fetch connects to: lower-case ASCII, with no port, brackets or trailing dot."""
     return endpoint_of(url)[0]
 
 
@@ -52,7 +52,7 @@ def endpoint_of(url: str) -> tuple[str, int]:
 
 
 def absolute(base: str, reference: str) -> str | None:
-    """Where a link on the page at `base` leads, with its fragment, or None if not to a web address."""
+    """Returns where a link on the page at `base` leads, with its fragment, or None if not to the web."""
     try:
         url = urljoin(base, reference.strip())
         if not url.lower().startswith(("http://", "https://")):
@@ -64,7 +64,7 @@ def absolute(base: str, reference: str) -> str | None:
 
 
 def addresses_in(text: str) -> list[str]:
-    """The normalised addresses written out in a text, less the punctuation of the sentence around them."""
+    """Returns the normalised addresses written out in a text, less the punctuation around them."""
     written = (part for match in _IN_TEXT.findall(text) for part in match.split("]("))
     found = (absolute("", _unpunctuated(part)) for part in written if len(part) <= MAX_LENGTH)
     return list(dict.fromkeys(url.partition("#")[0] for url in found if url))

@@ -32,7 +32,7 @@ def is_public(ip: IPv4Address | IPv6Address) -> bool:
 
 
 class GuardedAdapter(HTTPAdapter):
-    """Carries one request to one host and port. Close it afterwards."""
+    """An adapter that carries one request to one host and port. Close it afterwards."""
 
     def __init__(self, endpoint: tuple[str, int], *, seconds: float, public_only: bool) -> None:
         super().__init__()
@@ -61,7 +61,7 @@ class GuardedAdapter(HTTPAdapter):
             twin.close()
 
     def _connect(self) -> socket.socket:
-        """Resolves once and connects to what was checked, so a name can't change its answer in between."""
+        """Connects to an address that it has checked. It resolves once, so a name can't change its answer."""
         addresses = self._resolve()
         if self._public_only and not all(is_public(ip_address(address)) for address in addresses):
             raise FetchError(

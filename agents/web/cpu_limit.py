@@ -10,12 +10,13 @@ from agents.web.errors import Failure, FetchError
 
 
 class _Spent(BaseException):
-    """Not an Exception, which a forgiving parser would swallow."""
+    """The sign that the time is up. It is not an Exception, which a forgiving parser would swallow."""
 
 
 @contextmanager
 def processor_time(seconds: float) -> Iterator[None]:
-    """Stops Python code in this thread. Signals reach only the main thread, and a thread can't be killed."""
+    """Stops the block's Python code with a FetchError once this thread has used `seconds` of processor."""
+    # It traces calls, since signals reach only the main thread and a thread can't be killed.
     deadline, calls = time.thread_time() + seconds, count()
 
     def on_call(*_: object) -> None:

@@ -1,4 +1,4 @@
-"""The bytes that an address gave."""
+"""The bytes that an address gave, and their decoding as text."""
 
 from dataclasses import dataclass
 from email.message import Message

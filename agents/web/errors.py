@@ -1,4 +1,4 @@
-"""Why an address could not be read."""
+"""The error that says why an address could not be read, and its kinds."""
 
 from enum import StrEnum
 
@@ -19,7 +19,7 @@ class Failure(StrEnum):
 
 
 class FetchError(Refused):
-    """Reads `Kind: detail.` The detail is always our own words: a model sees it with no untrusted label."""
+    """A failure, as `Kind: detail.` The detail is our own words: a model sees it with no untrusted label."""
 
     def __init__(self, kind: Failure, detail: str) -> None:
         super().__init__(kind, detail)

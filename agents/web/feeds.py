@@ -1,4 +1,4 @@
-"""RSS, RDF, Atom and JSON Feed."""
+"""Parsing of RSS, RDF, Atom and JSON Feed into one kind of feed."""
 
 import io
 import re
@@ -45,7 +45,7 @@ class Feed:
 
 
 def xml_feed(source: str, url: str) -> Feed | None:
-    """None if the text is not a feed."""
+    """Returns the RSS, RDF or Atom feed in the text, or None if the text is not a feed."""
     root = next((tag for tag in _FIRST_TELLING_TAG.finditer(source[:100_000]) if tag.lastindex), None)
     if not root or not root[1]:
         return None
@@ -132,12 +132,12 @@ def _json_item(entry: dict[str, Any], base: str) -> tuple[Item, list[str]]:
 
 
 def _title(title: str, summary: str, url: str) -> str:
-    """Microblog posts have no title."""
+    """Returns the title, or else the summary's start or the address: microblog posts have no title."""
     return one_line(title) or one_line(summary[:100]) or url
 
 
 def _content(source: str, base: str, *, is_html: bool) -> tuple[str, list[str]]:
-    """The text, and the addresses that it links to."""
+    """Returns the text, and the addresses that it links to."""
     if not is_html:
         return source.strip(), []
     if not re.search("[<&]", source):

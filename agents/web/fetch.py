@@ -1,4 +1,4 @@
-"""From an address to its bytes."""
+"""The fetchers, which turn an address into its bytes: one for the web and one for fixed pages."""
 
 import functools
 import string
@@ -33,7 +33,7 @@ class Fetcher(Protocol):
     def fetch(
         self, url: str, *, check: Callable[[str], None], etag: str = "", last_modified: str = ""
     ) -> Document:
-        """Raises FetchError. `check` gets each redirect's address before it is followed, and may raise."""
+        """Returns the document or raises FetchError. `check` sees each redirect first, and may raise."""
 
 
 class FixtureFetcher:
@@ -91,7 +91,7 @@ class WebFetcher:
 
 @functools.cache
 def web_fetcher() -> WebFetcher:
-    """The process's one fetcher, so that every agent shares the limits for each host."""
+    """Returns the process's one fetcher, so that every agent shares the limits for each host."""
     return WebFetcher()
 
 
@@ -169,7 +169,7 @@ def _document(url: str, response: requests.Response, body: bytes, etag: str, las
 
 
 def _validator(value: str) -> str:
-    """A value that can't be sent back as a header would fail every later fetch."""
+    """Returns the value, or "" if it can't be sent back as a header and so would fail every later fetch."""
     return value if value.isascii() and value.isprintable() and len(value) <= 200 else ""
 
 

@@ -11,7 +11,7 @@ from agents.web.fetch import within_size
 
 
 def saved_document(path: Path, url: str = "") -> Document:
-    """`url` is where the page was saved from, if known. A `.gz` file is unpacked."""
+    """Returns the file as a document, unpacked if it is a `.gz`. `url` is where it came from, if known."""
     content_type, packing = mimetypes.guess_type(path.name)
     try:
         with gzip.open(path) if packing == "gzip" else path.open("rb") as file:

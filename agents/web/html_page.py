@@ -46,7 +46,7 @@ class HtmlPage(Page):
 
     @cached_property
     def content_text(self) -> str:
-        """The visible text without menus, headers, footers and sidebars."""
+        """Returns the visible text without menus, headers, footers and sidebars."""
         return markup.visible_text(self.root, without=self._chrome)
 
     @cached_property
@@ -63,7 +63,7 @@ class HtmlPage(Page):
 
     @cached_property
     def listed(self) -> tuple[Link, ...]:
-        """Its entries if it lists any, even where their prices make it look like a product's page."""
+        """Returns the entries that it lists, even where their prices make it look like a product's page."""
         if not self._lists_links:
             return ()
         headlines = [link for link, is_headline in self._content_links.items() if is_headline]
@@ -92,7 +92,7 @@ class HtmlPage(Page):
 
     @cached_property
     def _address(self) -> str:
-        """A page saved to a file may still say where it came from."""
+        """Returns the page's web address, which a page saved to a file may give in its canonical link."""
         canonical = (tag.get("href", "") for tag in self.root.iter("link") if tag.get("rel") == "canonical")
         return absolute("", self.url) or absolute("", next(canonical, "")) or self.url
 
@@ -103,7 +103,7 @@ class HtmlPage(Page):
 
     @cached_property
     def _chrome(self) -> frozenset[Element]:
-        """The outermost elements that frame the content. An article's own header is content."""
+        """Returns the outermost elements that frame the content. An article's own header is content."""
         content = {box for core in islice(self.root.iter("main", "h1"), 20) for box in core.iterancestors()}
         found, articles = set(), 0
         walk = etree.iterwalk(self.root, events=("start", "end"))
@@ -118,7 +118,7 @@ class HtmlPage(Page):
 
     @cached_property
     def _content_links(self) -> dict[Link, bool]:
-        """Each address once, under its best title, and whether that is a headline."""
+        """Maps a link for each address in the content, under its best title, to whether it is a headline."""
         best: dict[str, tuple[bool, int, str]] = {}
         walk = etree.iterwalk(self.root, events=("start",))
         for _, element in walk:
@@ -170,7 +170,7 @@ def _advertises_feed(tag: Element) -> bool:
 
 
 def _link_title(link: Element) -> tuple[str, bool]:
-    """The link's words, and whether they are a heading."""
+    """Returns the link's words, and whether they are a heading."""
     inner = next((child for child in islice(link.iter(), 30) if child.tag in markup.HEADING_TAGS), None)
     if inner is not None:
         return markup.short_text(inner), True

@@ -37,7 +37,7 @@ def check_size(source: str) -> None:
 
 
 class _Gauge:
-    """Sees the tags before a tree is built, which costs the square of a tag's attributes."""
+    """A check of the tags before a tree is built, which costs the square of a tag's attributes."""
 
     depth = attributes = 0
 
@@ -69,7 +69,7 @@ def parse(html: str) -> Element:
 
 
 def few_children(element: Element) -> int:
-    """How many children it has, up to 9. `len` walks them all."""
+    """Counts the element's children, up to 9. `len` would walk them all."""
     return len(list(islice(element, 9)))
 
 
@@ -78,24 +78,24 @@ def is_hidden(element: Element) -> bool:
 
 
 def visible_text(root: Element, *, without: Set[Element] = frozenset()) -> str:
-    """A line for each block."""
+    """Returns the text that a reader sees, with a line for each block."""
     return "\n".join(filter(None, map(one_line, "".join(_pieces(root, without)).split("\0"))))
 
 
 def has_more_text(root: Element, length: int) -> bool:
-    """Stops reading as soon as it knows."""
+    """Says whether the visible text is longer than `length`, and stops reading as soon as it knows."""
     lengths = (len(one_line(piece.strip("\0"))) for piece in _pieces(root, frozenset()))
     return any(total > length for total in accumulate(lengths))
 
 
 def linked_addresses(root: Element, base: str) -> list[str]:
-    """Normalised."""
+    """Returns the web addresses that the links lead to, normalised."""
     references = {link.get("href", "") for link in islice(root.iter("a", "area"), MAX_ADDRESSES)}
     return [url.partition("#")[0] for reference in references if (url := absolute(base, reference))]
 
 
 def short_text(element: Element) -> str:
-    """The start of a heading's or a link's text, at a cost that does not grow with what it wraps."""
+    """Returns the start of an element's text, at a cost that does not grow with what it wraps."""
     pieces = islice(_pieces(element, frozenset()), 120)
     return one_line("".join(piece[:2000] for piece in pieces).replace("\0", " "))
 
@@ -106,7 +106,7 @@ def title_of(root: Element) -> str:
 
 
 def meta_tags(root: Element) -> dict[str, str]:
-    """The first value of each name."""
+    """Returns the content of the first meta tag of each name or property."""
     tags = reversed(list(islice(root.iter("meta"), 1000)))
     return {(tag.get("property") or tag.get("name", "")).lower(): tag.get("content", "") for tag in tags}
 

@@ -1,4 +1,4 @@
-"""Pages that answer 200 but hold a wall, an empty shell or an apology instead of the content."""
+"""Checks for pages that answer 200 but hold a wall, an empty shell or an apology instead of the content."""
 
 import re
 
@@ -65,7 +65,7 @@ def _says_missing(page: HtmlPage) -> bool:
 
 
 def _is_wall(page: HtmlPage, source: str) -> bool:
-    """Any one sign may be innocent, so it takes two."""
+    """Says whether the page asks for proof of a human. Any one sign may be innocent, so it takes two."""
     has_machinery = next(page.root.iter("script", "iframe"), None) is not None
     titled = _WALL_TITLE.match(page.title) is not None
     worded = _WALL_WORDS.search(page.visible_text.replace("’", "'")) is not None

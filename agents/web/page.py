@@ -1,4 +1,4 @@
-"""What an agent reads at an address."""
+"""The page that an agent reads at an address, and its kinds."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -48,17 +48,17 @@ class Page:
 
     @cached_property
     def links(self) -> tuple[Link, ...]:
-        """What a page of links lists. Empty for every other kind."""
+        """Returns what a page of links lists, and nothing for every other kind."""
         return ()
 
     @cached_property
     def feeds(self) -> tuple[str, ...]:
-        """The feeds that the page advertises, the main one first."""
+        """Returns the feeds that the page advertises, the main one first."""
         return ()
 
     @cached_property
     def addresses(self) -> frozenset[str]:
-        """Every address that the page really held, normalised."""
+        """Returns every address that the page really held, normalised."""
         return frozenset(addresses_in(self._text[:MAX_TEXT_SEARCHED]))
 
     @cached_property
@@ -71,16 +71,16 @@ class Page:
 
     @property
     def candidates(self) -> tuple[Candidate, ...]:
-        """The prices to choose among, when the page leaves real doubt and so has no offer."""
+        """Returns the prices to choose among, when the page leaves real doubt and so has no offer."""
         return self.pricing.candidates
 
     @property
     def stands_for_feed(self) -> bool:
-        """A front page or a listing does. An article or a product that advertises the same feed does not."""
+        """Says whether the page advertises a feed and is a front page or a listing, not one entry of it."""
         return bool(self.feeds) and (urlsplit(self.url).path == "/" or self.kind is Kind.LINKS)
 
     def chosen(self, key: str) -> Candidate | None:
-        """Today's price of the candidate that once had this key, even if today's page leaves no doubt."""
+        """Returns the candidate that once had this key, at today's price, even if there is now no doubt."""
         return next((choice for choice in self.pricing.choices if choice.key == key), None)
 
 

@@ -11,7 +11,7 @@ from agents.web.page import Page
 
 @dataclass(frozen=True, kw_only=True)
 class Reader:
-    """Declare one at the top of any module in `readers`."""
+    """A way to make a page of one kind of bytes. Declare one at the top of any module in `readers`."""
 
     name: str
     takes: Callable[[Document], bool]

@@ -1,1 +1,1 @@
-"""What a page sells, at what price."""
+"""The price reader, which finds what a page sells and at what price."""

@@ -158,7 +158,7 @@ def _is_loose_offer(node: Node) -> bool:
 
 
 def _is_plain_price(specification: Node) -> bool:
-    """Not a list price, a members' price, a delivery charge, an instalment or a price per kilogram."""
+    """Says whether it is no list price, members' price, delivery charge, instalment or price per kilogram."""
     kinds = f"{text(specification, 'pricetype')} {text(specification, 'pricecomponenttype')}".lower()
     if _OTHER_PRICE_TYPES.search(kinds) or "charge" in text(specification, "@type").lower():
         return False
@@ -186,7 +186,7 @@ def _named(claim: Claim, offer: Node, product: Node) -> Claim:
 
 
 def _selected(claims: list[Claim], url: str) -> list[Claim]:
-    """An address such as `?variant=42` settles which variant is meant."""
+    """Returns the claims that best match the address: `?variant=42` settles which variant is meant."""
     asked = {value for _, value in islice(parse_qsl(url.partition("?")[2]), 50)}
     most = max(len(asked & claim.references) for claim in claims)
     return [claim for claim in claims if len(asked & claim.references) == most]

@@ -61,7 +61,7 @@ OUTERMOST: Context = NO_MARK, ()
 
 
 def struck_classes(root: Element) -> frozenset[str]:
-    """The classes that the page's own style sheets strike through, wherever they stand."""
+    """Returns the classes that the page's own style sheets strike through, wherever they stand."""
     sheets = (style.text or "" for style in root.iter("style"))
     rules = (rule for sheet in sheets if "line-through" in sheet for rule in sheet.split("}"))
     selectors = (rule.rpartition("{")[0] for rule in rules if "line-through" in rule.rpartition("{")[2])

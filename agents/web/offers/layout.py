@@ -110,7 +110,7 @@ class Layout:
 
 
 def _cards(root: Element, spine: set[Element]) -> set[Element]:
-    """Boxes of other products, whatever their class names: each links a picture or a title alike."""
+    """Returns the boxes of other products, whatever their classes: each links a picture or a title alike."""
     pictured = _links_around(islice(root.iter("img"), _MAX_LINKS))
     headings = list(islice(root.iter(*markup.HEADING_TAGS), _MAX_LINKS))
     within = (link for heading in headings for link in heading.findall("a"))
@@ -132,7 +132,7 @@ def _cards(root: Element, spine: set[Element]) -> set[Element]:
 
 
 def _are_cards(boxes: set[Element]) -> bool:
-    """Two may be a gallery and the buy box beside it, unless both have words."""
+    """Says whether like boxes are cards. Two may be a gallery and its buy box, unless both have words."""
     return len(boxes) > 2 or (len(boxes) == 2 and all(map(markup.short_text, boxes)))
 
 

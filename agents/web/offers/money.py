@@ -95,7 +95,7 @@ class Money:
 
 
 def plain(text: str) -> str:
-    """One spelling for the many kinds of space, dash, separator and digit width."""
+    """Returns the text with one spelling for the many kinds of space, dash, separator and digit width."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", _RAISED_CENTS.sub(".", text)).translate(_SPELLINGS)
         text = _MYRIADS.sub(_in_digits, text)
@@ -106,7 +106,7 @@ def plain(text: str) -> str:
 
 
 def find_money(text: str) -> Iterator[Money]:
-    """Each amount with a currency in a `plain` text."""
+    """Yields each amount with a currency in a `plain` text."""
     position = 0
     while match := _MONEY.search(text, position):
         if match["after"] and (own := _sign_leads_next_amount(text, match)):
@@ -123,7 +123,7 @@ def find_money(text: str) -> Iterator[Money]:
 
 
 def bare_money(text: str) -> Money | None:
-    """For where a price is expected: a `plain` text that is a number, with no sign or a doubtful one."""
+    """Reads a `plain` text that is a number with no sign or a doubtful one, where a price is expected."""
     match = _LETTER_SIGNED.fullmatch(text)
     if not match and (worded := _BEFORE_WORDS.fullmatch(text)) and (amount := _amount(worded[1], None)):
         return Money(amount, "", *worded.span(1))
@@ -136,7 +136,7 @@ def bare_money(text: str) -> Money | None:
 
 
 def declared_amount(value: str, currency: str | None) -> Decimal | None:
-    """A price in markup, which should have a decimal point and no sign, but is often written for people."""
+    """Reads a price in markup, which should be a plain decimal number but may be written for people."""
     value = plain(value[:100])
     if re.fullmatch(r"[0-9]{1,12}(\.[0-9]{1,18})?", value):
         grouped = currency in NO_DECIMALS and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value)
@@ -148,7 +148,7 @@ def declared_amount(value: str, currency: str | None) -> Decimal | None:
 
 
 def currency_of(sign: str, hints: tuple[str, ...] = ()) -> str | None:
-    """The ISO code for a sign. `hints` are codes that the page suggests, the best first."""
+    """Returns the ISO code for a sign, or None. `hints` are codes that the page suggests, the best first."""
     key = sign.lower().replace(" ", "")
     if not key:
         return None
@@ -165,7 +165,7 @@ def currency_in(text: str, hints: tuple[str, ...] = ()) -> str | None:
 
 
 def local_currencies(url: str, language: str) -> tuple[str, ...]:
-    """What a path such as /en-nz/, a site's country domain and its language tag suggest."""
+    """Returns the currencies that a path such as /en-nz/, a country's domain and a language tag suggest."""
     parts = urlsplit(url)
     storefront = re.match(r"/[a-z]{2}[-_]([a-z]{2})/", parts.path.lower())
     primary, _, region = language.lower().replace("_", "-").partition("-")
@@ -181,7 +181,7 @@ def _in_digits(myriads: re.Match[str]) -> str:
 
 
 def _sign_leads_next_amount(text: str, match: re.Match[str]) -> re.Match[str] | None:
-    """In `Pack of 2 € 19.99` the sign belongs to the second number; in `29 € 19 €` to the first."""
+    """Returns the next amount if the sign is its own, as in `Pack of 2 € 19.99` but not in `29 € 19 €`."""
     following = _MONEY.match(text, match.start("after"))
     if not following or not following["first"] or re.search(r"[.,]\d\d$", match["second"]):
         return None

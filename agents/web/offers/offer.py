@@ -1,4 +1,4 @@
-"""What reading a shop's page gives."""
+"""The results of reading a shop's page: an offer, or candidates for one."""
 
 from dataclasses import dataclass
 from decimal import Decimal

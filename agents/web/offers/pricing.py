@@ -1,4 +1,4 @@
-"""Weighs what a page declares against what it shows. A wrong price is worse than none."""
+"""The weighing of what a page declares against what it shows. A wrong price is worse than none."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -97,7 +97,7 @@ class _Evidence:
         return Pricing(_offer(best), (), choices)
 
     def is_price_filter(self, leader: Shown) -> bool:
-        """A range above a list of products, with nothing to buy beside it."""
+        """Says whether the leader starts a range above a list of products, with nothing to buy beside it."""
         can_buy = self.has_variant_picker or self.stock_words.around(leader.run.position)
         return leader.is_start and not can_buy and len(self.plausible) <= 2 and self.layout.lists_products
 
@@ -105,7 +105,8 @@ class _Evidence:
         return next((shown for shown in self.by_amount.get(amount, ()) if shown.role is Role.PRICE), None)
 
     def as_shown(self, claim: Claim) -> Claim:
-        """Markup holds 1.226 for 1226, 4999 for 49.99, 16.8067 for 16.81, 39 for 39.95, or a net price."""
+        """Returns the claim with its price as the page shows it."""
+        # Markup holds 1.226 for 1226, 4999 for 49.99, 16.8067 for 16.81, 39 for 39.95, or a net price.
         price = claim.price
         rounded = price.quantize(Decimal("0.01"))
         if proof := self.proof(price):
@@ -123,7 +124,7 @@ class _Evidence:
         return replace(claim, price=rounded) if rounded and len(str(price).partition(".")[2]) > 3 else claim
 
     def contradicts(self, claim: Claim) -> bool:
-        """The page shows this amount only as a former price, and has a clear price of its own."""
+        """Says whether the page shows this amount only as a former price, and has a clear current one."""
         roles = {shown.role for shown in self.by_amount.get(claim.price, ())}
         proof = self.proof(claim.price)
         if proof and (Mark.HIDDEN not in proof.run.marks or Role.SUPERSEDED not in roles):
@@ -139,7 +140,7 @@ class _Evidence:
         return proof is None or leader.score - proof.score > 4 * MARGIN
 
     def settled_variant(self, claims: list[Claim]) -> int | None:
-        """Which of several declared prices the page itself presents as the price, if it does."""
+        """Returns the index of the declared price that the page itself presents as the price, or None."""
         if claims[0].is_lowest and len(claims) == 2 and not self.has_variant_picker:
             # With nothing to pick, the range is over sellers, and the cheapest is what the product costs.
             return 0 if claims[0].price in self.by_amount else None

@@ -19,7 +19,7 @@ _PERCENT = re.compile(r"(?<![\d.,])(\d\d?)(?:[.,]\d+)? ?%|% ?(\d\d?)")
 
 
 def shown_prices(layout: Layout, stock_words: StockWords, hints: tuple[str, ...]) -> list[Shown]:
-    """In page order."""
+    """Returns the amounts that the page shows, in page order, each with its role and its score."""
     found = list(islice(amounts(layout, hints), MAX_AMOUNTS))
     for start, end in pairwise(found):
         if start.is_start and end.before in ("-", "to") and Mark.STRUCK not in start.run.marks:
@@ -57,7 +57,7 @@ def _may_replace(other: Shown, shown: Shown) -> bool:
 
 
 def _is_stated_reduction(lower: Shown, higher: Shown) -> bool:
-    """In any language, `-20%` beside 1490 and 1190 says which one is paid."""
+    """Says whether a percentage shows, in any language, that `lower` is paid: `-20%` by 1490 and 1190."""
     if lower.amount >= higher.amount or not _may_replace(lower, higher) or _is_net(lower):
         return False
     if lower.is_qualified or (_WORD.search(lower.after) and "%" not in lower.after):
@@ -67,7 +67,7 @@ def _is_stated_reduction(lower: Shown, higher: Shown) -> bool:
 
 
 def _supersedes(other: Shown, shown: Shown) -> bool:
-    """A "regular" price gives way to a lower one beside it, and a net one to a gross one."""
+    """Says whether `shown` gives way to `other`: a "regular" price to a lower one, or a net to a gross."""
     if not _may_replace(other, shown):
         return False
     if _is_net(shown):
@@ -79,7 +79,7 @@ def _supersedes(other: Shown, shown: Shown) -> bool:
 
 
 def _pairs(prices: list[Shown]) -> Iterator[tuple[Shown, Shown]]:
-    """Two amounts with nothing between them, and no third."""
+    """Returns the pairs of amounts that have nothing between them, and no third beside them."""
     groups: list[list[Shown]] = []
     for shown in prices:
         last = groups[-1][-1].run if groups else None
@@ -92,7 +92,8 @@ def _pairs(prices: list[Shown]) -> Iterator[tuple[Shown, Shown]]:
 
 
 def _is_unlabelled_reduction(lower: Shown, higher: Shown) -> bool:
-    """Where class names are generated, all that shows is two prices side by side, styled differently."""
+    """Says whether two prices side by side, styled differently, look like a reduction."""
+    # Where class names are generated, that is all that shows.
     if lower.role is not Role.PRICE or not lower.currency or lower.currency != higher.currency:
         return False
     if _styling(lower.run) == _styling(higher.run) or lower.before.endswith("("):

@@ -35,7 +35,7 @@ def json_ld(root: Element) -> list[Node]:
 
 
 def microdata(root: Element) -> list[Node]:
-    """The top-level items. Properties outside any item make one more: many shops leave the scope out."""
+    """Returns the top-level items. Properties outside any item make one more: many shops omit the scope."""
     loose: Node = {}
     items = [loose]
     scopes: list[tuple[Element | None, Node]] = [(None, loose)]
@@ -66,12 +66,12 @@ def microdata(root: Element) -> list[Node]:
 
 
 def term(name: str) -> str:
-    """`https://schema.org/InStock`, `schema:InStock` and `InStock` are one term."""
+    """Returns the bare lower-case term, so that `https://schema.org/InStock` and `schema:InStock` are one."""
     return re.split(r"[/:#]", name.strip().rstrip("/"))[-1].lower()
 
 
 def nodes(value: object) -> list[Node]:
-    """A property may hold one node, a list, or a list in a list."""
+    """Returns the nodes in a property, which may hold one node, a list, or a list in a list."""
     if isinstance(value, dict) and "0" in value:  # How PHP writes a list that has been given a key.
         value = list(value.values())
     entries = (entry for outer in _listed(value) for entry in _listed(outer))
@@ -79,7 +79,7 @@ def nodes(value: object) -> list[Node]:
 
 
 def text(node: Node, *keys: str) -> str:
-    """The first of these properties that holds text."""
+    """Returns the text of the first of these properties that holds any, or "" if none does."""
     for key in keys:
         for value in _listed(node.get(key)):
             if isinstance(value, dict):
@@ -99,7 +99,8 @@ def _value(element: Element) -> str:
 
 
 def _decode(source: str) -> Iterator[object]:
-    """Templates leave trailing commas, comments, raw newlines, wrong quoting and several values in a row."""
+    """Yields the JSON values in a script, as far as they can be read."""
+    # Templates leave trailing commas, comments, raw newlines, wrong quoting and several values in a row.
     if '"' not in source:
         source = html.unescape(source)
     source = _TRAILING_COMMA.sub("", _WRAPPING.sub("", source))

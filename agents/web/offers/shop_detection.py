@@ -17,7 +17,7 @@ _EDITORIAL = ("article", "posting", "recipe", "qapage", "collectionpage", "searc
 def own_prices(
     prices: list[Shown], amounts: list[Shown], layout: Layout, stock_words: StockWords, kinds: set[str]
 ) -> list[Shown]:
-    """Those of `prices` that may be what the page itself asks. `kinds` are the types in its markup."""
+    """Returns those of `prices` that may be what the page itself asks. `kinds` are its markup's types."""
     listed = _listed(amounts, layout) if prices else set()
     prices = [shown for shown in prices if id(shown) not in listed]
     if "product" in kinds:
@@ -30,13 +30,14 @@ def own_prices(
 
 
 def _is_mostly_prose(layout: Layout, kinds: set[str]) -> bool:
-    """Blog software gives every page the Open Graph type of an article, so that alone needs bearing out."""
+    """Says whether the markup or the long paragraphs show that the page is editorial."""
+    # Blog software gives every page the Open Graph type of an article, so that alone needs bearing out.
     is_certain = any(kind.endswith(_EDITORIAL) for kind in kinds - {"og:article"})
     return is_certain or sum(len(run.text) for run in layout.runs if len(run.text) > 120) > 1500
 
 
 def _is_presented_as_a_price(shown: Shown) -> bool:
-    """With nothing to press, as in a small ad, it must be called a price or stand outside a sentence."""
+    """Says whether it is called a price or stands outside a sentence, as in a small ad with no button."""
     if shown.run.text.startswith(shown.written) and not shown.is_start and len(shown.run.text) <= 80:
         return True
     if Mark.PRICE in shown.run.marks or words.PRICE_LABEL.search(shown.before):
@@ -47,7 +48,7 @@ def _is_presented_as_a_price(shown: Shown) -> bool:
 
 
 def _listed(prices: list[Shown], layout: Layout) -> set[int]:
-    """The ids of prices in a row of like boxes, each with a link or a heading of its own."""
+    """Returns the ids of the prices in a row of like boxes, each with a link or a heading of its own."""
     titles = [run for run in layout.runs if Mark.LINK in run.marks or _is_heading(run)]
     titles = [run for run in titles if len(run.text) > 3 and not words.BUY.match(run.text)]
     starts = {

@@ -23,19 +23,19 @@ class StockWords:
         self._positions = [run.position for run in self._runs]
 
     def around(self, position: int) -> list[Stock]:
-        """The nearest first."""
+        """Returns what the words and buttons near a position say about stock, the nearest first."""
         near = self._between(position - NEARBY // 3, position + NEARBY)
         found = [(abs(run.position - position), said) for run in near if (said := _said(run.text, run.marks))]
         return [stock for _, stock in sorted(found)]
 
     def stated(self) -> Stock | None:
-        """What the page's own availability line says, however far from the price. None if they differ."""
+        """Returns what the availability lines say, however far from the price, or None if they differ."""
         lines = (run for run in self._runs if Mark.STOCK in run.marks)
         said = {_said(run.text, run.marks) for run in islice(lines, 50)} - {None}
         return said.pop() if len(said) == 1 else None
 
     def takes_orders(self) -> bool:
-        """It has a button or a word on stock of its own. A review only links to shops."""
+        """Says whether the page has a button or a word on stock of its own. A review only links to shops."""
         own = (run for run in self._runs if Mark.LINK not in run.marks)
         return any(_said(run.text, run.marks) for run in own if len(run.text) <= 30)
 

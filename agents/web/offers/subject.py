@@ -19,9 +19,9 @@ class Subject:
     """The words of the heading and of the titles."""
 
     def likeness(self, name: str, url: str) -> float:
-        """From 0 to 1 by how well a product's name matches the page's, and 1 more if it gives this address.
+        """Scores from 0 to 1 how well a product's name matches the page's, plus 1 if it gives this address.
 
-        It is -1 for what is plainly another product: another name at another address.
+        The score is -1 for what is plainly another product: another name at another address.
         """
         own = _words(name)
         by_name = _overlap(own, self.names)
@@ -42,7 +42,7 @@ def subject_of(root: Element, url: str) -> Subject:
 
 
 def _heading(root: Element, titles: list[frozenset[str]]) -> Element | None:
-    """The heading most like the title. Shops also put their logo and their dialogs in an `h1`."""
+    """Returns the heading most like the title. Shops also put their logo and their dialogs in an `h1`."""
 
     def fit(heading: Element) -> float:
         own = _words(markup.short_text(heading))
@@ -66,7 +66,7 @@ def _heading(root: Element, titles: list[frozenset[str]]) -> Element | None:
 
 
 def _words(text: str) -> frozenset[str]:
-    """Each character is a word in the scripts that use no spaces."""
+    """Returns the text's words, case-folded. Each character is a word in the scripts that use no spaces."""
     return frozenset(re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text[:500].casefold()))
 
 

@@ -32,7 +32,7 @@ class Run:
 
 
 def steps_between(first: Element, second: Element) -> int:
-    """How far apart two elements are in the tree, up to 9."""
+    """Returns how far apart two elements are in the tree, or 9 if they share no near ancestor."""
     ups = [first, *islice(first.iterancestors(), 3)]
     downs = [second, *islice(second.iterancestors(), 3)]
     return next((up + downs.index(shared) for up, shared in enumerate(ups) if shared in downs), 9)
@@ -43,7 +43,7 @@ def whole_prices(runs: list[Run]) -> list[Run]:
 
 
 def _join_cents(runs: list[Run]) -> list[Run]:
-    """`68<sup>50</sup>`, `<b>68</b><i>,</i><i>50 €</i>` and `68<sup>€50</sup>` become one run."""
+    """Makes one run of each of `68<sup>50</sup>`, `<b>68</b><i>,</i><i>50 €</i>` and `68<sup>€50</sup>`."""
     joined: list[Run] = []
     for run in runs:
         if joined and (text := _as_one_number(joined[-1], run)):
@@ -70,7 +70,7 @@ def _is_sign_before_cents(last: Run, run: Run) -> bool:
 
 
 def _continues_number(last: Run, run: Run) -> bool:
-    """A tag for each character, or for each group of thousands."""
+    """Says whether `run` continues a number that has a tag for each character or each group of thousands."""
     if last.line != run.line or Mark.PRICE not in last.marks & run.marks or Mark.CENTS in run.marks:
         return False
     if len(run.text) == 1 and run.text.isdigit():
@@ -100,7 +100,7 @@ def _with_cents(last: Run, run: Run) -> str | None:
 
 
 def _join_currencies(runs: list[Run]) -> list[Run]:
-    """`<i>$</i><b>12</b>` and `<b>12</b> € incl. VAT` become one run, which stands where the number did."""
+    """Makes one run, where the number stood, of `<i>$</i><b>12</b>` and of `<b>12</b> € incl. VAT`."""
     joined: list[Run] = []
     for index, run in enumerate(runs):
         last = joined[-1] if joined else None

@@ -53,7 +53,7 @@ class Shown:
 
     @property
     def is_qualified(self) -> bool:
-        """It has words of its own, and they are not just "price" or "now"."""
+        """Says whether it has words of its own that are not just "price" or "now"."""
         if self.is_conditional:
             return True
         said = words.PRICE_LABEL.search(self.before) or words.CURRENT.search(self.before)
@@ -102,7 +102,7 @@ def _is_linked(layout: Layout, index: int) -> bool:
 
 
 def _label_before(runs: list[Run], index: int) -> str:
-    """The words that lead up to a run: on its line, or a short line of their own in the same box."""
+    """Returns the words that lead up to a run: on its line, or a short line of their own in the same box."""
     run, label = runs[index], ""
     for other in reversed(runs[max(0, index - 3) : index]):
         tail = other.text[-_LABEL_LENGTH:]

@@ -4,7 +4,7 @@ import re
 
 
 def _any(patterns: str, *, before: str = "", after: str = "") -> re.Pattern[str]:
-    """Whole words, in any letter case. `_` stands for a space and `~` for any ending."""
+    """Compiles a pattern for any of these whole words, in any case. `_` is a space and `~` any ending."""
     words = [word.replace("_", r"\s").replace("~", r"\w*") for word in patterns.split()]
     # Chinese, Japanese and Korean put no boundary around a word.
     unspaced = [word for word in words if re.match("[\u3040-\ud7af]", word)]
