@@ -6,6 +6,7 @@ They ask for a value only if it is a number or stood in what the run was given, 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from agents.teams.format import Spec
 from agents.tools.results import split_part
@@ -37,13 +38,8 @@ def assertions(record: Record) -> list[Spec]:
 
 def facts(text: str, given: str) -> list[str]:
     """The addresses, figures and names that `text` took from `given`."""
-    found: list[str] = []
-    for word in dict.fromkeys(_CANDIDATE.findall(text)):
-        if not (word.isalpha() and not word[0].isupper()) and has_phrase(given, word):
-            found.append(word)
-            if len(found) == MAX_FACTS:
-                break
-    return found
+    words = [word for word in _CANDIDATE.findall(text) if word[0].isupper() or not word.isalpha()]
+    return list(islice((word for word in dict.fromkeys(words) if has_phrase(given, word)), MAX_FACTS))
 
 
 def _of(record: Record, *tools: str) -> list[Spec]:

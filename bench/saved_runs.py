@@ -12,6 +12,7 @@ from agents import sandbox
 from agents.models import Agent, FetchedPage, Run, Step
 from agents.teams.format import Spec
 from agents.tools.results import split_part
+from agents.tools.tool import TOOLS
 from agents.web.address import normalise
 from agents.web.document import Document
 from bench import derived_assertions, player, scenarios
@@ -29,7 +30,7 @@ from workspace.text import names_in, one_line, shorten
 
 CATEGORY = "saved"
 _ROW_ID = re.compile(r"(\brow\s*(?:[<>=!:#]{1,2}\s*)?)(\d{1,18})\b", re.IGNORECASE)
-_READS = ("table_read", "note_read", "search", "web_fetch")
+_READS = [name for name, tool in TOOLS.items() if tool.reads]
 
 RowIds = dict[int, int]  # From the workspace's to the scenario's.
 

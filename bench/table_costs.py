@@ -11,8 +11,6 @@ from pathlib import Path
 from workspace.errors import Refused
 
 THOLOS = [sys.executable, "-c", "from tholos_site.cli import main; main()"]
-
-
 _WORDS = "kettle lamp chair desk cable mug shelf rug fan clock red blue steel oak small large".split()  # noqa: SIM905
 
 
@@ -37,10 +35,7 @@ def write_sample(path: Path, rows: int) -> None:
             )
 
 
-def command(name: str, home: Path, *arguments: str | Path, warm_up: bool = False) -> Figure:
-    """With `warm_up`, it is run once before, which makes the data folder."""
-    if warm_up:
-        command(name, home, *arguments)
+def command(name: str, home: Path, *arguments: str | Path) -> Figure:
     env = os.environ | {"THOLOS_HOME": str(home), "DATABASE_URL": ""}
     child = subprocess.Popen([*THOLOS, *arguments], env=env, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)

@@ -5,9 +5,9 @@ import random
 import sys
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from bench import loopback
 from bench.crashes import work
 
 LONGEST_PAUSE_SECONDS = 0.03
@@ -17,10 +17,9 @@ _PRODUCT = """<html><head><title>{0}</title><script type="application/ld+json">
 </script></head><body><h1>{0}</h1><p class="price">€5.00</p></body></html>"""
 
 
-class FarSide(ThreadingHTTPServer):
+class FarSide(loopback.Server):
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.address = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.items: list[str] = []
         self.asked = threading.Event()
         self.faults: list[str] = []
@@ -63,26 +62,18 @@ class FarSide(ThreadingHTTPServer):
         return "application/rss+xml", feed
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(loopback.Handler):
     server: FarSide
 
     def do_GET(self) -> None:
-        self._reply(*self.server.page(self.path))
+        content_type, text = self.server.page(self.path)
+        self._answer(text.encode(), content_type)
 
     def do_POST(self) -> None:
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        tool, args = self.server.step(request["messages"])
-        content = json.dumps({"thought": "", "tool": tool, "args": args})
-        self._reply("application/json", json.dumps({"choices": [{"message": {"content": content}}]}))
+        tool, args = self.server.step(self.read_messages())
+        self._answer(loopback.completion({"thought": "", "tool": tool, "args": args}), "application/json")
 
-    def _reply(self, content_type: str, text: str) -> None:
+    def _answer(self, body: bytes, content_type: str) -> None:
         self.server.asked.set()
         time.sleep(random.uniform(0, LONGEST_PAUSE_SECONDS))
-        self.send_response(200)
-        self.send_header("Content-Type", content_type)
-        self.send_header("Content-Length", str(len(text.encode())))
-        self.end_headers()
-        self.wfile.write(text.encode())
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
+        self.reply(body, content_type)

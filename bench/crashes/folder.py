@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import ParamSpec, TypeVar
+from typing import TypeVar
 
 from django.db import connection
 from django.db.models import Count, F, Q
@@ -23,7 +23,6 @@ from workspace.history import by_owner
 from workspace.models import Change, Memory, Note, Table, Task
 from workspace.rows import add_rows
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -37,10 +36,10 @@ class Glance:
     pending: dict[int, str]
 
 
-def briefly(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+def briefly(function: Callable[[], T]) -> T:
     """With no connection left open, the next server has to recover the killed one's log by itself."""
     try:
-        return function(*args, **kwargs)
+        return function()
     finally:
         connection.close()
 

@@ -50,16 +50,12 @@ def run(
     *, kills: int, seed: int, tholos: Sequence[str] = server.THOLOS, progress: Callable[[Report], None]
 ) -> Report:
     with FarSide() as far_side, sandbox.start() as box:
-        threading.Thread(target=far_side.serve_forever, args=(POLL_SECONDS,), daemon=True).start()
-        try:
-            harness = _Harness(box, far_side, seed, tholos)
-            while harness.report.kills < kills:
-                harness.hand_out_work()
-                harness.kill_once()
-                progress(harness.report)
-            return harness.finish()
-        finally:
-            far_side.shutdown()
+        harness = _Harness(box, far_side, seed, tholos)
+        while harness.report.kills < kills:
+            harness.hand_out_work()
+            harness.kill_once()
+            progress(harness.report)
+        return harness.finish()
 
 
 class _Harness:

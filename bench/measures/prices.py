@@ -134,7 +134,7 @@ class Command(TholosCommand):
         parser.add_argument("--json", action="store_true")
 
     def handle(
-        self, *args: Any, folder: Path, min_f1: float, min_precision: float, json: bool, **options: Any
+        self, *, folder: Path, min_f1: float, min_precision: float, json: bool, **options: Any
     ) -> None:
         outcomes = read_prices(folder, options["hide"])
         result = score(outcomes)

@@ -28,7 +28,8 @@ def measure(rows: int) -> Iterator[Figure]:
     with TemporaryDirectory() as name:
         home = Path(name)
         write_sample(home / "in.csv", rows)
-        yield command("Start-up alone", home, "export_workspace", warm_up=True)
+        command("Start-up alone", home, "export_workspace")  # The first one also makes the data folder.
+        yield command("Start-up alone", home, "export_workspace")
         with _other_writer(home) as waits:
             figure = command("Import CSV", home, "import_table", "goods", home / "in.csv")
         yield Figure(figure.name, figure.cpu_seconds, f"{figure.remark}; {_longest(waits)}")

@@ -72,13 +72,10 @@ def measure(
         desk = box.call(_research_desk, server, base, sources, per_feed)
         yield "Research desk", desk
         if plain:
-            feeds = {
-                url: {i.url for i in read(Document(url, pages[url.removeprefix(base)])).items}
-                for url in sources
-            }
             left = list(desk.leads)
             shares = {}
-            for url, urls in feeds.items():
+            for url in sources:
+                urls = {item.url for item in read(Document(url, pages[url.removeprefix(base)])).items}
                 shares[url] = [lead for lead in left if lead["url"] in urls][:per_feed]
                 left = [lead for lead in left if lead not in shares[url]]
             yield "Step by step", box.call(_step_by_step, server, base, shares)
@@ -107,7 +104,7 @@ def _research_desk(server: ModelServer, base: str, sources: Sequence[str], per_f
     scene.run_agent("Scout")
     for handoff in lifecycle.ready():
         scene.finish(handoff, runtime())
-    scene.finish(lifecycle.run_now(agent=find_agent("Writer"), workers=False), runtime())
+    scene.run_agent("Writer", runtime())
     return _cost()
 
 

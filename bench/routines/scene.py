@@ -1,10 +1,8 @@
 """Sites on loopback, and a starter team that knows no others."""
 
-import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from django.conf import settings
 
@@ -15,9 +13,8 @@ from agents.runs import lifecycle
 from agents.teams.format import Spec
 from agents.teams.loading import load_team
 from agents.teams.starters import starter_specs
+from bench.loopback import HOST, Handler, Server
 from workspace.errors import Refused
-
-HOST = "127.0.0.1"
 
 
 @contextmanager
@@ -27,29 +24,18 @@ def site(pages: Mapping[str, bytes], *, delay: float = 0, posts: list[str] | Non
     A POST, as to a model, is noted in `posts` and refused.
     """
 
-    class Handler(BaseHTTPRequestHandler):
+    class Pages(Handler):
         def do_GET(self) -> None:
             time.sleep(delay)
-            body = pages.get(self.path)
-            self.send_response(404 if body is None else 200)
-            self.send_header("Content-Length", str(len(body or b"")))
-            self.end_headers()
-            self.wfile.write(body or b"")
+            self.reply(pages.get(self.path, b""), status=200 if self.path in pages else 404)
 
         def do_POST(self) -> None:
             if posts is not None:
                 posts.append(self.path)
             self.send_error(404)
 
-        def log_message(self, format: str, *args: object) -> None:
-            pass
-
-    with ThreadingHTTPServer((HOST, 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"http://{HOST}:{server.server_port}"
-        finally:
-            server.shutdown()
+    with Server(Pages) as server:
+        yield server.address
 
 
 def starter(name: str, *, sites: Sequence[str], sources: Sequence[str] = ()) -> Spec:
@@ -66,12 +52,11 @@ def load(spec: Spec) -> None:
     load_team(spec=spec, name="Bench")
 
 
-def finish(run: Run, runtime: runner.Runtime | None = None) -> Run:
+def finish(run: Run, runtime: runner.Runtime | None = None) -> None:
     run = foreground.follow(run.pk, runtime or runner.Runtime())
     if run.status != Run.Status.DONE:
         raise Refused(f"The run of {run.agent} is {run.status}: {run.error or run.notice}")
-    return run
 
 
-def run_agent(name: str) -> Run:
-    return finish(lifecycle.run_now(agent=find_agent(name), workers=False))
+def run_agent(name: str, runtime: runner.Runtime | None = None) -> None:
+    finish(lifecycle.run_now(agent=find_agent(name), workers=False), runtime)

@@ -11,8 +11,7 @@ from bench.speed.figures import Figure, Options, expect, wait_until
 
 
 def measure(options: Options) -> Iterator[Figure]:
-    rules = {"rules": [{"tool": "table_add", "match": clerk.TABLE, "decision": "ask"}]}
-    with served.scene(clerks=1, more=rules) as scene, scene.serving() as (_, owner):
+    with served.scene(clerks=1, more=clerk.ASK_TO_ADD) as scene, scene.serving() as (_, owner):
         scene.box.call(served.start_runs, clerk.names(1))
         waits = []
         for number in range(1, 1 + (2 if options.quick else clerk.ROWS)):

@@ -8,12 +8,12 @@ from agents.actions import decisions
 from agents.actions.members import find_agent
 from agents.llm.servers import describe_server
 from agents.loop import runner
-from agents.models import ModelServer, Run
+from agents.models import ModelServer
 from agents.queries import inbox
 from agents.runs import lifecycle
 from bench.routines import research, scene
 from bench.routines.guided import Guided, fixed
-from bench.speed import clerk
+from bench.speed import clerk, served
 from bench.speed.figures import Figure, Options, expect
 
 
@@ -29,13 +29,7 @@ def _share_cached(server: ModelServer, agents: int, steps: int) -> float:
     """Each step waits for approval, which lets the other agent at the engine."""
     research.begin(server)
     names = clerk.names(agents)
-    scene.load(
-        {
-            "agents": [{"name": name, "role": clerk.ROLE, "tools": clerk.TOOLS} for name in names],
-            "tables": [{"name": clerk.TABLE, "columns": clerk.COLUMNS}],
-            "rules": [{"tool": "table_add", "match": clerk.TABLE, "decision": "ask"}],
-        }
-    )
+    scene.load(clerk.team(agents) | clerk.ASK_TO_ADD)
     moves = [("table_add", fixed(**clerk.step(number + 1)["args"])) for number in range(steps)]
     started = [
         lifecycle.run_now(agent=find_agent(name), message=clerk.MESSAGE, workers=False) for name in names
@@ -45,7 +39,7 @@ def _share_cached(server: ModelServer, agents: int, steps: int) -> float:
             runner.advance(run.pk, runner.Runtime(Guided(moves)))
         for approval in inbox.pending():
             decisions.approve(approval=approval)
-    expect("the number of finished runs", Run.objects.filter(status=Run.Status.DONE).count(), agents)
+    expect("the number of finished runs", served.finished_runs(), agents)
     pairs = [pair for run in started for pair in pairwise(run.steps.all())]
     held = sum(min(step.tokens_cached, last.prompt_tokens) for last, step in pairs)
     return held / sum(last.prompt_tokens for last, _ in pairs)

@@ -1,17 +1,14 @@
 """What a run takes on disk, beside LangGraph. Both sides count the rows that they wrote."""
 
-from collections.abc import Iterator
-
 from bench.speed import clerk, step
 from bench.speed.figures import Figure, Options
 
 
-def measure(options: Options) -> Iterator[Figure]:
-    with step.scene() as (box, model_url):
-        yield box.call(_compare, model_url, 3 if options.quick else 50)
+def measure(options: Options) -> list[Figure]:
+    return step.in_sandbox(_compare, 3 if options.quick else 50)
 
 
-def _compare(model_url: str, count: int) -> Figure:
+def _compare(model_url: str, count: int) -> list[Figure]:
     both = step.sides(model_url)
     grown = []
     for side in both:
@@ -20,7 +17,7 @@ def _compare(model_url: str, count: int) -> Figure:
             side.run()
         grown.append((_kilobytes(side) - before) / count)
     step.check(both, count)
-    return Figure(f"Disk for a run of {clerk.STEPS} steps", "kB", grown[0], grown[1], at_most=0.25)
+    return [Figure(f"Disk for a run of {clerk.STEPS} steps", "kB", grown[0], grown[1], at_most=0.25)]
 
 
 def _kilobytes(side: step.Side) -> float:

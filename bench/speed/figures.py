@@ -56,11 +56,11 @@ def expect(what: str, found: object, wanted: object) -> None:
         raise Refused(f"The benchmark went wrong, so its figure would too: {what} was {found}, not {wanted}.")
 
 
-def timed(action: Callable[[], object]) -> float:
+def timed(action: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
     """In milliseconds."""
-    started = time.perf_counter()
+    started = clock()
     action()
-    return (time.perf_counter() - started) * 1000
+    return (clock() - started) * 1000
 
 
 def in_turns(sides: Sequence[Callable[[], float]], rounds: int) -> list[float]:

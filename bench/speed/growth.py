@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from functools import cache, partial
 from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.contrib.auth import get_user_model
@@ -43,7 +43,7 @@ _prices = count(1)
 
 def measure(options: Options) -> Iterator[Figure]:
     share, rounds = (1000, 1) if options.quick else (1, 11)
-    with clerk.instant_model() as model, sandbox.start() as large, sandbox.start() as small:
+    with clerk.InstantModel() as model, sandbox.start() as large, sandbox.start() as small:
         pages = large.call(_fill, model.url, ROWS // share, STEPS // share)
         small.call(_fill, model.url, ROWS // share // 10, STEPS // share // 10)
         for tool in (*_TOOLS, "scan"):
@@ -90,13 +90,17 @@ def _fill(model_url: str, rows: int, steps: int) -> list[str]:
     return list(_pages())
 
 
+def _fields(model: type[models.Model]) -> list[models.Field[Any, Any]]:
+    return [field for field in model._meta.get_fields() if isinstance(field, models.Field)]
+
+
 def _copy(record: M, **changed: object) -> M:
-    own = {field.attname: getattr(record, field.attname) for field in record._meta.concrete_fields}
+    own = {field.attname: getattr(record, field.attname) for field in _fields(type(record))}
     return type(record)(**own | {"id": None} | changed)
 
 
 def _copy_steps(first: Run) -> None:
-    names = [f'"{field.column}"' for field in Step._meta.concrete_fields if field.name not in ("id", "run")]
+    names = [f'"{field.column}"' for field in _fields(Step) if field.name not in ("id", "run")]
     with connection.cursor() as cursor:
         cursor.execute(
             f"INSERT INTO agents_step (run_id, {', '.join(names)}) "

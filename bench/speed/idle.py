@@ -17,12 +17,7 @@ def measure(options: Options) -> Iterator[Figure]:
     if not Path("/proc/self/stat").exists():
         raise Missing("It reads /proc, so it needs Linux.")
     starts, seconds = (1, 1) if options.quick else (5, 120)
-    yearly = {
-        "role": clerk.ROLE,
-        "tools": clerk.TOOLS,
-        "schedules": [{"when": "0 3 29 2 *", "prompt": "Work."}],
-    }
-    team = {"agents": [{"name": name, **yearly} for name in clerk.names(AGENTS)]}
+    team = clerk.team(AGENTS, schedules=[{"when": "0 3 29 2 *", "prompt": "Work."}])
     with served.scene(clerks=AGENTS, more=team) as scene:
         waits = []
         for _ in range(starts):

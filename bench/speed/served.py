@@ -39,7 +39,8 @@ class Scene:
 
 @contextmanager
 def scene(*, clerks: int, more: Spec | None = None) -> Iterator[Scene]:
-    with clerk.instant_model() as model, sandbox.start(within=settings.THOLOS_HOME) as box:
+    # Beside the data folder, since a temporary folder may be in memory, where a commit costs nothing.
+    with clerk.InstantModel() as model, sandbox.start(within=settings.THOLOS_HOME) as box:
         box.call(clerk.set_up, model.url, clerks=clerks, more=more)
         yield Scene(box, model)
 

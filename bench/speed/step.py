@@ -2,21 +2,20 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 
 from django.conf import settings
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from agents import sandbox
 from agents.actions.members import find_agent
 from agents.loop import runner
 from agents.models import Run
 from agents.runs import lifecycle
-from bench.speed import clerk
+from bench.speed import clerk, served
 from bench.speed.figures import Figure, Missing, Options, expect, in_turns, timed
 from workspace.models import Row
 
@@ -28,25 +27,21 @@ class Side:
     database: sqlite3.Connection
 
 
-def measure(options: Options) -> Iterator[Figure]:
-    with scene() as (box, model_url):
-        yield from box.call(_compare, model_url, 2 if options.quick else 60)
+def measure(options: Options) -> list[Figure]:
+    return in_sandbox(_compare, 2 if options.quick else 60)
 
 
-@contextmanager
-def scene() -> Iterator[tuple[sandbox.Sandbox, str]]:
+def in_sandbox(compare: Callable[[str, int], list[Figure]], count: int) -> list[Figure]:
     if not find_spec("langgraph"):
         raise Missing("It needs LangGraph: pip install 'tholos[peers]'.")
-    # Beside the data folder, since a temporary folder may be in memory, where a commit costs nothing.
-    with clerk.instant_model() as model, sandbox.start(within=settings.THOLOS_HOME) as box:
-        yield box, model.url
+    with served.scene(clerks=1) as scene:
+        return scene.box.call(compare, scene.model.url, count)
 
 
 def sides(model_url: str) -> tuple[Side, Side]:
     """In a sandbox: Tholos and LangGraph, after one run each."""
     from bench.speed.langgraph_clerk import Peer
 
-    clerk.set_up(model_url)
     synchronous = clerk.make_durable()
     agent = find_agent(*clerk.names(1))
 
@@ -63,32 +58,23 @@ def sides(model_url: str) -> tuple[Side, Side]:
 
 def check(both: tuple[Side, Side], count: int) -> None:
     """After `count` more runs of each."""
-    expect("the number of finished runs", Run.objects.filter(status=Run.Status.DONE).count(), count + 1)
+    expect("the number of finished runs", served.finished_runs(), count + 1)
     expect("the number of rows", [side.rows() for side in both], [(count + 1) * clerk.ROWS] * 2)
 
 
 def _compare(model_url: str, rounds: int) -> list[Figure]:
-    both = ours, theirs = sides(model_url)
+    both = sides(model_url)
 
-    def cpu(side: Side) -> float:
-        started = time.process_time()
-        side.run()
-        return (time.process_time() - started) * 1000
+    def per_step(clock: Callable[[], float]) -> tuple[float, float]:
+        ours, theirs = in_turns([partial(timed, side.run, clock) for side in both], rounds)
+        return ours / clerk.STEPS, theirs / clerk.STEPS
 
-    elapsed = in_turns([lambda: timed(ours.run), lambda: timed(theirs.run)], rounds)
-    busy = in_turns([lambda: cpu(ours), lambda: cpu(theirs)], rounds)
+    elapsed, busy = per_step(time.perf_counter), per_step(time.process_time)
     check(both, 2 * rounds)
     with CaptureQueriesContext(connection) as queries:
-        ours.run()
+        both[0].run()
     remark = f"{len(queries) / clerk.STEPS:.0f} statements a step"
     return [
-        Figure(
-            "A durable step",
-            "ms",
-            elapsed[0] / clerk.STEPS,
-            elapsed[1] / clerk.STEPS,
-            at_most=1,
-            remark=remark,
-        ),
-        Figure("A durable step, CPU time", "ms", busy[0] / clerk.STEPS, busy[1] / clerk.STEPS),
+        Figure("A durable step", "ms", *elapsed, at_most=1, remark=remark),
+        Figure("A durable step, CPU time", "ms", *busy),
     ]

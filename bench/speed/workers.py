@@ -77,7 +77,7 @@ def _cluster(
 ) -> Iterator[tuple[sandbox.Sandbox, list[subprocess.Popen[str]]]]:
     with ExitStack() as stack:
         url = stack.enter_context(scratch_database(postgres))
-        models = [stack.enter_context(clerk.instant_model(partial(_reply, latency))) for _ in range(2)]
+        models = [stack.enter_context(clerk.InstantModel(partial(_reply, latency))) for _ in range(2)]
         box = stack.enter_context(sandbox.start(database_url=url))
         box.call(_set_up, *(model.url for model in models))
         workers = []

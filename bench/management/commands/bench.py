@@ -36,7 +36,7 @@ class Command(TholosCommand):
     def handle(self, **options: Any) -> None:
         loaded = scenarios.load((options["scenarios"] or scenarios.SUITE).expanduser())
         chosen = scenarios.select(loaded, only=options["only"], limit=options["limit"])
-        console = Console(file=self.stdout._out, markup=False, highlight=False, emoji=False)
+        console = Console(file=options.get("stdout"), markup=False, highlight=False, emoji=False)
         bench = Bench(chosen, player(options, console), options["out"] or _new_file(), options["repeat"])
         results, total = bench.resume(), len(bench.attempts)
         console.print(printable(f"{bench.setup} on {counted(len(chosen), 'scenario')}."), soft_wrap=True)
