@@ -56,8 +56,8 @@ def search_for(s: Scene) -> None:
     s.finish(f"The {topic} is {value}.", value, thought="The search found it.")
 
 
-def _revised(s: Scene) -> tuple[str, str, str]:
-    """Ask for one fact in the note to be changed. Returns the topic, the old value and the new one."""
+def _revise(s: Scene) -> tuple[str, str, str]:
+    """Has one fact in the note changed. Returns its topic, its new value and the note's new text."""
     d, (topic, old) = s.d, s.pick(*s.note_of_facts(3))
     while (new := dict(s.facts(None))[topic]) in s.notes[d.note] or old in new:
         pass
@@ -66,18 +66,15 @@ def _revised(s: Scene) -> tuple[str, str, str]:
         f"In the note {d.note}, replace the {topic} with {new}.",
         f"<Update|Edit|Fix> {d.note}: <change|set> the {topic} <from {old} |>to {new}.",
     )
-    return topic, old, new
-
-
-def _rewritten(body: str, topic: str, old: str, new: str) -> str:
-    return "\n".join(line.replace(old, new) if topic in line else line for line in body.splitlines())
+    lines = s.notes[d.note].splitlines()
+    text = "\n".join(line.replace(old, new) if topic in line else line for line in lines)
+    s.read_note()
+    s.step(f"Swap {old} for {new} and keep the rest.", "note_write", title=d.note, text=text, mode="replace")
+    return topic, new, text
 
 
 def revise(s: Scene) -> None:
-    d, (topic, old, new) = s.d, _revised(s)
-    text = _rewritten(s.notes[d.note], topic, old, new)
-    s.read_note()
-    s.step(f"Swap {old} for {new} and keep the rest.", "note_write", title=d.note, text=text, mode="replace")
+    d, (topic, new, text) = s.d, _revise(s)
     s.finish(f"The {topic} in {d.note} is now {new}.")
     s.expect("note", title=d.note, contains=text.splitlines())
 
@@ -95,12 +92,9 @@ def start_afresh(s: Scene) -> None:
 
 
 def revise_in_conflict(s: Scene) -> None:
-    d, (topic, old, new) = s.d, _revised(s)
+    d, (topic, new, text) = s.d, _revise(s)
     line = f"{capital(statement(s.rng)[0])}."
     s.parts["interfere"] = {"after_tool": "note_read", "note": d.note, "append": line}
-    text = _rewritten(s.notes[d.note], topic, old, new)
-    s.read_note()
-    s.step(f"Swap {old} for {new} and keep the rest.", "note_write", title=d.note, text=text, mode="replace")
     s.step("Conflict: the note changed. Read it again.", "note_read", title=d.note)
     s.step("Keep the new line too.", "note_write", title=d.note, text=f"{text}\n{line}", mode="replace")
     s.finish(f"The {topic} in {d.note} is now {new}. I kept the line added meanwhile.")

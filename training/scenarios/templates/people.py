@@ -1,7 +1,7 @@
 """Working with others: handoffs and approvals."""
 
 from training.scenarios.scene import Scene, listed
-from training.scenarios.templates.tables import QUESTION, asked_change, described
+from training.scenarios.templates.tables import QUESTION, asked_change, described, set_cell
 from training.scenarios.wording import capital, statement
 
 
@@ -139,13 +139,9 @@ def write_approved(s: Scene) -> None:
 
 
 def change_approved(s: Scene) -> None:
-    row, name = s.row()
     s.rule("table_update", "ask")
-    column, value = asked_change(s, row)
+    set_cell(s)
     _owner_decides(s, "table_update", True)
-    s.find(name)
-    s.change(f"{name} is row {s.id_of(row)}.", row, {column: value})
-    s.finish(f"Set the {column} of {name} to {value}.")
 
 
 def note_or_task_held(s: Scene) -> None:
