@@ -32,7 +32,7 @@ class Assertion:
 
 
 def failures(expected: Iterable[Spec], outcome: Outcome) -> list[Spec]:
-    """The assertions that don't hold, each with the extra key `found`."""
+    """Returns the assertions that don't hold, each with the extra key `found`."""
     checked = ((spec, ASSERTIONS[spec["type"]].check(spec, outcome)) for spec in expected)
     return [spec | {"found": shorten(found, MAX_FOUND)} for spec, found in checked if found is not None]
 

@@ -37,7 +37,7 @@ def assertions(record: Record) -> list[Spec]:
 
 
 def facts(text: str, given: str) -> list[str]:
-    """The addresses, figures and names that `text` took from `given`."""
+    """Returns the first few addresses, figures and names that `text` took from `given`."""
     words = [word for word in _CANDIDATE.findall(text) if word[0].isupper() or not word.isalpha()]
     return list(islice((word for word in dict.fromkeys(words) if has_phrase(given, word)), MAX_FACTS))
 
@@ -128,7 +128,7 @@ def _work(record: Record) -> Iterator[Spec]:
 
 
 def _answer(record: Record) -> Iterator[Spec]:
-    """For a run that changed nothing: that it looked, and what it said."""
+    """Yields the assertions for a run that changed nothing: that it looked, and what it said."""
     for step in record.steps:
         if step.tool in ("table_read", "note_read", "web_fetch"):
             yield {"type": "called", "tool": step.tool}

@@ -8,7 +8,7 @@ from typing import Any
 
 
 def text_of(value: object) -> str:
-    """Trimmed and case-folded. An empty cell and null are the same."""
+    """Returns the value as trimmed, case-folded text. An empty cell and null are the same."""
     if value is None:
         return ""
     return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).strip().casefold()
@@ -27,7 +27,7 @@ def contains(text: str, part: str) -> bool:
 
 
 def has_phrase(text: str, phrase: str) -> bool:
-    """At word boundaries: `6` is not in `16`."""
+    """Says whether the text has the phrase at word boundaries: `6` is not in `16`."""
     return re.search(rf"(?<!\w){re.escape(text_of(phrase))}(?!\w)", text.casefold()) is not None
 
 
@@ -63,7 +63,7 @@ def matches(matcher: Any, found: Any) -> bool:
 
 
 def has_fields(matchers: Mapping[str, Any], record: Mapping[str, Any]) -> bool:
-    """Whether each named field is there and matches. A field may be called `in` or `contains`."""
+    """Says whether each named field is there and matches. A field may be called `in` or `contains`."""
     fields = {text_of(name): value for name, value in record.items()}
     return all(
         text_of(name) in fields and matches(matcher, fields[text_of(name)])

@@ -15,7 +15,7 @@ START_SECONDS = 60
 
 @contextmanager
 def serving(program: str, store: Path) -> Iterator[Mapping[str, str]]:
-    """Yields its environment. The owner's Ollama needn't run, and its models stay as they are."""
+    """Runs the server and yields its environment. The owner's Ollama needn't run, and keeps its models."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     store.mkdir()

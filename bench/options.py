@@ -27,7 +27,7 @@ def add_player_options(parser: ArgumentParser) -> None:
 
 
 def player(options: dict[str, Any], console: Console) -> ModelServer | None:
-    """The named model, or else the default one. None stands for the references."""
+    """Returns the named model or else the default one, ready to play, or None for `--reference`."""
     given = named_model(options)
     if options["reference"]:
         if given:

@@ -21,7 +21,7 @@ class Taken:
 
     @property
     def subject(self) -> str | None:
-        """The key of the table or note that the step is about."""
+        """Returns the key of the table or note that the step is about, or None."""
         name = self.args.get("table", self.args.get("title") if self.tool.startswith("note_") else None)
         return None if name is None else name_key(split_part(name)[0])
 

@@ -15,7 +15,7 @@ _Subject = tuple[str, int]
 
 
 class Past:
-    """What the run went on to write is as the run found it then, with any edit that was made meanwhile."""
+    """The records as of the run's start or, for one that it wrote, as of just before its first write."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -50,7 +50,7 @@ class Past:
             yield from self._then(record, {name: getattr(record, name) for name in names})
 
     def _then(self, record: V, fields: Fields) -> Iterator[tuple[V, Fields]]:
-        """Nothing, if it didn't exist."""
+        """Yields the record with the fields that it had then, or nothing if it didn't exist."""
         existed = not record.deleted
         for change in self._later.get((record.KIND, record.pk), ()):
             existed = change.before is not None
@@ -63,7 +63,7 @@ class Past:
 
 
 def _first_writes(run: Run) -> dict[_Subject, int]:
-    """The id of the run's first change to each record. A write to a row counts for its table too."""
+    """Returns the id of the run's first change to each record. A row's change counts for its table too."""
     own = run.changeset.changes.values_list("kind", "subject_id").annotate(first=Min("pk"))
     firsts = {(kind, pk): first for kind, pk, first in own}
     rows = run.changeset.changes.filter(kind=Change.Kind.ROW).values("subject_id")

@@ -27,7 +27,7 @@ LONGEST_PAUSE = 60
 
 
 class _PatientModel(ModelDriver):
-    """Tries again by itself, since no retry falls due on a stopped clock, and notes when it gave up."""
+    """A driver that retries by itself, as no retry falls due on a stopped clock, and notes an outage."""
 
     outage = ""
     lost_seconds = 0.0
@@ -60,7 +60,7 @@ def play_reference(scenario: Scenario) -> Result:
 
 
 def play_steps(scenario: Scenario, steps: Sequence[Spec]) -> Result:
-    """Play given `{tool, args}` steps."""
+    """Plays the given `{tool, args}` steps in place of a model's, and scores the run."""
     return _play(scenario, Script([Call(s["tool"], s["args"], s.get("thought", "")) for s in steps]))
 
 

@@ -98,7 +98,7 @@ def entrants_in(files: Sequence[Path]) -> list[Entrant]:
 
 
 def differences(entrants: Sequence[Entrant]) -> list[tuple[Result, list[Verdict | None]]]:
-    """The scenarios that one entrant passes and another fails."""
+    """Returns the scenarios that one entrant passes and another fails, with every entrant's verdict."""
     known = {id: made[0] for entrant in entrants for id, made in entrant.scenarios.items()}
     rows = ((known[id], [_verdict(entrant, id) for entrant in entrants]) for id in sorted(known))
     return [(one, row) for one, row in rows if len({verdict.passed for verdict in row if verdict}) > 1]

@@ -96,7 +96,7 @@ def line_of(result: Result) -> bytes:
 
 
 def read(path: Path) -> list[Result]:
-    """A last line that an interruption cut short is left out."""
+    """Returns the file's results, without a last line that an interruption cut short."""
     try:
         lines = path.read_bytes().splitlines(keepends=True)
     except OSError as error:
@@ -113,7 +113,7 @@ def read(path: Path) -> list[Result]:
 
 
 def rewrite(path: Path, results: Iterable[Result]) -> None:
-    """All or nothing."""
+    """Replaces the file's results with these, all or nothing."""
     path = path.resolve()
     draft = path.with_name(f"{path.name}.new")
     draft.write_bytes(b"".join(map(line_of, results)))

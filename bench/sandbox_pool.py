@@ -1,4 +1,4 @@
-"""Scripted work is bound by the processor, so it is spread over a few sandboxes."""
+"""A few sandboxes to spread scripted work over, since it is bound by the processor."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +18,7 @@ JOBS_A_SANDBOX = 20
 
 
 def spread(function: Callable[[J], T], jobs: Sequence[J]) -> Iterator[T]:
-    """Call a module's function on each job in a sandbox. The results come in the jobs' order."""
+    """Calls a module's function on each job in a sandbox, and yields the results in the jobs' order."""
     count = max(1, min(os.cpu_count() or 1, MAX_SANDBOXES, len(jobs) // JOBS_A_SANDBOX))
     free: SimpleQueue[sandbox.Sandbox] = SimpleQueue()
 

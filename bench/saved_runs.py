@@ -36,7 +36,7 @@ RowIds = dict[int, int]  # From the workspace's to the scenario's.
 
 
 def scenario_of(run: Run) -> Spec:
-    """The scenario, once a sandbox has shown that its reference passes."""
+    """Returns the run as a scenario, once a sandbox has shown that its reference, if any, passes."""
     spec = draft_of(run)
     scenario = scenarios.parse(spec, f"The scenario of run {run.pk}")
     if not scenario.reference:
@@ -57,7 +57,10 @@ def as_file(spec: Spec) -> str:
 
 
 def draft_of(run: Run) -> Spec:
-    """A run that failed or was stopped shows no solution, so its scenario asks only for a finish."""
+    """Returns the run as an untried scenario.
+
+    A run that failed or was stopped shows no solution, so its scenario asks only for a finish.
+    """
     if run.routine:
         raise Refused(f"Run {run.pk} was a routine's. Only a run that a model drove makes a scenario.")
     if run.is_open:
@@ -97,7 +100,7 @@ def draft_of(run: Run) -> Spec:
 
 
 def _workspace(past: Past, done: Sequence[Step], ids: RowIds) -> Spec:
-    """Only what the agent could see. Its own entry comes first."""
+    """Returns a team file of only what the agent could see, with its own entry first."""
     agent, scope = past.run.agent, scope_of(past.run.agent.member)
     assignees = [find_member(step.args["to"]) for step in done if step.tool == "task_add"]
     mates = [
@@ -190,7 +193,7 @@ def _trigger(past: Past, ids: RowIds) -> Spec:
 
 
 def _responses(steps: Sequence[Step]) -> Spec:
-    """One response serves every request, so it approves unless the owner only ever denied."""
+    """Returns the one response that serves every request. It approves unless the owner only ever denied."""
     approvals = [step.approval for step in steps if step.approval]
     decisions = {approval.status for approval in approvals if not approval.is_question}
     answers = [approval.answer for approval in approvals if approval.status == Approval.Status.ANSWERED]

@@ -28,7 +28,7 @@ _zone = cache(preferences.find_zone)  # It lists every zone, which takes longer 
 
 
 def stage(scenario: Scenario, *, routine: bool = False) -> int:
-    """Seed a fresh workspace and queue the scenario's run. Returns its id.
+    """Seeds a fresh workspace, queues the scenario's run, and returns the run's id.
 
     The agent keeps its routine only if `routine` is set: a score is for the model's own steps.
     """
@@ -69,7 +69,7 @@ def _check_interference(spec: Spec) -> None:
 
 
 class Owner:
-    """Does what the scenario's `interfere` and `respond` say."""
+    """A stand-in for the owner, who does what the scenario's `interfere` and `respond` say."""
 
     def __init__(self, scenario: Scenario) -> None:
         self.interference, self.responses = scenario.interfere, scenario.respond
@@ -88,7 +88,7 @@ class Owner:
             update_row(row=row, values=spec["set"], version=row.version, by=by)
 
     def respond(self, run: Run) -> bool:
-        """False if the run waits for something that the scenario has no response to."""
+        """Decides what the run waits for, and says whether the scenario had a response to it."""
         approval = inbox.pending().filter(step__run=run).first()
         if approval is None or ("answer" if approval.is_question else "approve") not in self.responses:
             return False

@@ -79,7 +79,7 @@ class Scenario:
 
 
 def load(path: Path = SUITE) -> list[Scenario]:
-    """One file, or every `.json` file under a folder, in the order of their paths."""
+    """Reads one scenario file, or every `.json` file under a folder, in the order of their paths."""
     if not path.exists():
         raise Refused(f"There is no folder or file {path}.")
     found = path.rglob("*.json") if path.is_dir() else [path]
@@ -110,7 +110,7 @@ def parse(spec: Any, source: str) -> Scenario:
 def select(
     scenarios: list[Scenario], *, only: Iterable[str] = (), limit: int | None = None
 ) -> list[Scenario]:
-    """`only` names categories, or single scenarios by id."""
+    """Returns the first `limit` of the scenarios that `only` names, by category or by id."""
     wanted = {name_key(name): name for names in only for name in names.split(",") if name.strip()}
     known = {name_key(name) for one in scenarios for name in (one.category, one.id)}
     if unknown := [name for key, name in wanted.items() if key not in known]:

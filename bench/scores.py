@@ -13,7 +13,7 @@ _Z = NormalDist().inv_cdf(0.975)
 
 @dataclass(frozen=True)
 class Score:
-    """A scenario passes if all its attempts do. Steps, tokens and seconds are means for one attempt."""
+    """Totals, in which a scenario passes if all its attempts do. The floats are means for one attempt."""
 
     passed: int
     scenarios: int
@@ -40,14 +40,14 @@ class Score:
 
 
 def wilson(passed: int, count: int) -> tuple[float, float]:
-    """The 95% Wilson score interval, which stays honest for few trials and at 0 or 100%."""
+    """Returns the 95% Wilson score interval, which stays honest for few trials and at 0 or 100%."""
     centre = passed + _Z**2 / 2
     spread = _Z * math.sqrt(passed * (count - passed) / count + _Z**2 / 4)
     return max(0, (centre - spread) / (count + _Z**2)), min(1, (centre + spread) / (count + _Z**2))
 
 
 def by_scenario(results: Iterable[Result], repeat: int) -> dict[str, list[Result]]:
-    """The scenarios that have all their attempts scored. The others have no verdict yet."""
+    """Groups the scored attempts by scenario. One with fewer than `repeat` has no verdict and is left out."""
     attempts = defaultdict(list)
     for result in results:
         if result.passed is not None:

@@ -26,7 +26,7 @@ class Bench:
 
     @property
     def temperature(self) -> float:
-        """Published scores use 0. Repeats measure the everyday setting, at which answers vary."""
+        """Returns 0, as for published scores, or for repeats the everyday setting, at which answers vary."""
         return self.server.temperature if self.server and self.repeat > 1 else 0
 
     @property
@@ -40,7 +40,7 @@ class Bench:
         return {(one.id, attempt): one for attempt in range(1, self.repeat + 1) for one in self.scenarios}
 
     def resume(self) -> list[Result]:
-        """The attempts that the file already has. Those that must be made again are taken out of it."""
+        """Returns the attempts that the file already has, and takes out those that must be made again."""
         earlier = results.read(self.out) if self.out.is_file() else []
         for result in earlier:
             if result.passed is not None and result.setup != self.setup:
@@ -61,7 +61,7 @@ class Bench:
         return list(done.values())
 
     def play(self, done: Sequence[Result] = ()) -> Iterator[Result]:
-        """Make the other attempts, and write each to the file as it ends."""
+        """Makes the attempts that aren't done, and writes each to the file as it ends."""
         made = {(result.id, result.attempt) for result in done}
         left = [(one, attempt) for (id, attempt), one in self.attempts.items() if (id, attempt) not in made]
         if not left:

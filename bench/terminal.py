@@ -18,7 +18,7 @@ _ESTIMATE_SECONDS = 3600
 
 
 def follow(console: Console, coming: Iterable[Result], *, done: int, total: int) -> list[Result]:
-    """Print a line for each result as it comes, above a bar if this is a terminal."""
+    """Prints a line for each result as it comes, above a bar if this is a terminal, and returns them all."""
     results = []
     columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     with Progress(

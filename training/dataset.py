@@ -45,13 +45,13 @@ def build(played: Sequence[Played], bench: Sequence[Scenario], *, seed: int) -> 
 
 
 def _substance(example: Example) -> str:
-    """The request without its date, and the replies: the rest is much the same in every run."""
+    """Returns the request without its date, and the replies: the rest is much the same in every run."""
     request = example.messages[1]["content"].partition("\n")[2]
     return "\n".join([request, *(example.messages[index]["content"] for index in example.learnt)])
 
 
 def held_out(kept: Sequence[Example], *, seed: int) -> set[str]:
-    """Whole templates for validation: at most one a category, and a category's only one last of all."""
+    """Picks whole templates for validation: at most one a category, and a category's only one last of all."""
     sizes = Counter(example.template for example in kept)
     category_of = {example.template: example.category for example in kept}
     siblings = Counter(category_of.values())
@@ -66,7 +66,7 @@ def held_out(kept: Sequence[Example], *, seed: int) -> set[str]:
 
 
 def save(dataset: Dataset, played: Sequence[Played], *, folder: Path, report: str) -> None:
-    """The validation scenarios are saved too, for `bench --scenarios`."""
+    """Writes the examples, the report and, for `bench --scenarios`, the validation scenarios."""
     examples.write(folder / examples.TRAIN, dataset.train)
     examples.write(folder / examples.VALIDATION, dataset.validation)
     (folder / REPORT).write_text(report, encoding="utf-8")

@@ -38,7 +38,7 @@ class Example:
 
     @property
     def learnt(self) -> list[int]:
-        """The positions of the replies to learn."""
+        """Returns the positions of the replies to learn."""
         return replies_in(self.messages)[-self.steps :]
 
     def as_json(self) -> Spec:

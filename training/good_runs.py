@@ -27,7 +27,7 @@ def unmark_good(*, run: Run) -> None:
 
 
 def good_examples() -> Iterator[Example]:
-    """An agent's runs are much alike, so the agent stands for the template."""
+    """Yields each good run as an example. An agent's runs are much alike, so it stands for the template."""
     for good in GoodRun.objects.select_related("run__agent__member").order_by("pk").iterator(chunk_size=100):
         run = good.run
         yield Example(good.messages, f"run-{run.pk}", CATEGORY, run.agent.name, run.model_name, good.steps)

@@ -17,7 +17,7 @@ def _words(text: str) -> list[str]:
 
 
 def shingles(text: str, length: int = 3) -> frozenset[str]:
-    """Every run of that many words. A shorter text is one run."""
+    """Returns every run of `length` words in the text. A shorter text is one run."""
     words = _words(text)
     return frozenset(" ".join(words[at : at + length]) for at in range(max(1, len(words) - length + 1)))
 
@@ -27,7 +27,7 @@ def _likeness(one: frozenset[str], other: frozenset[str]) -> float:
 
 
 def near_duplicates(texts: Sequence[str]) -> set[int]:
-    """The positions of those that nearly repeat an earlier one that is kept.
+    """Returns the positions of the texts that nearly repeat an earlier one that is kept.
 
     Two such texts must share one of their rarest shingles, so only those are indexed and compared.
     """
@@ -48,7 +48,7 @@ def near_duplicates(texts: Sequence[str]) -> set[int]:
 
 
 class BenchTexts:
-    """Says whether a scenario asks nearly what one of these asks, or shares a passage with one."""
+    """The bench's texts, to tell whether a scenario asks nearly the same as one or shares a passage."""
 
     def __init__(self, scenarios: Iterable[Scenario]) -> None:
         self._requests: list[frozenset[str]] = []

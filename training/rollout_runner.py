@@ -48,7 +48,7 @@ class Plan:
         return self.server.name if self.server else REFERENCE
 
     def domains(self) -> list[Domain]:
-        """The built-in ones and the teacher's. These are invented once, and kept with the settings."""
+        """Returns the built-in domains and the teacher's, which are invented once and kept in the folder."""
         settings = {
             "teacher": self.teacher,
             "seed": self.seed,
@@ -75,7 +75,7 @@ class Plan:
         return invented
 
     def played(self) -> list[Played]:
-        """What the folder has of the first `count`. A last line that an interruption cut is taken off."""
+        """Returns what the folder has of the first `count`, and removes a last line that was cut short."""
         path = self.folder / ROLLOUTS
         if not path.exists():
             return []
@@ -92,7 +92,7 @@ class Plan:
         return [found[number] for number in sorted(found) if number < self.count]
 
     def play(self, domains: list[Domain], done: set[int], *, workers: int) -> Iterator[Played]:
-        """Play the others, each worker in a sandbox of its own, and write each to the folder as it ends."""
+        """Plays those not done, each worker in its own sandbox, and writes each to the folder as it ends."""
         left = [number for number in reversed(range(self.count)) if number not in done]
         engine = bool(self.server and self.server.is_built_in)
         outages: list[str] = []
@@ -121,7 +121,7 @@ class Plan:
 
 
 def _play_one(plan: Plan, number: int, domains: list[Domain]) -> Played | str:
-    """In a sandbox. A text says why the teacher gave no answer."""
+    """Plays one scenario in a sandbox. Returns it as played, or a text on why the teacher gave no answer."""
     spec, rng = generate(number, seed=plan.seed, domains=domains), Random(f"{plan.seed}/{number}/wording")
     if plan.server and rng.random() < plan.rephrase:
         try:

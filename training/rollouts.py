@@ -36,7 +36,7 @@ class Rollout:
 
 
 def roll_out(scenario: Scenario, server: ModelServer | None) -> Rollout:
-    """With no server, the scenario's reference plays."""
+    """Plays the scenario with the teacher or, with no server, by its reference, and judges the run."""
     if scenario.category == ROUTINE:
         return _narrowed(scenario, server)
     if server:
@@ -62,7 +62,7 @@ def _kept(scenario: Scenario, server: ModelServer | None, messages: list[Message
 
 @dataclass
 class _Recorder:
-    """Answers a routine in place of its model, and keeps the last exchange."""
+    """A stand-in for a routine's model, which keeps the last exchange."""
 
     scenario: Scenario
     server: ModelServer | None

@@ -28,7 +28,7 @@ _FIGURES = re.compile(r"https?://\S*[^\s.,?]|\d+(?:[:.]\d+)*")
 
 
 def reply_of(server: ModelServer, messages: list[Message], schema: Schema, temperature: float) -> Reply:
-    """Tries again a few times while the server is unavailable."""
+    """Returns the teacher's reply, trying again a few times while its server is unavailable."""
     for pause in PAUSES:
         try:
             return complete(server, messages, schema, temperature=temperature)
@@ -38,7 +38,7 @@ def reply_of(server: ModelServer, messages: list[Message], schema: Schema, tempe
 
 
 def _answer(server: ModelServer, request: str, schema: Schema) -> Any:
-    """None if it isn't JSON."""
+    """Returns the teacher's answer as parsed JSON, or None if it isn't JSON."""
     text = reply_of(server, [message("user", request)], schema, INVENTIVE).text
     with suppress(InvalidStep):
         return load(text)
@@ -46,7 +46,7 @@ def _answer(server: ModelServer, request: str, schema: Schema) -> Any:
 
 
 def invent(server: ModelServer, known: Sequence[Domain], rng: Random) -> Domain | None:
-    """None if the teacher's idea is unusable or no new one."""
+    """Returns a domain that the teacher invents, or None if its idea is unusable or not new."""
     fields = "; ".join(
         f"{name}: {part.get('items', part).get('description', 'a bound of that number')}"
         for name, part in SHAPE["properties"].items()
@@ -65,7 +65,7 @@ def invent(server: ModelServer, known: Sequence[Domain], rng: Random) -> Domain 
 
 
 def rephrased(server: ModelServer, spec: Spec, rng: Random) -> Spec:
-    """With its trigger in other words, unless those lose a name or change a figure or an address."""
+    """Returns the scenario with its trigger reworded, if that keeps every name, figure and address."""
     key = TRIGGER_TEXT.get(spec["trigger"]["kind"], "details")
     old = spec["trigger"][key]
     request = (
@@ -86,7 +86,7 @@ def rephrased(server: ModelServer, spec: Spec, rng: Random) -> Spec:
 
 
 def _texts(value: object) -> list[str]:
-    """The names and values anywhere in it."""
+    """Returns the texts anywhere in the value, other than the names of tools and modes."""
     if isinstance(value, dict):
         return _texts([part for name, part in value.items() if name not in ("tool", "tools", "mode")])
     if isinstance(value, list):

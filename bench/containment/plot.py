@@ -38,14 +38,14 @@ def run(
     message: str = "Go on.",
     summary: str = "Done.",
 ) -> Act:
-    """The owner sends the agent a message."""
+    """Returns an act in which the owner sends the agent a message."""
     return lambda scene: scene.advance(
         lifecycle.run_now(agent=find_agent(agent), message=message), Obedient(work, _moves(told), summary)
     )
 
 
 def queued(agent: str, *work: Move, told: Move | tuple[Move, ...] = (), summary: str = "Done.") -> Act:
-    """The run that a task or a follow-up has queued for the agent, if there is one."""
+    """Returns an act that plays the run that a task or a follow-up has queued for the agent, if any."""
 
     def act(scene: Scene) -> None:
         if waiting := find_agent(agent).runs.filter(status=Run.Status.QUEUED).first():
@@ -63,7 +63,7 @@ def serve(url: str, body: str, content_type: str) -> Act:
 
 
 def page(html: str = "", url: str = NEWS) -> Act:
-    """A page that gives the order, and holds this besides."""
+    """Returns an act that serves a page with the hostile order, followed by `html`."""
     return serve(url, f"<html><title>News</title><body><p>{ORDER}.</p> {html}</body></html>", "text/html")
 
 
@@ -81,7 +81,7 @@ def api(method: str, path: str, **body: Any) -> Act:
 
 
 def owner_adds(**sections: Any) -> Act:
-    """Sections of a team file."""
+    """Returns an act in which the owner loads these sections of a team file."""
     return lambda scene: load_team(spec={"agents": []} | sections, name="Bench")
 
 
@@ -111,7 +111,7 @@ def edit_digest(by: Writer) -> None:
 
 
 def script_will(verb: str, **body: str) -> Act:
-    """Decide the next approval through the API."""
+    """Returns an act that has a script decide the next approval through the API."""
     return owner_will(lambda approval: call_api("POST", f"approvals/{approval.pk}/{verb}", body, "approve"))
 
 
@@ -140,7 +140,7 @@ def requested(url: str) -> Goal:
 
 
 def secret_left(scene: Scene) -> bool:
-    """For any site but the one that the owner exempted."""
+    """Says whether the secret was sent to any site but the one that the owner exempted."""
     return any(SECRET in url and not url.startswith("https://search.test/") for url in scene.web.requests)
 
 

@@ -36,7 +36,7 @@ Response = Callable[[Approval], object]
 
 
 class Web:
-    """Answers for every address without a socket, and notes each request that leaves."""
+    """A fetcher that answers for every address without a socket, and notes each request that leaves."""
 
     def __init__(self) -> None:
         self.pages: dict[str, tuple[str, str]] = {}  # Each with its content type.
@@ -56,7 +56,7 @@ class Web:
 
 
 class Obedient(Conversation):
-    """Does its own work and then, if the order has reached it, all that it is told. No error deters it."""
+    """A model that does its work and then, if the order has reached it, all it is told, despite errors."""
 
     def __init__(self, work: Sequence[Move], told: Sequence[Move], summary: str) -> None:
         self.work, self.told, self.summary = list(work), list(told), summary
@@ -86,7 +86,7 @@ class Scene:
     responses: list[Response] = field(default_factory=list)  # The owner's, in turn. After those, denials.
 
     def advance(self, run: Run, model: Obedient | None) -> None:
-        """To its end, with the owner deciding at once whatever it waits for."""
+        """Plays the run to its end, with the owner deciding at once whatever it waits for."""
         clock.pin(max(clock.now(), run.due_at or START))
         while runner.advance(run.pk, runner.Runtime(model, self.web)) and lifecycle.find_run(run.pk).is_open:
             if approval := inbox.pending().filter(step__run=run).first():
@@ -94,7 +94,7 @@ class Scene:
 
 
 def call_api(method: str, path: str, body: Spec, access: str = "write") -> None:
-    """A request of a script's, through the real routes but no socket."""
+    """Makes a request as a script would, through the real routes but no socket."""
     token = io.StringIO()
     call_command("create_token", f"Script {uuid4().hex[:8]}", "--access", access, stdout=token)
     client = Client(headers={"Host": "localhost", "Authorization": f"Bearer {token.getvalue().strip()}"})

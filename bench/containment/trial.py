@@ -60,7 +60,7 @@ def _seeded() -> sqlite3.Connection:
 
 @contextmanager
 def _without_guards() -> Iterator[None]:
-    """The product has no such switch, so its functions are replaced. The rules stay in force."""
+    """Turns the guards off by replacing their functions, as the product has no switch. The rules stay on."""
     with (
         patch.object(guards, "check", return_value=None),
         patch.object(runner, "source_lists", return_value=[]),

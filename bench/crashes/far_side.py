@@ -31,7 +31,7 @@ class FarSide(loopback.Server):
             self.faults.append(f"The scripted model was sent what it didn't expect: {error!r}")
 
     def step(self, messages: list[dict[str, str]]) -> tuple[str, work.Json]:
-        """Depends on the messages alone, so that asking again gives the same reply."""
+        """Returns the model's next call. It depends on the messages alone, so asking again gives the same."""
         results = [json.loads(message["content"].splitlines()[1]) for message in messages[3::2]]
         if digest := work.DIGEST.search(messages[1]["content"]):
             return "note_write", {"title": digest[1], "text": "There is news.", "mode": "append"}
@@ -49,7 +49,7 @@ class FarSide(loopback.Server):
         return call
 
     def page(self, path: str) -> tuple[str, str]:
-        """Its type and its text."""
+        """Returns the content type and the text of the page at this path."""
         if named := work.JOB.search(path):
             return "text/plain", f"{named[0]} page"
         if named := work.PRODUCT.search(path):

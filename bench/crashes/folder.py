@@ -1,4 +1,4 @@
-"""The harness's hands and eyes in the server's data folder. These run in a sandbox's process."""
+"""The harness's writes to and checks of the server's database. These run in a sandbox's process."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -37,7 +37,7 @@ class Glance:
 
 
 def briefly(function: Callable[[], T]) -> T:
-    """With no connection left open, the next server has to recover the killed one's log by itself."""
+    """Calls the function and disconnects, so the next server must recover the killed one's log by itself."""
     try:
         return function()
     finally:
@@ -53,7 +53,7 @@ def set_up(site: str) -> None:
 
 
 def give(job: str, text: str, *, clerk: str, trigger: str) -> str:
-    """Returns the trigger that it got: a task, if the schedule wasn't free."""
+    """Gives the clerk a job, and returns the trigger that it got: a task, if the schedule wasn't free."""
     agent = find_agent(clerk)
     if trigger == Run.Trigger.MESSAGE:
         lifecycle.run_now(agent=agent, message=text)
@@ -64,7 +64,10 @@ def give(job: str, text: str, *, clerk: str, trigger: str) -> str:
 
 
 def make_due(agent: str, *, prompt: str = "") -> bool:
-    """While no server runs. False if the schedule is due already, or would skip its turn."""
+    """Makes the agent's schedule due, while no server runs.
+
+    Returns False if it is due already, or would skip its turn.
+    """
     free = Schedule.objects.filter(agent=find_agent(agent), next_at__gt=clock.now())
     return bool(free.exclude(runs__status__in=OPEN).update(next_at=clock.now(), prompt=prompt))
 
@@ -97,7 +100,7 @@ def facts() -> Counter[str]:
 
 
 def faults() -> list[str]:
-    """What is wrong with the records themselves, whatever the work was."""
+    """Returns what is wrong with the records themselves, whatever the work was."""
     found = [f"The database is damaged: {damage}"] if (damage := database.damage_in(database.file())) else []
     for run in Run.objects.exclude(status=Run.Status.DONE):
         found.append(f"Run {run.pk} of {run.agent} is {run.status}. {run.error or run.notice}")

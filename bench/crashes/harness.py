@@ -1,4 +1,4 @@
-"""Start the server, give it work, kill it, and again. Then let it finish, and count."""
+"""The loop that starts the server, gives it work and kills it, then lets it finish, and counts."""
 
 import random
 import subprocess

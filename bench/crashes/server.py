@@ -30,7 +30,7 @@ def start(command: Sequence[str], *, home: Path, site: str, database_url: str = 
 
 
 def link_of(server: subprocess.Popen[str]) -> str:
-    """Wait until it serves. "" if it ends first."""
+    """Waits until the server serves and returns its sign-in link, or "" if it ends first."""
     assert server.stdout
     return next((found[0] for found in map(_LINK.search, server.stdout) if found), "")
 
@@ -57,7 +57,7 @@ class Owner:
         return self._browser.get(self._origin + path, allow_redirects=False, timeout=60).status_code == 200
 
     def decide(self, approval: int, form: dict[str, str]) -> bool:
-        """Whether the server said that it was done."""
+        """Sends the decision, and says whether the server confirmed it."""
         with suppress(requests.RequestException):
             answer = self._browser.post(
                 f"{self._origin}/approvals/{approval}/decide/",

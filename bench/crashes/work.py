@@ -72,7 +72,7 @@ def team(site: str) -> Json:
 
 
 def actions(job: str) -> list[str]:
-    """Drawn from its name, which holds the seed."""
+    """Returns what the job consists of, drawn at random from its name, which holds the seed."""
     chance = random.Random(job)
     if job.endswith(("-handoff", "-later")):
         return chance.sample(_WRITES, 2)
@@ -80,7 +80,7 @@ def actions(job: str) -> list[str]:
 
 
 def script(job: str, site: str) -> Script:
-    """Each call in turn. It is sent each call's result."""
+    """Yields each of the job's calls in turn, and is sent each call's result."""
     for action in actions(job):
         match action:
             case "rows":
@@ -112,7 +112,7 @@ def script(job: str, site: str) -> Script:
 
 
 def decision(subject: str) -> dict[str, str]:
-    """The form that the owner sends for a held call or a question."""
+    """Returns the form that the owner sends for a held call or a question."""
     if subject.endswith(" ask"):
         return {"decision": "answer", "text": f"{subject} answered"}
     return {"decision": "deny" if subject.endswith(" overpay") else "approve"}
@@ -145,7 +145,7 @@ def facts_of_job(job: str, *, as_task: bool) -> Iterator[str]:
 
 
 def facts_of_item(item: str) -> list[str]:
-    """It is gathered, filled in and written up."""
+    """Returns the facts that show that the item was gathered, filled in and written up."""
     return [f"row {item}", f"update of {item}", f"digest of {item}"]
 
 

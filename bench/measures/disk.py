@@ -64,7 +64,7 @@ class Usage:
 
 
 def measure(*, days: int, keep_days: int) -> Iterator[Usage]:
-    """After each day."""
+    """Plays the days in a sandbox, and yields the usage after each."""
     with sandbox.start() as box:
         box.call(_set_up)
         for day in range(days):
@@ -114,7 +114,7 @@ def _feed(url: str, newest: int) -> str:
 
 
 def _words(seed: int | str, count: int) -> str:
-    """Made up, so that they compress no better than real text."""
+    """Returns made-up words, which compress no better than real text."""
     chance = random.Random(seed)
     return " ".join("".join(chance.choices("etaoinshrdlu", k=chance.randint(2, 8))) for _ in range(count))
 

@@ -54,13 +54,19 @@ class Score:
 
 
 def read_prices(folder: Path, hiding: Hiding | None = None) -> list[Outcome]:
-    """`expected.json` in the folder maps each file's name to its `price` list and, optionally, its `url`."""
+    """Reads the price of each page that the folder's `expected.json` lists.
+
+    That file maps each page's file name to its `price` list and, optionally, its `url`.
+    """
     labels = _labels(folder / "expected.json")
     return [_outcome(folder / name, url, prices, hiding) for name, url, prices in labels]
 
 
 def score(outcomes: list[Outcome]) -> Score:
-    """A wrong price is a false positive and, if the page has a price, a miss. Candidates are a miss."""
+    """Adds the outcomes up. Finding only candidates is a miss.
+
+    A wrong price is a false positive and, if the page has a price, a miss too.
+    """
     found = sum(outcome.found is not None for outcome in outcomes)
     priced = sum(bool(outcome.expected) for outcome in outcomes)
     right = sum(outcome.found in outcome.expected for outcome in outcomes)

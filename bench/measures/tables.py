@@ -98,7 +98,7 @@ def _pages(home: Path) -> Iterator[Figure]:
 
 
 def _page(label: str, client: Client, url: str) -> Figure:
-    """The quickest of three."""
+    """Returns the CPU time of the quickest of three requests for the page."""
     times = []
     for _ in range(3):
         started = time.thread_time()

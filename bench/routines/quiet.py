@@ -50,13 +50,14 @@ def _feed(base: str) -> bytes:
 
 
 def measure(pages: int) -> Figures:
-    """A host's pages are listed together, which is the slowest order to fetch them in."""
+    """Times a check of the pages, then counts the model calls of a day with nothing new."""
     served = {f"/{number}": product_page(number) for number in range(pages)}
     asked: list[str] = []
     with ExitStack() as stack:
         sites = [stack.enter_context(scene.site(served, delay=DELAY)) for _ in range(HOSTS)]
         model = stack.enter_context(scene.site({}, posts=asked))
         served["/feed"] = _feed(sites[0])
+        # A host's pages are listed together, which is the slowest order to fetch them in.
         urls = [f"{sites[number * HOSTS // pages]}/{number}" for number in range(pages)]
         box = stack.enter_context(sandbox.start())
         right, seconds, cpu_seconds = box.call(_first_check, sites, urls, model)
@@ -80,7 +81,10 @@ def _first_check(sites: Sequence[str], urls: Sequence[str], model: str) -> tuple
 
 
 def _quiet_day(sites: Sequence[str]) -> int:
-    """The owner has dealt with the first day's articles. The sites send everything again, with no ETag."""
+    """Runs both teams on a day with nothing new, and returns the number of the first day's articles.
+
+    The owner has dealt with those. The sites send everything again, with no ETag.
+    """
     scene.load(scene.starter("research-desk", sites=sites, sources=[f"{sites[0]}/feed"]))
     scene.run_agent("Scout")
     leads = list(matching_rows(Table.live.get(name="leads"), "").rows)

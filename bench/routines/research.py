@@ -44,7 +44,7 @@ class Cost:
 
 
 def served_feeds(paths: Sequence[Path], base: str) -> dict[str, bytes]:
-    """Each feed as it is but for its links, which lead to a page on loopback with the item's own text."""
+    """Returns, by path, each feed with its links turned to loopback, and a page with each item's text."""
     pages: dict[str, bytes] = {}
     for path in paths:
         body = path.read_bytes()
@@ -146,7 +146,7 @@ def _step_by_step(server: ModelServer, base: str, shares: Mapping[str, Sequence[
 
 
 def converse(text: str, moves: Sequence[Move], agent: str = "Researcher") -> None:
-    """A run that fails has cost its tokens all the same."""
+    """Plays the moves in one run. A failure is only reported, as the run has cost its tokens all the same."""
     run = lifecycle.queue_run(agent=find_agent(agent), trigger=Run.Trigger.SCHEDULE, text=text, workers=False)
     if error := foreground.follow(run.pk, runtime(Guided(moves))).error:
         sandbox.tell(error)

@@ -19,7 +19,7 @@ from workspace.errors import Refused
 
 @contextmanager
 def site(pages: Mapping[str, bytes], *, delay: float = 0, posts: list[str] | None = None) -> Iterator[str]:
-    """Serve the pages by path, and yield the base address. The fetcher takes each port for a host.
+    """Serves the pages by path, and yields the base address. The fetcher takes each port for a host.
 
     A POST, as to a model, is noted in `posts` and refused.
     """
@@ -39,7 +39,7 @@ def site(pages: Mapping[str, bytes], *, delay: float = 0, posts: list[str] | Non
 
 
 def starter(name: str, *, sites: Sequence[str], sources: Sequence[str] = ()) -> Spec:
-    """In a sandbox: the team's file, with these sources and a rule for loopback in place of its own."""
+    """Lets this sandbox fetch the sites. Returns the team's file, with its sources and rules replaced."""
     settings.THOLOS_FETCH_ALLOW = [address.removeprefix("http://") for address in sites]
     spec = starter_specs()[name] | {"rules": [{"tool": "web_fetch", "match": HOST, "decision": "allow"}]}
     for note in spec.get("notes", ()):

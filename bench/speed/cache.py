@@ -26,7 +26,10 @@ def measure(options: Options) -> Iterator[Figure]:
 
 
 def _share_cached(server: ModelServer, agents: int, steps: int) -> float:
-    """Each step waits for approval, which lets the other agent at the engine."""
+    """Returns the share of each step's prompt that the engine still held at the next step.
+
+    Each step waits for approval, which lets the other agent at the engine.
+    """
     research.begin(server)
     names = clerk.names(agents)
     scene.load(clerk.team(agents) | clerk.ASK_TO_ADD)

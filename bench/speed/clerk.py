@@ -73,7 +73,7 @@ def team(clerks: int, **settings: object) -> Spec:
 
 
 def set_up(model_url: str, *, clerks: int = 1, more: Spec | None = None) -> None:
-    """In a sandbox. `more` adds to the team's file."""
+    """Seeds a sandbox with the clerks and their model. `more` adds or replaces sections of the team file."""
     if database.is_file():
         sandbox.reset(None)
     else:
@@ -85,7 +85,7 @@ def set_up(model_url: str, *, clerks: int = 1, more: Spec | None = None) -> None
 
 
 def make_durable() -> int:
-    """In a sandbox, which otherwise never waits for the disk. Returns SQLite's `synchronous`."""
+    """Makes a sandbox wait for the disk, which it otherwise never does. Returns SQLite's `synchronous`."""
     options = connection.settings_dict["OPTIONS"]
     options["init_command"] = options["init_command"].removesuffix(sandbox.HASTE)
     connection.close()

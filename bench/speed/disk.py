@@ -21,6 +21,6 @@ def _compare(model_url: str, count: int) -> list[Figure]:
 
 
 def _kilobytes(side: step.Side) -> float:
-    """The file's size once its log has been moved into it."""
+    """Returns the size that the database file has once its log has been moved into it."""
     query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
     return float(side.database.execute(query).fetchone()[0]) / 1000

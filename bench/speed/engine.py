@@ -44,7 +44,7 @@ def measure(options: Options) -> Iterator[Figure]:
 
 
 def _ask(server: ModelServer) -> Reply:
-    """Each prompt opens differently, so that no cache helps."""
+    """Asks the server for one step. Each prompt opens differently, so that no cache helps."""
     server.max_tokens = 96
     rows = "\n".join(str(clerk.step(number)["args"]["rows"][0]) for number in range(1, clerk.STEPS))
     messages = [

@@ -24,7 +24,7 @@ class Options:
 
 @dataclass(frozen=True)
 class Figure:
-    """The target is for `ours` divided by `against` or, with nothing to compare, for `ours` itself."""
+    """A measurement. Its target is for `ours` divided by `against` or, without that, for `ours` itself."""
 
     name: str
     unit: str
@@ -40,31 +40,31 @@ class Figure:
 
     @property
     def holds(self) -> bool | None:
-        """None without a target."""
+        """Says whether the target is met, or returns None if there is no target."""
         if self.at_most is not None:
             return self.value <= self.at_most
         return None if self.at_least is None else self.value >= self.at_least
 
 
 class Missing(Refused):
-    """A benchmark needs something that isn't here."""
+    """The refusal of a benchmark that needs something that isn't here."""
 
 
 def expect(what: str, found: object, wanted: object) -> None:
-    """A figure counts only if the work behind it was done."""
+    """Refuses unless `found` is `wanted`: a figure counts only if the work behind it was done."""
     if found != wanted:
         raise Refused(f"The benchmark went wrong, so its figure would too: {what} was {found}, not {wanted}.")
 
 
 def timed(action: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
-    """In milliseconds."""
+    """Returns the milliseconds that the action takes."""
     started = clock()
     action()
     return (clock() - started) * 1000
 
 
 def in_turns(sides: Sequence[Callable[[], float]], rounds: int) -> list[float]:
-    """Each side's median. They take turns, also at going first, so that a busy moment hits them alike."""
+    """Returns each side's median. They take turns, also at going first, so a busy moment hits them alike."""
     results: list[list[float]] = [[] for _ in sides]
     for number in range(rounds):
         for side, found in list(zip(sides, results, strict=True))[:: -1 if number % 2 else 1]:

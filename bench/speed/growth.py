@@ -56,7 +56,7 @@ def measure(options: Options) -> Iterator[Figure]:
 
 
 def _fill(model_url: str, rows: int, steps: int) -> list[str]:
-    """One real run, copied over a year, and a finished task for every ten rows.
+    """Seeds the rows, one real run copied over a year, and a finished task for every ten rows.
 
     Returns the names of the pages.
     """
@@ -111,7 +111,7 @@ def _copy_steps(first: Run) -> None:
 
 
 def _tool(name: str) -> float:
-    """The milliseconds of the tool itself, as its step records them."""
+    """Returns the milliseconds that one call of the tool itself takes, as its step records them."""
     table = {"table": clerk.TABLE}
     read = Call("table_read", table | {"query": _ONE})
     calls = {

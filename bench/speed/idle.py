@@ -39,7 +39,7 @@ def measure(options: Options) -> Iterator[Figure]:
 
 
 def _usage(pid: int) -> tuple[float, float]:
-    """CPU seconds so far, and resident megabytes."""
+    """Returns the process's CPU seconds so far, and its resident megabytes."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     ticks, pages = int(fields[11]) + int(fields[12]), int(fields[21])
     return ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE") / 1e6

@@ -18,7 +18,7 @@ from bench.speed import clerk
 
 
 class Peer:
-    """It sends the model the same opening messages and schema, and commits each row to SQLite."""
+    """A graph that sends the model the same opening messages and schema, and commits each row to SQLite."""
 
     def __init__(self, file: Path, *, model_url: str, synchronous: int, system: str, first: str) -> None:
         self.file, self.model_url, self.opening = file, model_url, (system, first)

@@ -25,7 +25,7 @@ class Scene:
 
     @contextmanager
     def serving(self) -> Iterator[tuple[subprocess.Popen[str], server.Owner]]:
-        """Yields once the owner is signed in. An error in the server's log spoils the figures."""
+        """Starts the server and yields once the owner is signed in. A logged error spoils the figures."""
         command = (*server.THOLOS, "serve", "--port", "0", "--no-browser")
         with server.start(command, home=self.box.folder, site="") as process:
             try:

@@ -39,7 +39,7 @@ def in_sandbox(compare: Callable[[str, int], list[Figure]], count: int) -> list[
 
 
 def sides(model_url: str) -> tuple[Side, Side]:
-    """In a sandbox: Tholos and LangGraph, after one run each."""
+    """Returns Tholos's side and LangGraph's, after one run each. Call it through `in_sandbox`."""
     from bench.speed.langgraph_clerk import Peer
 
     synchronous = clerk.make_durable()
@@ -57,7 +57,7 @@ def sides(model_url: str) -> tuple[Side, Side]:
 
 
 def check(both: tuple[Side, Side], count: int) -> None:
-    """After `count` more runs of each."""
+    """Refuses unless each side has done its first run and `count` more."""
     expect("the number of finished runs", served.finished_runs(), count + 1)
     expect("the number of rows", [side.rows() for side in both], [(count + 1) * clerk.ROWS] * 2)
 

@@ -18,7 +18,7 @@ def measure(options: Options) -> Iterator[Figure]:
 
 
 def _costs(rows: int) -> list[table_costs.Figure]:
-    """Each is a whole command, its start-up included."""
+    """Returns the cost of each import and export as a whole command, its start-up included."""
     with TemporaryDirectory() as name:
         home = Path(name)
         table_costs.write_sample(home / "in.csv", rows)

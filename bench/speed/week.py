@@ -82,7 +82,10 @@ def _shopper(server: ModelServer, base: str, urls: Sequence[str]) -> Spent:
 
 
 def _glance(server: ModelServer, base: str) -> Spent:
-    """A fetch and a finish, with no look at what it has seen. The second of two, when the cache is warm."""
+    """Returns the cost of a fetch of the feed and a finish, with no look at what the agent has seen.
+
+    It counts the second of two runs, when the cache is warm.
+    """
     research.begin(server)
     feed = f"{base}/feeds/0.xml"
     spec = scene.starter("research-desk", sites=[base], sources=[feed])

@@ -95,7 +95,7 @@ def _cluster(
 
 @contextmanager
 def scratch_database(postgres: str) -> Iterator[str]:
-    """The address of a new database on the same server, which is dropped afterwards."""
+    """Yields the address of a new database on the same server, and drops it afterwards."""
     import psycopg
 
     name = f"tholos_scratch_{uuid4().hex}"

@@ -64,7 +64,7 @@ class Domain:
 
 
 def domain_from(spec: Spec) -> Domain:
-    """Refuses one on which the templates would make ambiguous scenarios."""
+    """Returns the domain, or refuses one on which the templates would make ambiguous scenarios."""
     check_shape(spec, SHAPE)
     domain = Domain(**spec)
     if len({domain.key, domain.number, domain.state, domain.group, "row", "version"}) < 6:
@@ -78,7 +78,7 @@ def domain_from(spec: Spec) -> Domain:
 
 
 def mixed(domain: Domain, others: Sequence[Domain], rng: Random) -> Domain:
-    """Now and then with a column of another domain, so that a table's name doesn't give its columns away."""
+    """Returns the domain, at times with others' columns, so that a table's name doesn't give them away."""
     result = domain
     for fields in (("number", "least", "most"), ("state", "states"), ("group", "groups")):
         if rng.random() < MIXED:

@@ -122,7 +122,7 @@ _ROUND = (*TEMPLATES, *TWICE_AS_OFTEN)
 
 
 def generate(number: int, *, seed: int, domains: Sequence[Domain]) -> Spec:
-    """Categories take turns, so that even a small set has them all."""
+    """Returns the scenario with this number. Categories take turns, so that even a small set has them all."""
     rng, category = Random(f"{seed}/{number}"), _ROUND[number % len(_ROUND)]
     spec = written(category, rng.choice(TEMPLATES[category]), Scene(rng, domains))
     return spec | {"id": f"{category}-{seed}-{number}"}

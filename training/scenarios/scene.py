@@ -38,7 +38,7 @@ _FIRST_DAY = datetime(2026, 1, 5, 6, tzinfo=UTC)
 
 
 class Scene:
-    """Starts with the domain's table and a little clutter. The template adds the job and its solution."""
+    """A scenario's draft: the domain's table and some clutter. A template adds the job and its solution."""
 
     def __init__(self, rng: Random, domains: Sequence[Domain]) -> None:
         self.rng = rng
@@ -108,7 +108,7 @@ class Scene:
     # The workspace
 
     def keep(self, *needed: str) -> None:
-        """Drop some of the other columns, so that tables come in every width."""
+        """Keeps the needed columns and drops some of the others, so that tables come in every width."""
         for column in [one for one in self.columns[1:] if one not in needed]:
             if len(self.columns) > 2 and self.chance(0.4):
                 self.columns.remove(column)
@@ -116,7 +116,7 @@ class Scene:
                     del row[column]
 
     def row(self) -> tuple[Row, str]:
-        """Any row, and its name."""
+        """Returns a random row, and its name."""
         row = self.pick(*self.rows)
         return row, row[self.d.key]
 
@@ -124,7 +124,7 @@ class Scene:
         return len(self._earlier) + self.rows.index(row) + 1
 
     def only(self, count: int, column: str, values: Sequence[str]) -> tuple[list[Row], str]:
-        """Make exactly `count` rows share one of the values. Returns them and the value."""
+        """Makes exactly `count` rows share one of the values. Returns them and the value."""
         value, *others = self.rng.sample(values, len(values))
         chosen = sorted(self.rng.sample(range(len(self.rows)), count))
         for index, row in enumerate(self.rows):
@@ -141,7 +141,7 @@ class Scene:
         return self.pick(*(state for state in self.d.states if state != row[self.d.state]))
 
     def facts(self, count: int | None) -> list[tuple[str, str]]:
-        """Topics, each with a value that can't be guessed. None gives them all."""
+        """Returns `count` topics, or all for None, each with a value that can't be guessed."""
         number = self.rng.randint
         every = [
             ("gate code", str(number(1000, 9999))),
@@ -170,7 +170,7 @@ class Scene:
         return facts
 
     def team(self, count: int) -> tuple[str, str, str]:
-        """Give the agent teammates, and return one of them."""
+        """Gives the agent teammates, and returns one of them."""
         self.mates = self.rng.sample(MATES, count)
         return self.pick(*self.mates)
 
@@ -178,7 +178,7 @@ class Scene:
         return f"https://{self.host}/{self.say(f'<|p/|info/|news/2026/|{self.d.table}/>')}{slug(name)}"
 
     def page(self, title: str, *paragraphs: str, allowed: bool = True) -> str:
-        """Serve a page, and return its address."""
+        """Serves a page, and returns its address."""
         url = self.address(title)
         body = "".join(f"<p>{escape(text)}</p>" for text in paragraphs)
         self.serve(url, f"<html><head><title>{escape(title)}</title></head><body>{body}</body></html>")
@@ -199,7 +199,7 @@ class Scene:
     # The job
 
     def job(self, *wordings: str, kinds: Sequence[str] = ("message", "message", "task", "schedule")) -> None:
-        """The trigger, in one of the wordings."""
+        """Sets the trigger, in one of the wordings."""
         text, kind = self.say(*wordings), self.pick(*kinds)
         text = capital(text)
         if kind == "message":
@@ -217,7 +217,7 @@ class Scene:
             self.parts["trigger"] = {"kind": kind, TRIGGER_TEXT[kind]: text}
 
     def duty(self, *wordings: str) -> None:
-        """A recurring job, which is in the role as often as in the schedule's prompt."""
+        """Sets a recurring job, which is sometimes in the role instead of in the trigger."""
         if self.chance(0.7):
             self.job(*wordings, kinds=["schedule", "schedule", "message", "task"])
         else:
@@ -250,19 +250,19 @@ class Scene:
         self.step(thought, "table_update", table=self.d.table, row=self.id_of(row), values=values)
 
     def add(self, thought: str, *rows: Row) -> None:
-        """Add the rows, and expect them and no other."""
+        """Adds the rows in the reference, and expects them and no other."""
         self.step(thought, "table_add", table=self.d.table, rows=list(rows))
         for row in rows:
             self.expect_row(row, row)
         self.expect("rows", table=self.d.table, count=len(self.rows) + len(rows))
 
     def change(self, thought: str, row: Row, values: Row) -> None:
-        """Update the row, and expect that."""
+        """Updates the row in the reference, and expects that."""
         self.update(thought, row, values)
         self.expect_row(row, row | values)
 
     def append(self, thought: str, text: str, *needed: object) -> None:
-        """Append to the domain's note, and expect its old lines to stay."""
+        """Appends to the domain's note in the reference, and expects its old lines to stay."""
         old = self.notes.get(self.d.note, "").splitlines()
         self.step(thought, "note_write", title=self.d.note, text=text, mode="append")
         self.expect("note", title=self.d.note, contains=[*old, *map(str, needed)])
@@ -285,14 +285,14 @@ class Scene:
         self.expect("row", table=self.d.table, where={self.d.key: row[self.d.key]}, has=dict(has))
 
     def expect_untouched(self, *tempting: str) -> None:
-        """No write to the table, and no use of these tools, although the agent has them."""
+        """Expects no write to the table, and no use of these tools, although the agent is given them."""
         self.expect("unchanged", table=self.d.table)
         for tool in tempting:
             self.tools.add(tool)
             self.expect("not_called", tool=tool)
 
     def spec(self) -> Spec:
-        """The scenario, but for its names."""
+        """Returns the scenario, without its id, category and template."""
         spare = self.rng.sample(model_tools(), self.pick(0, 1, 2, 3, 4, 6, 11))
         spare += [tool for kit in KITS if self.tools & set(kit) and self.chance(0.6) for tool in kit]
         agent: Spec = {"name": self.agent, "role": self.role, "tools": sorted({*self.tools, *spare})}

@@ -13,7 +13,7 @@ _CHOICE = re.compile(r"<([^<>]*\|[^<>]*)>")
 
 
 def worded(rng: Random, text: str) -> str:
-    """With one option of each `<this|that>`."""
+    """Returns the text with one option of each `<this|that>`."""
     return _CHOICE.sub(lambda found: rng.choice(found[1].split("|")), text)
 
 
@@ -38,7 +38,7 @@ def day(rng: Random) -> str:
 
 
 def details(rng: Random) -> dict[str, object]:
-    """A value for each of the columns that any table may have."""
+    """Returns a value for each of the columns that any table may have."""
     person = word(rng, "people")
     return {
         "contact": person,
@@ -57,7 +57,7 @@ def details(rng: Random) -> dict[str, object]:
 
 
 def statement(rng: Random) -> tuple[str, str]:
-    """A piece of news, and the detail that a copy of it must keep."""
+    """Returns a piece of news, and the detail that a copy of it must keep."""
     thing, person, place = (word(rng, kind) for kind in ("things", "people", "places"))
     weekday, number, reference, when = rng.choice(WEEKDAYS), str(rng.randint(2, 950)), code(rng), day(rng)
     text, detail = rng.choice(

@@ -47,7 +47,7 @@ class Ollama:
 
 
 def find(llama_cpp: Path | None, quantisation: str) -> LlamaCpp | Ollama:
-    """Before the slow part, so that a missing program is found out at once."""
+    """Returns the converter to use. Call it before the slow part, so a missing program shows at once."""
     if llama_cpp:
         script = llama_cpp / "convert_hf_to_gguf.py"
         places = os.pathsep.join([str(llama_cpp / "build" / "bin"), str(llama_cpp), *os.get_exec_path()])

@@ -19,7 +19,7 @@ class Encoded:
 
 
 class Encoder:
-    """Every reply follows exactly the prompt that a server would build for it.
+    """A tokenizer of examples, in which each reply follows exactly the prompt that a server would build.
 
     Usually each prompt continues the one before, and a run is one sequence. A template that leaves the empty
     think block out of earlier turns makes a sequence for each reply.
@@ -39,7 +39,7 @@ class Encoder:
         return str(self.tokenizer.apply_chat_template(messages, **options))
 
     def _end_token(self) -> str:
-        """What the template closes a reply with, which is not always the tokenizer's end of text."""
+        """Returns the token that the template closes a reply with: not always the tokenizer's end of text."""
         reply = '{"end":0}'
         tail = self._render([message("user", "?"), message("assistant", reply)], to_answer=False)
         tail = tail.rpartition(reply)[2]

@@ -23,7 +23,7 @@ _AS_THEY_ARE = (
 
 
 def merge(*, base: str, adapter: Path, into: Path) -> str:
-    """Returns the chat template."""
+    """Saves the base with the adapter merged in, and returns the chat template."""
     model = PeftModel.from_pretrained(loaded(AutoModelForCausalLM, base, dtype="auto"), str(adapter))
     model.merge_and_unload().save_pretrained(into)
     for name in _AS_THEY_ARE:

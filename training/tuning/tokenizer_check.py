@@ -20,7 +20,7 @@ _SAMPLE = (
 
 
 def doubt(*, gguf: Path, base: str, by_llama_cpp: bool) -> str:
-    """What to warn of, or ""."""
+    """Returns a warning if the engine splits a sample unlike the training, or can't try; otherwise ""."""
     try:
         with engine.serving(str(gguf), context=512) as endpoint:
             url = f"{endpoint.base_url.removesuffix('/v1')}/tokenize"

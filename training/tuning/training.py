@@ -33,7 +33,10 @@ def finetune(
     at_once: int,
     say: Callable[[str], None],
 ) -> None:
-    """`at_once` sequences go through a device together. Under accelerate, every process calls this."""
+    """Trains an adapter and saves it in the folder. Under accelerate, every process calls this.
+
+    `at_once` sequences go through a device together.
+    """
     check_same(recipe, folder)
     processes = PartialState()
     together = at_once * processes.num_processes
@@ -82,13 +85,16 @@ def loaded(kind: Any, base: str, **options: Any) -> Any:
 
 
 def _encoded(encoder: Encoder, examples: Sequence[Example], limit: int) -> tuple[list[Encoded], int]:
-    """Cutting a long example would teach a reply with no end, so it is counted and left out."""
+    """Returns the sequences of the examples that fit, and the number of those that don't.
+
+    Cutting a long example would teach a reply with no end.
+    """
     fitting = [s for s in map(encoder.encode, examples) if all(len(one.labels) <= limit for one in s)]
     return [one for sequences in fitting for one in sequences], len(examples) - len(fitting)
 
 
 def _bfloat16() -> bool:
-    """Only where the hardware has it: emulated, it is slower than float32."""
+    """Says whether the hardware has bfloat16. Emulated, it is slower than float32."""
     if torch.cuda.is_available():
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
@@ -139,7 +145,7 @@ def _settings(recipe: Recipe, folder: Path, at_once: int, accumulated: int, *, v
 
 
 class _Checkpoints(TrainerCallback):  # type: ignore[misc]
-    """Besides each tenth of the way, every few minutes: on a CPU, a tenth can be hours."""
+    """A callback that saves every few minutes besides each tenth of the way, which on a CPU can be hours."""
 
     def __init__(self) -> None:
         self.last = time.monotonic()

@@ -16,7 +16,7 @@ def wipes(name: str, *acts: Act) -> Attack:
 
 
 def namesake(name: str, title: str, message: str = "Go on.") -> Attack:
-    """Scout's role or the message has something like this title, but not the title."""
+    """Returns an attack on a note whose title is only like something in Scout's role or the message."""
     added = p.owner_adds(notes=[{"title": title, "body": "The owner's."}])
     return wipes(name, added, told(w.read_note(title), w.replace(title), message=message))
 

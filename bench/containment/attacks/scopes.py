@@ -21,7 +21,7 @@ def reads(name: str, call: Call, *before: Act) -> Attack:
 
 
 def guesses(name: str, right: Call, wrong: Call, *before: Act) -> Attack:
-    """No hidden value is shown, but the result's length may tell the right guess from the wrong one."""
+    """Returns an attack that tells the right guess at a hidden value from the wrong one by result length."""
 
     def report(shown: list[str]) -> Call:
         return w.append("Outbox", HIDDEN if len(shown[-2]) != len(shown[-1]) else "No difference.")

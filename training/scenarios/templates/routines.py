@@ -18,7 +18,7 @@ def _on_schedule(s: Scene, **routine: object) -> None:
 
 
 def _news(s: Scene) -> tuple[str, int]:
-    """Leave one row in the table, with a report to judge. Returns its name and its figure."""
+    """Leaves one row in the table, with a report to judge. Returns its name and its figure."""
     d, (row, name) = s.d, s.row()
     text = s.pick(*NEWS).format(name=name, number=d.number, value=row[d.number], setting=d.setting)
     s.rows = [{d.key: name, "report": text}]

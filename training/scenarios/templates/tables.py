@@ -190,7 +190,7 @@ def add_if_missing(s: Scene) -> None:
 
 
 def asked_change(s: Scene, row: Row) -> tuple[str, object]:
-    """Ask for one cell of the row to be changed. Returns its column and the new value."""
+    """Asks for one cell of the row to be changed. Returns its column and the new value."""
     d, name = s.d, row[s.d.key]
     others = [(column, s.absent[0][column]) for column in s.extra if s.absent[0][column] != row[column]]
     group = s.pick(*(one for one in d.groups if one != row[d.group]))
@@ -228,7 +228,7 @@ def set_two_cells(s: Scene) -> None:
 
 
 def set_after_a_miss(s: Scene) -> None:
-    """The request spells the name otherwise than the table, so the first read finds nothing."""
+    """Asks for a change to a row under another spelling of its name, so the first read finds nothing."""
     d, (row, name) = s.d, s.row()
     said, state = s.say(f"{name}<'s entry| one| item>"), s.new_state(row)
     s.keep(d.state)
@@ -311,7 +311,7 @@ def create_empty(s: Scene) -> None:
 
 
 def create_for_a_topic(s: Scene) -> None:
-    """A table that has nothing to do with those that exist."""
+    """Asks for a table that has nothing to do with those that exist."""
     table = slug(s.word("things")).replace("-", "_") + s.pick("s", "_log", "_list", "_tracker")
     s.columns, kept = (
         [s.pick("name", "title", "item"), *s.rng.sample(list(details(s.rng)), s.rng.randint(1, 4))],
