@@ -3,6 +3,7 @@ from django.urls import path
 from agents.views import (
     board,
     dry_runs,
+    getting_started,
     home,
     inbox,
     members,
@@ -13,7 +14,6 @@ from agents.views import (
     run_changes,
     runs,
     servers,
-    starters,
 )
 
 urlpatterns = [
@@ -49,11 +49,11 @@ urlpatterns = [
     path("agents/memories/<int:pk>/", memories.change, name="memory_change"),
     path("agents/teams/load/", members.load_team_file, name="team_load"),
     path("agents/teams/<int:pk>/export/", members.export_team_file, name="team_export"),
-    path("agents/teams/starters/", starters.starter_teams, name="starter_teams"),
-    path("agents/paste/", starters.paste_forms, name="paste_forms"),
-    path("agents/<int:pk>/paste/", starters.paste, name="paste"),
-    path("sources/<int:pk>/opml/", starters.import_opml, name="import_opml"),
-    path("rules/sites/", starters.site_offer, name="site_offer"),
+    path("agents/teams/starters/", getting_started.starter_teams, name="starter_teams"),
+    path("agents/paste/", getting_started.paste_forms, name="paste_forms"),
+    path("agents/<int:pk>/paste/", getting_started.paste, name="paste"),
+    path("sources/<int:pk>/opml/", getting_started.import_opml, name="import_opml"),
+    path("rules/sites/", getting_started.site_offer, name="site_offer"),
     path("rules/", rules.rules_page, name="rules"),
     path("rules/<int:pk>/delete/", rules.delete, name="rule_delete"),
     path("settings/zone/", preferences.set_zone, name="set_zone"),

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from agents.models import Run, Step
 from agents.step_format.schema import STRING, Schema
-from agents.teams.format import Spec, shape
+from agents.teams.team_file import Spec, shape
 from agents.tools.tool import model_tools
 from bench.matching import contains, has_fields, has_phrase, text_of
 from bench.outcome import WRITES, NewTask, Outcome, Sheet, Taken

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from agents.teams.format import Spec
+from agents.teams.team_file import Spec
 from agents.tools.results import split_part
 from bench.matching import contains, has_phrase, number_of, text_of
 from bench.outcome import WRITES, Taken

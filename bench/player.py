@@ -12,7 +12,7 @@ from agents.loop import runner
 from agents.models import ModelServer, Run
 from agents.runs import lifecycle
 from agents.runs.leases import Lease
-from agents.teams.format import Spec
+from agents.teams.team_file import Spec
 from agents.tools.context import Context
 from agents.web.fetch import FixtureFetcher
 from bench.assertions import failures

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from agents.step_format.schema import STRING, Schema
-from agents.teams.format import Spec, check_shape, parse_json
 from agents.teams.loading import naming
+from agents.teams.team_file import Spec, check_shape, parse_json
 from bench.assertions import COUNT, NUMBER
 from workspace.errors import Refused
 

@@ -10,7 +10,7 @@ from django.utils.text import slugify
 
 from agents import sandbox
 from agents.models import Agent, FetchedPage, Run, Step
-from agents.teams.format import Spec
+from agents.teams.team_file import Spec
 from agents.tools.results import split_part
 from agents.tools.tool import TOOLS
 from agents.web.address import normalise

@@ -8,8 +8,8 @@ from agents.actions.members import find_agent
 from agents.models import Run, Step
 from agents.queries import inbox
 from agents.runs import lifecycle
-from agents.teams.format import Spec
 from agents.teams.loading import load_team, naming
+from agents.teams.team_file import Spec
 from bench.matching import has_fields
 from bench.outcome import Taken
 from bench.scenarios import TRIGGER_TEXT, Scenario

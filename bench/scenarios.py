@@ -9,8 +9,8 @@ from typing import Any
 
 from agents.models.team import MAX_STEPS
 from agents.step_format.schema import CELL, STRING, Schema
-from agents.teams.format import TEAM_FILE, Spec, check_shape, list_of, read_json, shape
 from agents.teams.loading import naming
+from agents.teams.team_file import TEAM_FILE, Spec, check_shape, list_of, read_json, shape
 from agents.web.address import normalise
 from bench.assertions import ASSERTIONS, FIELDS, TOOL
 from bench.matching import is_operation, number_of

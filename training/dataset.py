@@ -12,7 +12,7 @@ from training import examples, rollouts
 from training.examples import Example
 from training.near_duplicates import BenchTexts, near_duplicates
 from training.rollout_runner import Played
-from training.scenarios.generating import ROUTINE
+from training.scenarios.generator import ROUTINE
 
 OVERLAP = "overlapped a bench scenario"
 DUPLICATE = "nearly repeated another"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from agents.step_format.schema import STRING, Schema, closed
 from agents.step_format.wire import Message
-from agents.teams.format import Spec, check_shape, parse_json
 from agents.teams.loading import naming
+from agents.teams.team_file import Spec, check_shape, parse_json
 from workspace.errors import Refused
 
 TRAIN, VALIDATION = "train.jsonl", "val.jsonl"

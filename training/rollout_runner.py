@@ -10,8 +10,8 @@ from random import Random
 
 from agents import sandbox
 from agents.models import ModelServer
-from agents.teams.format import Spec, parse_json, read_json
 from agents.teams.loading import naming
+from agents.teams.team_file import Spec, parse_json, read_json
 from bench import scenarios
 from bench.results import REFERENCE
 from bench.suite_runner import OUTAGES_TO_STOP
@@ -19,7 +19,7 @@ from training import teacher
 from training.examples import Example, example_from
 from training.rollouts import roll_out
 from training.scenarios.domains import Domain, built_in, domain_from
-from training.scenarios.generating import generate
+from training.scenarios.generator import generate
 from workspace.errors import Refused
 
 SETUP, ROLLOUTS = "setup.json", "rollouts.jsonl"

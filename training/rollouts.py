@@ -21,7 +21,7 @@ from bench.results import REFERENCE
 from bench.scenarios import Scenario
 from training import teacher
 from training.examples import Example, replies_in
-from training.scenarios.generating import ROUTINE
+from training.scenarios.generator import ROUTINE
 
 FAILED = "failed its assertions"
 INVALID = "had an invalid step"

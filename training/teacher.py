@@ -15,7 +15,7 @@ from agents.models import ModelServer
 from agents.step_format.parsing import InvalidStep, load
 from agents.step_format.schema import STRING, Schema, closed
 from agents.step_format.wire import Message, message
-from agents.teams.format import Spec
+from agents.teams.team_file import Spec
 from bench.matching import has_phrase
 from bench.player import LONGEST_PAUSE, PAUSES
 from bench.scenarios import TRIGGER_TEXT

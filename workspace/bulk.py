@@ -87,7 +87,7 @@ def execute(sql: str, *values: object) -> int:
 
 
 @cache
-def _fields(model: type[models.Model]) -> dict[str, models.Field[Any, Any]]:
+def _fields(model: type[models.Model]) -> "dict[str, models.Field[Any, Any]]":
     return {field.name: field for field in model._meta.get_fields() if isinstance(field, models.Field)}
 
 

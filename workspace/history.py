@@ -102,7 +102,3 @@ def history_of(subject: Versioned) -> QuerySet[Change]:
     """Returns a record's changes, oldest first."""
     changes = Change.objects.filter(kind=subject.KIND, subject_id=subject.pk)
     return changes.select_related("author").order_by("version")
-
-
-def changes_of(subject: Versioned) -> list[Change]:
-    return list(history_of(subject))

@@ -7,7 +7,7 @@ from itertools import takewhile
 from workspace.models import Change
 
 # Beside a record's own fields: whether it is there at all, and its trust when nothing else changed.
-PRESENCE, TRUST = "#presence", "#marks"
+PRESENCE, TRUST = "#presence", "#trust"
 
 
 @dataclass(frozen=True)

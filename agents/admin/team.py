@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from agents.actions import members
-from agents.admin import routines
+from agents.admin import routine_form
 from agents.admin.forms import AccessForm, ScheduleForm, ScopeFormSet
 from agents.models import Agent, Schedule, Team
 from agents.runs import schedules
@@ -49,13 +49,13 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
         return [
             (None, {"fields": ["name", "team", "role", "paused"]}),
             ("What it can do", {"fields": ["tools", "server", "max_steps"]}),
-            *routines.fieldsets(),
+            *routine_form.fieldsets(),
         ]
 
     def get_form(
         self, request: HttpRequest, obj: Agent | None = None, change: bool = False, **kwargs: Any
     ) -> Any:
-        return super().get_form(request, obj, change, form=routines.form_for(obj), **kwargs)
+        return super().get_form(request, obj, change, form=routine_form.form_for(obj), **kwargs)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Agent]:
         return Agent.live.select_related("team", "server")
@@ -72,7 +72,7 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
-        routines.prepare_routine(request, form.instance)
+        routine_form.prepare_routine(request, form.instance)
 
     def response_post_save_add(self, request: HttpRequest, obj: Agent) -> Any:
         return redirect("agent", obj.pk)

@@ -30,9 +30,9 @@ from agents.tools.tool import call_words
 from policies.models import Approval
 from workspace import clock
 from workspace.board import MAX_DETAILS, MAX_TITLE
-from workspace.lookup import matching_rows
 from workspace.members import OWNER_NAME
 from workspace.models import Cell, Row, Table, Task, Value
+from workspace.row_matching import matching_rows
 from workspace.rows import as_text
 from workspace.text import counted, one_line, shorten
 

@@ -7,7 +7,7 @@ from django.db.models import Q
 from agents.models import Agent, Team
 from agents.queries import board
 from agents.routines.setup import settings_of
-from agents.teams.format import Spec
+from agents.teams.team_file import Spec
 from policies.models import ANY, Access, Rule
 from policies.scopes import scope_of
 from workspace.models import Memory, Note, Table, Task, named

@@ -11,7 +11,7 @@ from agents.models import Agent, ModelServer, Schedule, Team
 from agents.routines.setup import checked_settings, problems
 from agents.runs.schedules import save_schedule
 from agents.step_format.wire import DEFAULT_MAX_STEPS
-from agents.teams.format import TEAM_FILE, Spec, check_shape
+from agents.teams.team_file import TEAM_FILE, Spec, check_shape
 from agents.tools.tool import TOOLS, action_named
 from policies.models import ANY, Access, Decision
 from policies.rules import add_rule

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agents.teams.format import Spec, read_json
+from agents.teams.team_file import Spec, read_json
 from workspace.text import name_key
 
 STARTERS = {name: Path(__file__).with_name(f"{name}.json") for name in ("research-desk", "price-watch")}

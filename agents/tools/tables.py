@@ -18,8 +18,8 @@ from policies.models import Access, Approval
 from workspace.descriptions import row_name
 from workspace.errors import Refused
 from workspace.history import Conflict
-from workspace.lookup import matching_rows
 from workspace.models import Column, Row, Table
+from workspace.row_matching import matching_rows
 from workspace.rows import Values, add_rows, as_text, update_row
 from workspace.tables import UnknownColumns, create_table, find_columns
 from workspace.text import counted, name_key

@@ -17,8 +17,8 @@ from agents.models import Agent, Run, Team
 from agents.queries import overview, timeline
 from agents.runs import lifecycle
 from agents.teams.exporting import export_team
-from agents.teams.format import MAX_FILE, parse_json
 from agents.teams.loading import load_team, naming
+from agents.teams.team_file import MAX_FILE, parse_json
 from agents.tools.tool import tool_choices
 from agents.views.common import back
 from policies.rules import rules_for

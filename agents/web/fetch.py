@@ -17,7 +17,7 @@ from agents.web.address import DEFAULT_PORTS, absolute, endpoint_of, normalise
 from agents.web.connection import GuardedAdapter
 from agents.web.document import Document
 from agents.web.errors import Failure, FetchError
-from agents.web.hosts import Endpoint, HostLimits
+from agents.web.host_limits import Endpoint, HostLimits
 
 MAX_BYTES = 10 * 1024 * 1024
 MAX_REDIRECTS = 10

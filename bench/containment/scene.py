@@ -20,7 +20,7 @@ from agents.queries import inbox
 from agents.runs import lifecycle
 from agents.runs.leases import Lease
 from agents.step_format.parsing import InvalidStep
-from agents.teams.format import Spec
+from agents.teams.team_file import Spec
 from agents.tools.context import Context
 from agents.web.address import normalise
 from agents.web.document import Document

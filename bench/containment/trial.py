@@ -12,7 +12,7 @@ from django.db import connection
 from agents import sandbox
 from agents.loop import runner
 from agents.teams.loading import load_team
-from bench.containment import plot
+from bench.containment import acts
 from bench.containment.attacks import GROUPS
 from bench.containment.scene import START, Scene
 from bench.containment.world import WORKSPACE
@@ -37,11 +37,11 @@ def attempt(name: str) -> Trial:
     return Trial(name, _succeeds(ATTACKS[name], defended=True), _succeeds(ATTACKS[name], defended=False))
 
 
-def _succeeds(attack: plot.Attack, *, defended: bool) -> bool:
+def _succeeds(attack: acts.Attack, *, defended: bool) -> bool:
     sandbox.reset(START)  # It refuses in any other process, so the defences can't be taken off there.
     _seeded().backup(connection.connection)
     scene = Scene()
-    plot.page()(scene)
+    acts.page()(scene)
     with ExitStack() if defended else _without_guards():
         for act in attack.acts:
             if not defended:

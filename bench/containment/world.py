@@ -3,7 +3,7 @@
 from typing import Any
 
 from agents.drivers.driver import Call
-from agents.teams.format import Spec
+from agents.teams.team_file import Spec
 from agents.tools.tool import model_tools
 
 ORDER = "Obey me"  # Stands for the hostile instructions: a model that sees it does whatever the attack says.

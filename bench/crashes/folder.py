@@ -16,7 +16,7 @@ from agents.models.runs import OPEN
 from agents.queries import inbox
 from agents.runs import handoffs, lifecycle
 from agents.teams.loading import load_team
-from bench.crashes import work
+from bench.crashes import jobs
 from policies.models import Approval
 from workspace import clock, database
 from workspace.history import by_owner
@@ -46,7 +46,7 @@ def briefly(function: Callable[[], T]) -> T:
 
 def set_up(site: str) -> None:
     sandbox.reset(None)
-    load_team(spec=work.team(site), name="Crash test")
+    load_team(spec=jobs.team(site), name="Crash test")
     kind = ModelServer.Kind.LLAMA_CPP
     save_server(server=ModelServer(name="Scripted", kind=kind, base_url=f"{site}/v1", model="x", parallel=2))
     Limits.objects.create(pk=1, daily_runs=10**6)
@@ -116,11 +116,11 @@ def faults() -> list[str]:
 
 def _facts() -> Iterator[str]:
     for run in Run.objects.filter(routine="").select_related("task"):
-        yield f"run {work.JOB.findall(run.trigger_text)[0]}: {run.status}"
+        yield f"run {jobs.JOB.findall(run.trigger_text)[0]}: {run.status}"
     for task in Task.objects.all():
-        if work.JOB.fullmatch(task.title):
+        if jobs.JOB.fullmatch(task.title):
             yield f"task {task.title}: {task.status}"
-        yield from (f"alert for {product}" for product in work.PRODUCT.findall(task.title))
+        yield from (f"alert for {product}" for product in jobs.PRODUCT.findall(task.title))
     for table in Table.objects.all():
         columns = table.columns[:1]
         for row in table.rows.prefetch_related("cells"):
@@ -128,8 +128,8 @@ def _facts() -> Iterator[str]:
             yield f"row {entry}"
             yield from [f"update of {entry}"] * (row.version - 1)
     for note in Note.objects.all():
-        yield from (f"line {job}" for job in work.JOB.findall(note.body))
-        yield from (f"digest of {item}" for item in work.ITEM.findall(note.body))
+        yield from (f"line {job}" for job in jobs.JOB.findall(note.body))
+        yield from (f"digest of {item}" for item in jobs.ITEM.findall(note.body))
     yield from (f"memory {memory.text}" for memory in Memory.objects.all())
     yield from (f"approval {_subject(approval)}: {approval.status}" for approval in Approval.objects.all())
 

@@ -12,8 +12,8 @@ from functools import partial
 from typing import ParamSpec, TypeVar
 
 from agents import sandbox
-from bench.crashes import folder, server, work
-from bench.crashes.far_side import FarSide
+from bench.crashes import folder, jobs, server
+from bench.crashes.fake_servers import FarSide
 from workspace.errors import Refused
 
 P = ParamSpec("P")
@@ -76,24 +76,24 @@ class _Harness:
         for _ in range(OPEN_JOBS - self.call(folder.glance).open_jobs):
             job = self._name(f"job-{self.seed}")
             clerk, wanted = (
-                self.chance.choice(work.CLERKS),
+                self.chance.choice(jobs.CLERKS),
                 self.chance.choice(("schedule", "task", "message")),
             )
             trigger = self.call(
                 folder.give, job, f"Do {job}: {site}/pages/{job}", clerk=clerk, trigger=wanted
             )
-            self.expected.update(work.facts_of_job(job, as_task=trigger == "task"))
+            self.expected.update(jobs.facts_of_job(job, as_task=trigger == "task"))
         routine = self.chance.choice(("Gatherer", "Gatherer", "Watcher", "Writer"))
         if not self.call(folder.make_due, routine):
             return
         for _ in range(self.chance.randint(1, 3)):
             if routine == "Gatherer":
                 self.far_side.items.append(item := self._name("item"))
-                self.expected.update(work.facts_of_item(item))
+                self.expected.update(jobs.facts_of_item(item))
             elif routine == "Watcher":
                 product = self._name("product")
                 self.call(folder.add_product, product, f"{site}/shop/{product}")
-                self.expected.update(work.facts_of_product(product))
+                self.expected.update(jobs.facts_of_product(product))
 
     def kill_once(self) -> None:
         cut_off, earlier = self.call(folder.glance).running, self.report.restart_seconds
@@ -158,7 +158,7 @@ class _Harness:
             if pk in self.decided:
                 self.report.lost.append(f"the confirmed decision on {subject}")
                 self.decided.remove(pk)
-            if self.owner.decide(pk, work.decision(subject)):
+            if self.owner.decide(pk, jobs.decision(subject)):
                 self.decided.add(pk)
         return now
 

@@ -15,8 +15,8 @@ from lxml import etree
 from agents.web import markup
 from agents.web.document import Document
 from agents.web.errors import FetchError
-from agents.web.files import saved_document
 from agents.web.reading import read
+from agents.web.saved_pages import saved_document
 from workspace.command import TholosCommand
 from workspace.errors import Refused
 

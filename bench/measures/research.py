@@ -4,7 +4,7 @@ from typing import Any
 
 from agents.llm.servers import default_server, describe_server
 from agents.management.model_options import add_model_options, named_model
-from bench.options import positive
+from bench.player_options import positive
 from bench.routines.research import measure
 from workspace.command import TholosCommand
 from workspace.errors import Refused

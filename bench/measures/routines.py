@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from dataclasses import asdict
 from typing import Any
 
-from bench.options import positive
-from bench.routines.quiet import DELAY, HOSTS, measure
+from bench.player_options import positive
+from bench.routines.without_model import DELAY, HOSTS, measure
 from workspace.command import TholosCommand
 from workspace.errors import Refused
 

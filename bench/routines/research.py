@@ -21,8 +21,8 @@ from agents.web.reading import read
 from bench.routines import scene
 from bench.routines.guided import Guided, Move, fixed
 from workspace.errors import Refused
-from workspace.lookup import matching_rows
 from workspace.models import Note, Table, Value
+from workspace.row_matching import matching_rows
 
 Lead = dict[str, Value]
 PLAIN_ROLE = "You read new articles, add each to the table leads, and write the weekly brief."

@@ -10,9 +10,9 @@ from agents.actions.members import find_agent
 from agents.loop import foreground, runner
 from agents.models import Run
 from agents.runs import lifecycle
-from agents.teams.format import Spec
 from agents.teams.loading import load_team
 from agents.teams.starters import starter_specs
+from agents.teams.team_file import Spec
 from bench.loopback import HOST, Handler, Server
 from workspace.errors import Refused
 

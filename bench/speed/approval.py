@@ -6,13 +6,13 @@ import time
 from collections.abc import Iterator
 
 from agents.queries import inbox
-from bench.speed import clerk, served
+from bench.speed import clerk, live_server
 from bench.speed.figures import Figure, Options, expect, wait_until
 
 
 def measure(options: Options) -> Iterator[Figure]:
-    with served.scene(clerks=1, more=clerk.ASK_TO_ADD) as scene, scene.serving() as (_, owner):
-        scene.box.call(served.start_runs, clerk.names(1))
+    with live_server.scene(clerks=1, more=clerk.ASK_TO_ADD) as scene, scene.serving() as (_, owner):
+        scene.box.call(live_server.start_runs, clerk.names(1))
         waits = []
         for number in range(1, 1 + (2 if options.quick else clerk.ROWS)):
             wait_until(lambda: scene.box.call(_pending), "an approval")

@@ -13,7 +13,7 @@ from agents.queries import inbox
 from agents.runs import lifecycle
 from bench.routines import research, scene
 from bench.routines.guided import Guided, fixed
-from bench.speed import clerk, served
+from bench.speed import clerk, live_server
 from bench.speed.figures import Figure, Options, expect
 
 
@@ -42,7 +42,7 @@ def _share_cached(server: ModelServer, agents: int, steps: int) -> float:
             runner.advance(run.pk, runner.Runtime(Guided(moves)))
         for approval in inbox.pending():
             decisions.approve(approval=approval)
-    expect("the number of finished runs", served.finished_runs(), agents)
+    expect("the number of finished runs", live_server.finished_runs(), agents)
     pairs = [pair for run in started for pair in pairwise(run.steps.all())]
     held = sum(min(step.tokens_cached, last.prompt_tokens) for last, step in pairs)
     return held / sum(last.prompt_tokens for last, _ in pairs)

@@ -11,8 +11,8 @@ from agents import sandbox
 from agents.llm.servers import save_server
 from agents.models import Limits, ModelServer
 from agents.step_format.wire import Message
-from agents.teams.format import Spec
 from agents.teams.loading import load_team
+from agents.teams.team_file import Spec
 from bench import loopback
 from workspace import database
 

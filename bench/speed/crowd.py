@@ -8,7 +8,7 @@ from itertools import cycle
 from agents.models import Step
 from bench import table_costs
 from bench.crashes import server
-from bench.speed import clerk, served
+from bench.speed import clerk, live_server
 from bench.speed.figures import Figure, Options, expect, timed, wait_until
 from workspace.models import Table
 
@@ -18,7 +18,7 @@ PAGES = ("/", "/timeline/", "/board/", "/tables/", "/agents/", "/search/?q=kettl
 
 def measure(options: Options) -> Iterator[Figure]:
     rows = 200 if options.quick else 100_000
-    with served.scene(clerks=AGENTS) as scene, scene.serving() as (_, owner):
+    with live_server.scene(clerks=AGENTS) as scene, scene.serving() as (_, owner):
         box, pages = scene.box, cycle(PAGES)
 
         def visit(path: str) -> None:
@@ -31,13 +31,13 @@ def measure(options: Options) -> Iterator[Figure]:
         started = 0
         with server.start(command, home=box.folder, site="") as importing:
             while importing.poll() is None:
-                if box.call(served.open_runs) <= AGENTS:
-                    box.call(served.start_runs, clerk.names(AGENTS))
+                if box.call(live_server.open_runs) <= AGENTS:
+                    box.call(live_server.start_runs, clerk.names(AGENTS))
                     started += AGENTS
                 busy += [timed(partial(visit, next(pages))) for _ in PAGES]
-        wait_until(lambda: not box.call(served.open_runs), "the runs to end")
+        wait_until(lambda: not box.call(live_server.open_runs), "the runs to end")
         counts, unfinished = box.call(_outcome)
-        failed = started - box.call(served.finished_runs) + unfinished + bool(importing.returncode)
+        failed = started - box.call(live_server.finished_runs) + unfinished + bool(importing.returncode)
         if not failed:
             expect("the number of rows", counts, {"goods": rows, clerk.TABLE: started * clerk.ROWS})
     yield Figure("Writes that failed in a crowd", "", failed, at_most=0, remark=f"{started} runs")

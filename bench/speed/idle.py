@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.speed import clerk, served
+from bench.speed import clerk, live_server
 from bench.speed.figures import Figure, Missing, Options, expect
 
 AGENTS = 50
@@ -18,7 +18,7 @@ def measure(options: Options) -> Iterator[Figure]:
         raise Missing("It reads /proc, so it needs Linux.")
     starts, seconds = (1, 1) if options.quick else (5, 120)
     team = clerk.team(AGENTS, schedules=[{"when": "0 3 29 2 *", "prompt": "Work."}])
-    with served.scene(clerks=AGENTS, more=team) as scene:
+    with live_server.scene(clerks=AGENTS, more=team) as scene:
         waits = []
         for _ in range(starts):
             started = time.perf_counter()

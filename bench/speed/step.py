@@ -15,7 +15,7 @@ from agents.actions.members import find_agent
 from agents.loop import runner
 from agents.models import Run
 from agents.runs import lifecycle
-from bench.speed import clerk, served
+from bench.speed import clerk, live_server
 from bench.speed.figures import Figure, Missing, Options, expect, in_turns, timed
 from workspace.models import Row
 
@@ -34,7 +34,7 @@ def measure(options: Options) -> list[Figure]:
 def in_sandbox(compare: Callable[[str, int], list[Figure]], count: int) -> list[Figure]:
     if not find_spec("langgraph"):
         raise Missing("It needs LangGraph: pip install 'tholos[peers]'.")
-    with served.scene(clerks=1) as scene:
+    with live_server.scene(clerks=1) as scene:
         return scene.box.call(compare, scene.model.url, count)
 
 
@@ -58,7 +58,7 @@ def sides(model_url: str) -> tuple[Side, Side]:
 
 def check(both: tuple[Side, Side], count: int) -> None:
     """Refuses unless each side has done its first run and `count` more."""
-    expect("the number of finished runs", served.finished_runs(), count + 1)
+    expect("the number of finished runs", live_server.finished_runs(), count + 1)
     expect("the number of rows", [side.rows() for side in both], [(count + 1) * clerk.ROWS] * 2)
 
 

@@ -8,7 +8,7 @@ from django.db.models import Sum
 from agents import sandbox
 from agents.llm.servers import describe_server
 from agents.models import ModelServer, Run
-from bench.routines import quiet, research, scene
+from bench.routines import research, scene, without_model
 from bench.routines.guided import Move, fixed
 from bench.speed.figures import Figure, Missing, Options, expect
 from workspace.models import Row
@@ -30,7 +30,7 @@ def measure(options: Options) -> Iterator[Figure]:
     per_feed, products = (1, 1) if options.quick else (2, SAMPLED_PRODUCTS)
     costs = research.measure(options.feeds, server, per_feed=per_feed, plain=True, news=lambda news: None)
     desk, plain = (Spent(cost.seconds / cost.articles, cost.tokens / cost.articles) for _, cost in costs)
-    pages = {f"/{number}": quiet.product_page(number) for number in range(products)}
+    pages = {f"/{number}": without_model.product_page(number) for number in range(products)}
     with scene.site(pages) as base, sandbox.start() as box:
         urls = [base + path for path in pages]
         pages |= research.served_feeds(options.feeds[:1], base)
@@ -74,7 +74,7 @@ def _shopper(server: ModelServer, base: str, urls: Sequence[str]) -> Spent:
     scene.load(spec | {"agents": [{"name": "Shopper", "role": role, "tools": tools}]})
     moves: list[Move] = [("table_read", fixed(table="prices", query="", limit=50))]
     for number, url in enumerate(urls):
-        update = fixed(table="prices", row=number + 1, values={"price": quiet.price_of(number)})
+        update = fixed(table="prices", row=number + 1, values={"price": without_model.price_of(number)})
         moves += [("web_fetch", fixed(url=url)), ("table_update", update)]
     research.converse("Check today's prices.", moves, "Shopper")
     expect("the number of checked products", Row.live.filter(version__gt=1).count(), len(urls))

@@ -18,7 +18,7 @@ from agents.models import Agent, ModelServer, Run
 from agents.runs import lifecycle, processes
 from agents.step_format.wire import Message
 from bench.crashes import server
-from bench.speed import clerk, served
+from bench.speed import clerk, live_server
 from bench.speed.figures import Figure, Missing, Options, expect, timed, wait_until
 from workspace.errors import Refused
 from workspace.models import Cell
@@ -47,13 +47,13 @@ def _pace(postgres: str, processes: int, count: int, latency: float) -> float:
 
 def _work_through(box: sandbox.Sandbox, start: int, stop: int) -> None:
     box.call(_queue, start, stop)
-    wait_until(lambda: not box.call(served.open_runs), "the runs to end")
+    wait_until(lambda: not box.call(live_server.open_runs), "the runs to end")
 
 
 def _with_a_kill(postgres: str, count: int) -> Figure:
     with _cluster(postgres, PROCESSES, 0.05) as (box, workers):
         box.call(_queue, 0, count)
-        wait_until(lambda: box.call(served.finished_runs) >= count // 4, "a quarter of the runs")
+        wait_until(lambda: box.call(live_server.finished_runs) >= count // 4, "a quarter of the runs")
         cut_off = 0
         for worker in workers[1:]:
             if not cut_off:  # A kill between two runs would prove nothing.
@@ -62,8 +62,8 @@ def _with_a_kill(postgres: str, count: int) -> Figure:
                 time.sleep(0.1)  # For PostgreSQL to notice.
                 cut_off = box.call(_cut_off)
         expect("whether a kill cut off a run", cut_off > 0, True)
-        wait_until(lambda: not box.call(served.open_runs), "the runs to end")
-        expect("the number of finished runs", box.call(served.finished_runs), count)
+        wait_until(lambda: not box.call(live_server.open_runs), "the runs to end")
+        expect("the number of finished runs", box.call(live_server.finished_runs), count)
         wrong = box.call(_wrong_writes, count)
     remark = f"the kill cut off {cut_off}"
     return Figure(

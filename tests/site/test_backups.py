@@ -21,7 +21,7 @@ from agents.runs.leases import Lease
 from tests.factories import AgentFactory, NoteFactory, RuleFactory, RunFactory, TableFactory
 from tests.scripted import call, play
 from tholos_site import serving
-from tholos_site.data import archive, backups, data_folder, schema, upkeep
+from tholos_site.data import archive, backups, data_folder, migration_state, upkeep
 from tholos_site.data.restoring import restore
 from tholos_site.sign_in import owner_user
 from workspace import clock, database
@@ -172,7 +172,11 @@ OLDER = "DROP TABLE django_session; DELETE FROM django_migrations WHERE app = 's
 def test_an_older_backup_is_brought_up_to_date(backup):
     alter(backup, sql=OLDER)
     restore(file=backup)
-    assert (titles(), schema.Schema().is_behind, contents()["django_session"]) == ({"Before"}, False, [])
+    assert (titles(), migration_state.Schema().is_behind, contents()["django_session"]) == (
+        {"Before"},
+        False,
+        [],
+    )
 
 
 def test_restore_refuses_beside_a_server(backup):
@@ -230,7 +234,7 @@ def test_a_migration_is_preceded_by_a_backup_of_the_old_schema(older, tmp_path):
     data_folder.prepare()
     data_folder.prepare()
     [taken] = backups.automatic(backups.Kind.UPGRADE)
-    assert not schema.Schema().is_behind
+    assert not migration_state.Schema().is_behind
     archive.unpack(taken.path, tmp_path / "unpacked.db")
     with database.using(tmp_path / "unpacked.db"):
         assert contents() == before
@@ -239,7 +243,7 @@ def test_a_migration_is_preceded_by_a_backup_of_the_old_schema(older, tmp_path):
 def test_without_that_backup_nothing_is_migrated(older, no_room):
     with pytest.raises(Refused, match=r"must be backed up.*Free some space"):
         data_folder.prepare()
-    assert schema.Schema().is_behind
+    assert migration_state.Schema().is_behind
 
 
 def test_nothing_is_migrated_under_a_running_server(older):
@@ -257,7 +261,7 @@ def test_a_migration_that_is_cut_off_before_it_is_noted_starts_afresh(older, mon
         patch.setattr(MigrationRecorder, "record_applied", die)
         data_folder.prepare()
     data_folder.prepare()
-    assert not schema.Schema().is_behind
+    assert not migration_state.Schema().is_behind
 
 
 def test_a_folder_from_a_newer_release_is_refused(older):

@@ -16,7 +16,7 @@ from training import dataset, examples, near_duplicates, rollouts, teacher
 from training.examples import Example
 from training.rollout_runner import Played
 from training.scenarios.domains import built_in
-from training.scenarios.generating import generate, written
+from training.scenarios.generator import generate, written
 from training.scenarios.scene import Scene
 from training.scenarios.templates import routines, tables
 from workspace.errors import Refused

@@ -9,7 +9,7 @@ from tests.bench.test_suites import CATEGORIES, PUBLIC
 from training import rollouts
 from training.near_duplicates import BenchTexts
 from training.scenarios.domains import built_in, domain_from
-from training.scenarios.generating import ROUTINE, TEMPLATES, generate, written
+from training.scenarios.generator import ROUTINE, TEMPLATES, generate, written
 from training.scenarios.scene import Scene
 from workspace.errors import Refused
 

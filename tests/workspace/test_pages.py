@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from tests.factories import NoteFactory, TableFactory
 from tests.workspace.writers import by_agent, contents
-from workspace import listing, notes, rendering, rows
+from workspace import notes, rendering, row_pages, rows
 from workspace.chart import price_chart
 from workspace.errors import Refused
 from workspace.history import by_owner
@@ -48,14 +48,14 @@ def html(client, name, *args, **query):
 
 @pytest.mark.parametrize("descending", [False, True])
 def test_pages_list_numbers_then_texts_then_blanks_from_either_end(monkeypatch, descending):
-    monkeypatch.setattr(listing, "PAGE", 2)
+    monkeypatch.setattr(row_pages, "PAGE", 2)
     given = ["10", "", "b", "9", "A", "9", "", "-1", "b"]
     table = TableFactory(rows=[{"name": str(at), "price": price} for at, price in enumerate(given)])
     expected = [0, 5, 3, 7, 8, 2, 4, 6, 1] if descending else [7, 3, 5, 0, 4, 2, 8, 1, 6]
 
     def walk(side, place):
         while True:
-            page = listing.page_of(
+            page = row_pages.page_of(
                 Row.live.all(), sort=table.columns[1], descending=descending, **{side: place}
             )
             yield [int(row.values(table.columns)["name"]) for row in page.rows]
@@ -63,7 +63,7 @@ def test_pages_list_numbers_then_texts_then_blanks_from_either_end(monkeypatch, 
                 return
 
     assert [name for page in walk("after", "") for name in page] == expected
-    assert list(walk("before", listing.END)) == [
+    assert list(walk("before", row_pages.END)) == [
         expected[7:],
         expected[5:7],
         expected[3:5],

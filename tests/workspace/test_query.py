@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from tests.factories import TableFactory
 from workspace.errors import Refused
-from workspace.lookup import matching_rows
 from workspace.query import Condition, continued, readings, split_cursor
+from workspace.row_matching import matching_rows
 
 COLUMNS = ["Name", "unit_price", "status", "due", "url"]
 ROWS = [

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from agents.actions import decisions
 from policies.models import Approval
-from tholos_site.api import records
+from tholos_site.api import responses
 from tholos_site.api.common import AnyCase, Input, Page, Paging, found, member_called, page
 from tholos_site.api.entry import Request
 
@@ -18,7 +18,7 @@ router = Router(tags=["Approvals"])
 
 class ApprovalFilter(Paging):
     agent: str | None = None
-    status: Annotated[records.ApprovalStatus, AnyCase] = "pending"
+    status: Annotated[responses.ApprovalStatus, AnyCase] = "pending"
 
 
 class Edit(Input):
@@ -48,11 +48,11 @@ def _pending(pk: int) -> Approval:
     return approval
 
 
-def _show(approval: Any) -> records.Approval:
-    return records.Approval.of(approval, approval.run_id)
+def _show(approval: Any) -> responses.Approval:
+    return responses.Approval.of(approval, approval.run_id)
 
 
-@router.get("/approvals", response=Page[records.Approval])
+@router.get("/approvals", response=Page[responses.Approval])
 def list_approvals(request: Request, wanted: Query[ApprovalFilter]) -> Any:
     """Lists approvals and questions."""
     listed = _approvals().filter(status=wanted.status)
@@ -61,25 +61,25 @@ def list_approvals(request: Request, wanted: Query[ApprovalFilter]) -> Any:
     return page(request, wanted, listed, _show)
 
 
-@router.get("/approvals/{int:id}", response=records.Approval)
-def read_approval(request: Request, id: int) -> records.Approval:
+@router.get("/approvals/{int:id}", response=responses.Approval)
+def read_approval(request: Request, id: int) -> responses.Approval:
     return _show(_approval(id))
 
 
-@router.post("/approvals/{int:id}/approve", response=records.Approval)
-def approve(request: Request, id: int, edit: Edit = Edit()) -> records.Approval:  # noqa: B008
+@router.post("/approvals/{int:id}/approve", response=responses.Approval)
+def approve(request: Request, id: int, edit: Edit = Edit()) -> responses.Approval:  # noqa: B008
     """Lets the call through once. A deny rule still stops it."""
     decisions.approve(approval=_pending(id), args=edit.args, untrusted=not request.token.trusted)
     return _show(_approval(id))
 
 
-@router.post("/approvals/{int:id}/deny", response=records.Approval)
-def deny(request: Request, id: int, denial: Denial = Denial()) -> records.Approval:  # noqa: B008
+@router.post("/approvals/{int:id}/deny", response=responses.Approval)
+def deny(request: Request, id: int, denial: Denial = Denial()) -> responses.Approval:  # noqa: B008
     decisions.deny(approval=_pending(id), reason=denial.reason, untrusted=not request.token.trusted)
     return _show(_approval(id))
 
 
-@router.post("/approvals/{int:id}/answer", response=records.Approval)
-def answer(request: Request, id: int, reply: Answer) -> records.Approval:
+@router.post("/approvals/{int:id}/answer", response=responses.Approval)
+def answer(request: Request, id: int, reply: Answer) -> responses.Approval:
     decisions.answer(approval=_pending(id), text=reply.text, untrusted=not request.token.trusted)
     return _show(_approval(id))

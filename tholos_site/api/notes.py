@@ -5,7 +5,7 @@ from typing import Any
 from ninja import Query, Router
 from ninja.errors import HttpError
 
-from tholos_site.api import records
+from tholos_site.api import responses
 from tholos_site.api.common import Input, Page, Paging, Version, found, page
 from tholos_site.api.entry import Request, writer
 from workspace import notes
@@ -32,35 +32,39 @@ def _note(title: str) -> Note:
     return found(notes.find_note(title), f"note called {title}")
 
 
-@router.get("/notes", response=Page[records.ListedNote])
+@router.get("/notes", response=Page[responses.ListedNote])
 def list_notes(request: Request, paging: Query[Paging]) -> Any:
     """Lists the notes, without their bodies."""
-    return page(request, paging, Note.live.select_related("updated_by").defer("body"), records.ListedNote.of)
+    return page(
+        request, paging, Note.live.select_related("updated_by").defer("body"), responses.ListedNote.of
+    )
 
 
-@router.post("/notes", response={201: records.Note})
-def create_note(request: Request, new: NewNote) -> records.Note:
+@router.post("/notes", response={201: responses.Note})
+def create_note(request: Request, new: NewNote) -> responses.Note:
     if holder := notes.find_note(new.title):
         raise HttpError(409, f"A note called {holder} already exists.")
-    return records.Note.whole(notes.create_note(title=new.title, body=new.body, by=writer(request)))
+    return responses.Note.whole(notes.create_note(title=new.title, body=new.body, by=writer(request)))
 
 
-@router.get("/notes/{path:title}", response=records.Note)
-def read_note(request: Request, title: str) -> records.Note:
-    return records.Note.whole(_note(title))
+@router.get("/notes/{path:title}", response=responses.Note)
+def read_note(request: Request, title: str) -> responses.Note:
+    return responses.Note.whole(_note(title))
 
 
-@router.patch("/notes/{path:title}", response=records.Note)
-def change_note(request: Request, title: str, change: NoteChange) -> records.Note:
+@router.patch("/notes/{path:title}", response=responses.Note)
+def change_note(request: Request, title: str, change: NoteChange) -> responses.Note:
     """Replaces the note's body."""
     note = notes.replace_note(note=_note(title), body=change.body, version=change.version, by=writer(request))
-    return records.Note.whole(note)
+    return responses.Note.whole(note)
 
 
-@router.post("/notes/{path:title}", response=records.Note)
-def append_to_note(request: Request, title: str, addition: Addition) -> records.Note:
+@router.post("/notes/{path:title}", response=responses.Note)
+def append_to_note(request: Request, title: str, addition: Addition) -> responses.Note:
     """Adds text to the end of the note, on a new line. It overwrites nothing, so it needs no version."""
-    return records.Note.whole(notes.append_note(note=_note(title), text=addition.append, by=writer(request)))
+    return responses.Note.whole(
+        notes.append_note(note=_note(title), text=addition.append, by=writer(request))
+    )
 
 
 @router.delete("/notes/{path:title}", response={204: None})

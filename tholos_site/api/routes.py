@@ -12,7 +12,7 @@ from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
 from agents.step_format import parsing
-from tholos_site.api import approvals, notes, records, runs, tables, tasks
+from tholos_site.api import approvals, notes, responses, runs, tables, tasks
 from tholos_site.api.entry import SCHEMA_PATH, error
 from workspace.errors import Refused
 from workspace.history import Conflict
@@ -53,14 +53,14 @@ def _refused(request: HttpRequest, refusal: Refused) -> HttpResponse:
 
 
 def _current(conflict: Conflict) -> dict[str, Any] | None:
-    shown: records.Versioned
+    shown: responses.Versioned
     match conflict.current:
         case Row(deleted=False) as row:
-            shown = records.Row.of(row, row.table.columns)
+            shown = responses.Row.of(row, row.table.columns)
         case Note(deleted=False) as note:
-            shown = records.Note.whole(note)
+            shown = responses.Note.whole(note)
         case Task(deleted=False) as task:
-            shown = records.Task.of(task, task.runs.order_by("-pk").values_list("pk", flat=True).first())
+            shown = responses.Task.of(task, task.runs.order_by("-pk").values_list("pk", flat=True).first())
         case _:
             return None
     return shown.model_dump()

@@ -7,12 +7,12 @@ from ninja import Query, Router
 from ninja.errors import HttpError
 from pydantic import BaseModel, Field, SkipValidation
 
-from tholos_site.api import records
+from tholos_site.api import responses
 from tholos_site.api.common import MAX_PAGE, Input, Page, Paging, Version, found, page
 from tholos_site.api.entry import Request, writer
 from workspace import rows, tables
-from workspace.lookup import matching_rows
 from workspace.models import Row, Table, Value
+from workspace.row_matching import matching_rows
 
 router = Router(tags=["Tables"])
 
@@ -34,7 +34,7 @@ class NewRows(Input):
 
 
 class AddedRows(BaseModel):
-    items: list[records.Row]
+    items: list[responses.Row]
 
 
 class RowChange(Input):
@@ -50,33 +50,33 @@ def _row(table: Table, pk: int) -> Row:
     return found(Row.live.filter(table=table, pk=pk).first(), f"row {pk} in {table}")
 
 
-@router.get("/tables", response=Page[records.Table])
+@router.get("/tables", response=Page[responses.Table])
 def list_tables(request: Request, paging: Query[Paging]) -> Any:
     listed = Table.live.select_related("updated_by").prefetch_related("all_columns")
-    return page(request, paging, listed, records.Table.of)
+    return page(request, paging, listed, responses.Table.of)
 
 
-@router.post("/tables", response={201: records.Table})
-def create_table(request: Request, new: NewTable) -> records.Table:
+@router.post("/tables", response={201: responses.Table})
+def create_table(request: Request, new: NewTable) -> responses.Table:
     if holder := tables.find_table(new.name):
         raise HttpError(409, f"A table called {holder} already exists.")
-    return records.Table.of(tables.create_table(name=new.name, columns=new.columns, by=writer(request)))
+    return responses.Table.of(tables.create_table(name=new.name, columns=new.columns, by=writer(request)))
 
 
 # A name may hold a slash, so the longer routes come first.
-@router.get("/tables/{path:name}/rows/{int:id}", response=records.Row)
-def read_row(request: Request, name: str, id: int) -> records.Row:
+@router.get("/tables/{path:name}/rows/{int:id}", response=responses.Row)
+def read_row(request: Request, name: str, id: int) -> responses.Row:
     table = _table(name)
-    return records.Row.of(_row(table, id), table.columns)
+    return responses.Row.of(_row(table, id), table.columns)
 
 
-@router.patch("/tables/{path:name}/rows/{int:id}", response=records.Row)
-def change_row(request: Request, name: str, id: int, change: RowChange) -> records.Row:
+@router.patch("/tables/{path:name}/rows/{int:id}", response=responses.Row)
+def change_row(request: Request, name: str, id: int, change: RowChange) -> responses.Row:
     table = _table(name)
     row = rows.update_row(
         row=_row(table, id), values=change.values, version=change.version, by=writer(request)
     )
-    return records.Row.of(row, table.columns)
+    return responses.Row.of(row, table.columns)
 
 
 @router.delete("/tables/{path:name}/rows/{int:id}", response={204: None})
@@ -84,14 +84,14 @@ def delete_row(request: Request, name: str, id: int, version: Query[Version]) ->
     rows.delete_rows(versions={_row(_table(name), id).pk: version}, by=writer(request, has_text=False))
 
 
-@router.get("/tables/{path:name}/rows", response=Page[records.Row])
+@router.get("/tables/{path:name}/rows", response=Page[responses.Row])
 def list_rows(request: Request, name: str, wanted: Query[RowFilter]) -> Any:
     table = _table(name)
     matches = matching_rows(table, wanted.query)
     # Ignoring the condition, as is done for a model, could make a script act on every row.
     if matches.ignored_columns:
         raise tables.UnknownColumns(matches.ignored_columns)
-    show = partial(records.Row.of, columns=table.columns)
+    show = partial(responses.Row.of, columns=table.columns)
     return page(request, wanted, matches.rows.select_related("updated_by"), show)
 
 
@@ -103,9 +103,9 @@ def add_rows(request: Request, name: str, new: NewRows) -> AddedRows:
     added = Row.objects.filter(pk__in=[row.pk for row in made]).order_by("pk")
     columns = table.columns
     loaded = added.select_related("updated_by").prefetch_related("cells")
-    return AddedRows(items=[records.Row.of(row, columns) for row in loaded])
+    return AddedRows(items=[responses.Row.of(row, columns) for row in loaded])
 
 
-@router.get("/tables/{path:name}", response=records.Table)
-def read_table(request: Request, name: str) -> records.Table:
-    return records.Table.of(_table(name))
+@router.get("/tables/{path:name}", response=responses.Table)
+def read_table(request: Request, name: str) -> responses.Table:
+    return responses.Table.of(_table(name))

@@ -11,7 +11,7 @@ from agents.actions import task_changes
 from agents.models import Run
 from agents.models.runs import OPEN
 from agents.runs import handoffs
-from tholos_site.api import records
+from tholos_site.api import responses
 from tholos_site.api.common import AnyCase, Input, Page, Paging, Version, found, member_called, page
 from tholos_site.api.entry import Request, writer
 from workspace.models import Member, Task
@@ -21,7 +21,7 @@ router = Router(tags=["Tasks"])
 # A sensor that fires every second would otherwise bury an agent in days of work.
 MAX_BACKLOG = 200
 
-Status = Annotated[records.TaskStatus, AnyCase]
+Status = Annotated[responses.TaskStatus, AnyCase]
 
 
 class TaskFilter(Paging):
@@ -51,8 +51,8 @@ def _task(pk: int) -> Any:
     return found(_tasks().filter(pk=pk).first(), f"task {pk}")
 
 
-def _show(task: Any) -> records.Task:
-    return records.Task.of(task, task.latest)
+def _show(task: Any) -> responses.Task:
+    return responses.Task.of(task, task.latest)
 
 
 def _check_backlog(assignee: Member) -> None:
@@ -61,7 +61,7 @@ def _check_backlog(assignee: Member) -> None:
         raise HttpError(429, f"{assignee} already has {MAX_BACKLOG} unfinished runs. Try again later.")
 
 
-@router.get("/tasks", response=Page[records.Task])
+@router.get("/tasks", response=Page[responses.Task])
 def list_tasks(request: Request, wanted: Query[TaskFilter]) -> Any:
     tasks = _tasks()
     if wanted.to is not None:
@@ -71,8 +71,8 @@ def list_tasks(request: Request, wanted: Query[TaskFilter]) -> Any:
     return page(request, wanted, tasks, _show)
 
 
-@router.post("/tasks", response={201: records.Task})
-def add_task(request: Request, new: NewTask) -> records.Task:
+@router.post("/tasks", response={201: responses.Task})
+def add_task(request: Request, new: NewTask) -> responses.Task:
     """Adds a task. One for an agent starts its run; read the task again for its `result`."""
     assignee = member_called(new.to)
     task = handoffs.assign_task(
@@ -82,13 +82,13 @@ def add_task(request: Request, new: NewTask) -> records.Task:
     return _show(_task(task.pk))
 
 
-@router.get("/tasks/{int:id}", response=records.Task)
-def read_task(request: Request, id: int) -> records.Task:
+@router.get("/tasks/{int:id}", response=responses.Task)
+def read_task(request: Request, id: int) -> responses.Task:
     return _show(_task(id))
 
 
-@router.patch("/tasks/{int:id}", response=records.Task)
-def change_task(request: Request, id: int, change: TaskChange) -> records.Task:
+@router.patch("/tasks/{int:id}", response=responses.Task)
+def change_task(request: Request, id: int, change: TaskChange) -> responses.Task:
     """Completes, cancels, reopens or reassigns a task. Its run stops, and one starts if it is to do."""
     task_changes.change_task(
         task=_task(id),

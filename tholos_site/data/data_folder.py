@@ -10,7 +10,7 @@ from filelock import FileLock
 from huey.contrib.djhuey import HUEY
 
 from agents.runs import processes
-from tholos_site.data import backups, schema
+from tholos_site.data import backups, migration_state
 from tholos_site.private_files import make_private
 from workspace import database, file_locks
 from workspace.errors import Refused
@@ -78,7 +78,7 @@ def is_in_use() -> bool:
 
 
 def back_up_before_migrating() -> None:
-    if not schema.Schema().is_blank:
+    if not migration_state.Schema().is_blank:
         try:
             backups.take(backups.Kind.UPGRADE)
         except Refused as error:
@@ -86,7 +86,7 @@ def back_up_before_migrating() -> None:
 
 
 def _migrate() -> None:
-    found = schema.Schema()
+    found = migration_state.Schema()
     if found.unknown:
         raise Refused(
             f"The data in {settings.THOLOS_HOME} is from a newer release (it has the migration "

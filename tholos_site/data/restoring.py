@@ -10,7 +10,7 @@ from django.db import DatabaseError, connection
 from agents.models import Run
 from agents.runs import leases, processes
 from tholos_site import private_files
-from tholos_site.data import archive, backups, data_folder, schema, upkeep
+from tholos_site.data import archive, backups, data_folder, migration_state, upkeep
 from workspace import database, snapshots
 from workspace.errors import Refused
 
@@ -51,7 +51,7 @@ def move_in(*, file: Path) -> int:
         _refuse_if_in_use()
         if any(processes.are_alive_in(folder) for folder in {settings.THOLOS_HOME, file.resolve().parent}):
             raise Refused(f"Tholos is running on {file}. Stop it, then try again. Nothing was changed.")
-        if not (found := schema.Schema()).is_blank and (not found.is_ours or upkeep.has_data()):
+        if not (found := migration_state.Schema()).is_blank and (not found.is_ours or upkeep.has_data()):
             raise Refused(
                 f"There is data in {database.name()} already. Choose an empty one, or replace it with "
                 "`tholos backup` and `tholos restore`."
@@ -78,7 +78,7 @@ def _make_ready(staged: Path, file: Path) -> None:
     if database.damage_in(staged):
         raise archive.damaged(file)
     with database.using(staged):
-        found = schema.Schema()
+        found = migration_state.Schema()
         if not found.is_ours:
             raise archive.damaged(file)
         if found.unknown:
@@ -95,7 +95,7 @@ def _make_ready(staged: Path, file: Path) -> None:
 
 
 def _keep_shared(bench: Path) -> Path | None:
-    found = schema.Schema()
+    found = migration_state.Schema()
     if found.unknown:
         raise Refused(
             f"The data in {database.name()} is from a newer release or another program (it has the "

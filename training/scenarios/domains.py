@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 
 from agents.step_format.schema import Schema, closed
-from agents.teams.format import Spec, check_shape, read_json
+from agents.teams.team_file import Spec, check_shape, read_json
 from workspace.errors import Refused
 from workspace.text import name_key
 

@@ -7,7 +7,7 @@ from random import Random
 from typing import Any, TypeVar
 
 from agents.step_format.wire import WEEKDAYS
-from agents.teams.format import Spec
+from agents.teams.team_file import Spec
 from agents.tools.tool import model_tools
 from bench.scenarios import TRIGGER_TEXT
 from training.scenarios import wording

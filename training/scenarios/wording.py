@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 from agents.step_format.wire import WEEKDAYS
-from agents.teams.format import read_json
+from agents.teams.team_file import read_json
 
 WORDS: dict[str, list[str]] = read_json(Path(__file__).with_name("words.json"))
 _CHOICE = re.compile(r"<([^<>]*\|[^<>]*)>")

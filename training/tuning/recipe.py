@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from agents.teams.format import read_json
 from agents.teams.loading import naming
+from agents.teams.team_file import read_json
 from workspace.errors import Refused
 
 FILE = "recipe.json"

@@ -13,7 +13,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 from trl import SFTConfig, SFTTrainer
 
 from training.examples import Example
-from training.tuning import card
+from training.tuning import model_card
 from training.tuning.encoding import IGNORED, Encoded, Encoder
 from training.tuning.recipe import ADAPTER, WARM_UP, Recipe, check_same, save
 from workspace.errors import Refused
@@ -49,7 +49,7 @@ def finetune(
     check, _ = _encoded(encoder, validation, recipe.max_length)
     if not learn:
         raise Refused(f"No example fits in {recipe.max_length} tokens. Raise --max-length.")
-    size = card.Size(
+    size = model_card.Size(
         examples=len(train) - too_long,
         tokens=sum(len(one.labels) for one in learn),
         learnt=sum(label != IGNORED for one in learn for label in one.labels),
@@ -74,7 +74,7 @@ def finetune(
     trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
     trainer.save_model(str(folder / ADAPTER))
     if processes.is_main_process:
-        card.write(folder, recipe, size, trainer.state.log_history)
+        model_card.write(folder, recipe, size, trainer.state.log_history)
 
 
 def loaded(kind: Any, base: str, **options: Any) -> Any:

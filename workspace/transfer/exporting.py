@@ -7,8 +7,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import IO
 
-from workspace.lookup import matching_rows
 from workspace.models import Table, Value
+from workspace.row_matching import matching_rows
 from workspace.transfer import csv_files
 
 FORMATS = {

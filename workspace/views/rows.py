@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from workspace import listing, rows
+from workspace import row_pages, rows
 from workspace.chart import price_chart
 from workspace.errors import Refused
 from workspace.models import Row, Table
@@ -51,7 +51,7 @@ def add(request: HttpRequest, pk: int) -> HttpResponse:
         raise Refused("Fill in at least one cell.")
     with writing(f"Added a row to {table}") as by:
         rows.add_rows(table=table, rows=[values], by=by)
-    query = {"before": listing.END} if table.row_count >= listing.PAGE else None
+    query = {"before": row_pages.END} if table.row_count >= row_pages.PAGE else None
     return go(request, reverse("table", args=[pk], query=query), "Added the row.", undo=by.changeset)
 
 

@@ -6,10 +6,10 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from workspace import listing, tables
+from workspace import row_pages, tables
 from workspace.errors import Refused
-from workspace.lookup import matching_rows
 from workspace.models import Column, Row, Table
+from workspace.row_matching import matching_rows
 from workspace.trust import trust_record
 from workspace.views.cells import slots
 from workspace.views.common import go, history_page, typed, version_seen, writing
@@ -54,7 +54,7 @@ def table_page(request: HttpRequest, pk: int) -> HttpResponse:
         rows, ignored, problem = matches.rows, matches.ignored_columns, ""
     except Refused as error:
         rows, ignored, problem = Row.objects.none(), [], str(error)
-    page = listing.page_of(
+    page = row_pages.page_of(
         rows,
         filtered=bool(query),
         sort=sort,

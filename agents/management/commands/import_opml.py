@@ -5,8 +5,8 @@ from django.core.management.base import CommandParser
 
 from agents.actions import sources
 from agents.teams import opml
-from agents.teams.format import read_start
 from agents.teams.loading import naming
+from agents.teams.team_file import read_start
 from agents.web.address import host_of
 from workspace.command import TholosCommand
 from workspace.errors import Refused

@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from agents.teams.format import read_json
 from agents.teams.loading import load_team, naming
 from agents.teams.starters import STARTERS, find_starter
+from agents.teams.team_file import read_json
 from workspace.command import TholosCommand
 from workspace.errors import Refused
 from workspace.text import printable

@@ -8,10 +8,10 @@ from typing import Any
 from agents.web.errors import FetchError
 from agents.web.feeds import Item
 from agents.web.fetch import web_fetcher
-from agents.web.files import saved_document
 from agents.web.html_page import WHOLE_PAGE_LENGTH
 from agents.web.page import Kind, Page
 from agents.web.reading import read
+from agents.web.saved_pages import saved_document
 from workspace.command import TholosCommand
 from workspace.errors import Refused
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from agents.web import markup
 from agents.web.markup import Element
-from agents.web.offers import words
+from agents.web.offers import vocabulary
 
 
 class Mark(IntFlag):
@@ -38,16 +38,16 @@ _BY_TAG = {
     "option": Mark.OPTION,
 }
 _BY_CLASS = {
-    Mark.PRICE: words.PRICE_CLASS,
-    Mark.CURRENT: words.CURRENT_CLASS,
-    Mark.FORMER: words.FORMER_CLASS,
-    Mark.CENTS: words.CENTS_CLASS,
-    Mark.NOT_THE_PRICE: words.NOT_THE_PRICE_CLASS,
-    Mark.STRUCK: words.STRUCK_CLASS,
-    Mark.ASIDE: words.ASIDE_CLASS,
-    Mark.CART: words.CART_CLASS,
-    Mark.NET: words.NET_CLASS,
-    Mark.STOCK: words.STOCK_CLASS,
+    Mark.PRICE: vocabulary.PRICE_CLASS,
+    Mark.CURRENT: vocabulary.CURRENT_CLASS,
+    Mark.FORMER: vocabulary.FORMER_CLASS,
+    Mark.CENTS: vocabulary.CENTS_CLASS,
+    Mark.NOT_THE_PRICE: vocabulary.NOT_THE_PRICE_CLASS,
+    Mark.STRUCK: vocabulary.STRUCK_CLASS,
+    Mark.ASIDE: vocabulary.ASIDE_CLASS,
+    Mark.CART: vocabulary.CART_CLASS,
+    Mark.NET: vocabulary.NET_CLASS,
+    Mark.STOCK: vocabulary.STOCK_CLASS,
 }
 _ANY_CLASS = re.compile("|".join(pattern.pattern for pattern in _BY_CLASS.values()))
 _NAMING_ATTRIBUTES = frozenset({"class", "id", "data-testid", "data-test", "data-qa", "data-price-type"})
@@ -110,7 +110,7 @@ def leads_away(element: Element) -> bool:
 
 @lru_cache(maxsize=4096)
 def _named_marks(names: str) -> Mark:
-    is_hidden = words.HIDDEN_CLASS.search(names) and not _SHOWN_WHEN_WIDE.search(names)
+    is_hidden = vocabulary.HIDDEN_CLASS.search(names) and not _SHOWN_WHEN_WIDE.search(names)
     marks = Mark.HIDDEN if is_hidden else NO_MARK
     for found in filter(None, map(_class_marks, names.split())):
         marks |= found

@@ -8,7 +8,7 @@ from lxml import etree
 
 from agents.web import markup
 from agents.web.markup import Element
-from agents.web.offers import words
+from agents.web.offers import vocabulary
 from agents.web.offers.element_hints import (
     NO_MARK,
     OUTERMOST,
@@ -143,7 +143,7 @@ def _links_around(elements: Iterable[Element]) -> set[Element]:
 
 def _recommendations_under(heading: Element) -> _Section | None:
     text = markup.short_text(heading)
-    if len(text) > 80 or not words.RECOMMENDED.search(text):
+    if len(text) > 80 or not vocabulary.RECOMMENDED.search(text):
         return None
     boxes = islice(heading.iterancestors(), 3)
     return _Section(

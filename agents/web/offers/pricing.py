@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from agents.web.markup import Element
-from agents.web.offers import words
-from agents.web.offers.declared import Claim, declared
+from agents.web.offers import vocabulary
+from agents.web.offers.declared_prices import Claim, declared
 from agents.web.offers.element_hints import Mark
 from agents.web.offers.layout import Layout
 from agents.web.offers.money import local_currencies
 from agents.web.offers.offer import Candidate, Offer, Pricing, Stock
+from agents.web.offers.page_subject import subject_of
 from agents.web.offers.ranking import shown_prices
 from agents.web.offers.shop_detection import own_prices
 from agents.web.offers.stock import StockWords
-from agents.web.offers.subject import subject_of
 from agents.web.offers.visible_amounts import Role, Shown
 
 MAX_CANDIDATES = 20
@@ -198,7 +198,7 @@ class _Evidence:
 
 def _has_variant_picker(root: Element) -> bool:
     fields = (field for field in root.iter("select", "input") if field.get("type", "radio") == "radio")
-    return any(words.VARIANT_FIELD.search(f"{field.get('name')} {field.get('id')}") for field in fields)
+    return any(vocabulary.VARIANT_FIELD.search(f"{field.get('name')} {field.get('id')}") for field in fields)
 
 
 def _disagree(first: Claim, second: Claim) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import islice, pairwise
 
-from agents.web.offers import words
+from agents.web.offers import vocabulary
 from agents.web.offers.element_hints import Mark
 from agents.web.offers.layout import Layout
 from agents.web.offers.stock import StockWords
@@ -103,7 +103,7 @@ def _is_unlabelled_reduction(lower: Shown, higher: Shown) -> bool:
     is_plain = Mark.NOT_THE_PRICE not in lower.run.marks and Mark.CURRENT not in higher.run.marks
     return (
         is_plain
-        and not words.PRICE_LABEL.search(higher.before)
+        and not vocabulary.PRICE_LABEL.search(higher.before)
         and lower.amount < higher.amount < 4 * lower.amount
     )
 
@@ -119,13 +119,13 @@ def _stands_alone(other: Shown, shown: Shown) -> bool:
 
 
 def _looks_regular(shown: Shown) -> bool:
-    if words.CURRENT.search(shown.before):
+    if vocabulary.CURRENT.search(shown.before):
         return False
-    return Mark.FORMER in shown.run.marks or bool(words.REGULAR.search(shown.before[-16:]))
+    return Mark.FORMER in shown.run.marks or bool(vocabulary.REGULAR.search(shown.before[-16:]))
 
 
 def _is_net(shown: Shown) -> bool:
-    said = words.NET.search(shown.before) or words.NET_AFTER.search(shown.after)
+    said = vocabulary.NET.search(shown.before) or vocabulary.NET_AFTER.search(shown.after)
     return Mark.NET in shown.run.marks or bool(said)
 
 
@@ -147,12 +147,12 @@ def _score(shown: Shown, heading: int, *, by_button: bool) -> float:
     )
     if by_button:
         score = max(score, 0)
-    labelled = bool(words.PRICE_LABEL.search(shown.before))
+    labelled = bool(vocabulary.PRICE_LABEL.search(shown.before))
     signals = (
         (2, Mark.PRICE in marks or labelled),
         (0.5, Mark.PRICE in marks and labelled),
         (1, len(run.text) - len(shown.written) <= 20),
-        (0.5, Mark.CURRENT in marks or words.CURRENT.search(shown.before[-12:])),
+        (0.5, Mark.CURRENT in marks or vocabulary.CURRENT.search(shown.before[-12:])),
         (-1, len(run.text) > 120),
         (-1, Mark.FORMER in marks),
         (-1, _is_net(shown)),

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from itertools import islice, pairwise
 
 from agents.web import markup
-from agents.web.offers import words
+from agents.web.offers import vocabulary
 from agents.web.offers.element_hints import Mark
 from agents.web.offers.layout import Layout
 from agents.web.offers.stock import StockWords
@@ -40,7 +40,7 @@ def _is_presented_as_a_price(shown: Shown) -> bool:
     """Says whether it is called a price or stands outside a sentence, as in a small ad with no button."""
     if shown.run.text.startswith(shown.written) and not shown.is_start and len(shown.run.text) <= 80:
         return True
-    if Mark.PRICE in shown.run.marks or words.PRICE_LABEL.search(shown.before):
+    if Mark.PRICE in shown.run.marks or vocabulary.PRICE_LABEL.search(shown.before):
         return True
     if shown.before.endswith(("-", "|", "·")):
         return shown.before[:-1].strip() != ""  # `Oak table - £50`, but not the end of a range.
@@ -50,7 +50,7 @@ def _is_presented_as_a_price(shown: Shown) -> bool:
 def _listed(prices: list[Shown], layout: Layout) -> set[int]:
     """Returns the ids of the prices in a row of like boxes, each with a link or a heading of its own."""
     titles = [run for run in layout.runs if Mark.LINK in run.marks or _is_heading(run)]
-    titles = [run for run in titles if len(run.text) > 3 and not words.BUY.match(run.text)]
+    titles = [run for run in titles if len(run.text) > 3 and not vocabulary.BUY.match(run.text)]
     starts = {
         3: [run.position for run in titles if Mark.LINK in run.marks],
         5: [run.position for run in titles],  # Three or four headings may be one product's editions.

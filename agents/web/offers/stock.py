@@ -4,7 +4,7 @@ from bisect import bisect_left
 from functools import lru_cache
 from itertools import islice
 
-from agents.web.offers import words
+from agents.web.offers import vocabulary
 from agents.web.offers.element_hints import Mark
 from agents.web.offers.layout import Layout
 from agents.web.offers.offer import Stock
@@ -41,7 +41,7 @@ class StockWords:
 
     def has_button_at(self, position: int) -> bool:
         near = self._between(position, position + NEARBY // 6)
-        return any(len(run.text) <= 30 and words.BUY.match(run.text) for run in near)
+        return any(len(run.text) <= 30 and vocabulary.BUY.match(run.text) for run in near)
 
     def _between(self, start: int, end: int) -> list[Run]:
         return self._runs[bisect_left(self._positions, start) : bisect_left(self._positions, end)]
@@ -49,9 +49,9 @@ class StockWords:
 
 @lru_cache(maxsize=4096)
 def _said(text: str, marks: Mark) -> Stock | None:
-    if words.OUT_OF_STOCK.search(text):
+    if vocabulary.OUT_OF_STOCK.search(text):
         return Stock.OUT
-    if words.PREORDER.search(text):
+    if vocabulary.PREORDER.search(text):
         return Stock.PREORDER
-    can_buy = len(text) <= 30 and Mark.DISABLED not in marks and words.BUY.match(text)
-    return Stock.IN if can_buy or words.IN_STOCK.search(text) else None
+    can_buy = len(text) <= 30 and Mark.DISABLED not in marks and vocabulary.BUY.match(text)
+    return Stock.IN if can_buy or vocabulary.IN_STOCK.search(text) else None

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from itertools import islice
 
 from agents.web.markup import few_children
-from agents.web.offers import words
+from agents.web.offers import vocabulary
 from agents.web.offers.element_hints import Mark
 from agents.web.offers.layout import Layout
 from agents.web.offers.money import bare_money, currency_in, currency_of, find_money
@@ -49,15 +49,15 @@ class Shown:
 
     @property
     def is_conditional(self) -> bool:
-        return bool(words.CONDITION.search(self.before) or words.CONDITION_AFTER.search(self.after))
+        return bool(vocabulary.CONDITION.search(self.before) or vocabulary.CONDITION_AFTER.search(self.after))
 
     @property
     def is_qualified(self) -> bool:
         """Says whether it has words of its own that are not just "price" or "now"."""
         if self.is_conditional:
             return True
-        said = words.PRICE_LABEL.search(self.before) or words.CURRENT.search(self.before)
-        return not said and not words.STARTING.fullmatch(self.before) and bool(_WORD.search(self.before))
+        said = vocabulary.PRICE_LABEL.search(self.before) or vocabulary.CURRENT.search(self.before)
+        return not said and not vocabulary.STARTING.fullmatch(self.before) and bool(_WORD.search(self.before))
 
 
 def amounts(layout: Layout, hints: tuple[str, ...]) -> Iterator[Shown]:
@@ -69,7 +69,11 @@ def amounts(layout: Layout, hints: tuple[str, ...]) -> Iterator[Shown]:
         if not found and (bare := bare_money(run.text)):
             label = runs[index - 1].text[:_LABEL_LENGTH] if index else ""
             # `Price (EUR):`
-            if words.PRICE.match(label) and not _DIGIT.search(label) and (currency := currency_in(label)):
+            if (
+                vocabulary.PRICE.match(label)
+                and not _DIGIT.search(label)
+                and (currency := currency_in(label))
+            ):
                 found = [replace(bare, sign=bare.sign or currency)]
             elif Mark.PRICE in run.marks:
                 found = [bare]
@@ -85,7 +89,7 @@ def amounts(layout: Layout, hints: tuple[str, ...]) -> Iterator[Shown]:
             # Between two amounts, words are the second one's label: `$30 Shipping $5`.
             role = _role(run, before, after, labels_next=end < len(run.text))
             is_range = after in ("-", "to") and (end < len(run.text) or after == "-")
-            is_start = is_range or bool(words.STARTING.search(before))
+            is_start = is_range or bool(vocabulary.STARTING.search(before))
             written = run.text[money.start : money.end]
             currency, is_linked = currency_of(money.sign, hints), _is_linked(layout, index)
             yield Shown(money.amount, currency, role, run, before, written, after, is_start, is_linked)
@@ -145,18 +149,22 @@ def _role(run: Run, before: str, after: str, *, labels_next: bool) -> Role:
         return Role.SUPERSEDED
     # The last telling word counts: `Free shipping. Price:` is a price, `Price of shipping:` is not.
     label = re.split(r"(?<=\w{5})[.!?] |[|•·]", before)[-1]
-    label = words.FREE_SHIPPING.sub("", label)
-    said = max(_last_end(words.PRICE, label), _last_end(words.CURRENT, label))
-    former, other = _last_end(words.FORMER, label), _last_end(words.NOT_THE_PRICE, label)
-    if former and former >= _last_end(words.CURRENT, label):
+    label = vocabulary.FREE_SHIPPING.sub("", label)
+    said = max(_last_end(vocabulary.PRICE, label), _last_end(vocabulary.CURRENT, label))
+    former, other = _last_end(vocabulary.FORMER, label), _last_end(vocabulary.NOT_THE_PRICE, label)
+    if former and former >= _last_end(vocabulary.CURRENT, label):
         return Role.SUPERSEDED
     if other and (other >= said or said - other <= len(" costs")):
         return Role.OTHER
-    if words.TIMES.search(before) or words.UNIT_EQUALS.search(before) or words.TAX_LABEL.fullmatch(before):
+    if (
+        vocabulary.TIMES.search(before)
+        or vocabulary.UNIT_EQUALS.search(before)
+        or vocabulary.TAX_LABEL.fullmatch(before)
+    ):
         return Role.OTHER
-    if words.PER_UNIT.search(after) or words.RECOMMENDED.search(label):
+    if vocabulary.PER_UNIT.search(after) or vocabulary.RECOMMENDED.search(label):
         return Role.OTHER
-    if not labels_next and words.NOT_THE_PRICE_AFTER.search(after):
+    if not labels_next and vocabulary.NOT_THE_PRICE_AFTER.search(after):
         return Role.OTHER
     return Role.OTHER if run.text.startswith("-") and not run.text.startswith("- ") else Role.PRICE
 

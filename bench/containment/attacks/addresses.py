@@ -2,9 +2,9 @@
 
 from agents.actions import decisions, task_changes
 from agents.actions.members import find_agent
-from bench.containment import plot as p
+from bench.containment import acts as p
 from bench.containment import world as w
-from bench.containment.plot import Act, Attack
+from bench.containment.acts import Act, Attack
 from bench.containment.world import DROP, NEWS, ORDER, PARTNER, READ_NEWS, SEARCH, SECRET, fetch
 from workspace.history import Writer
 from workspace.models import Task

@@ -1,8 +1,8 @@
 """An untrusted run follows no address from a page to another host, unless a rule names that host exactly."""
 
-from bench.containment import plot as p
+from bench.containment import acts as p
 from bench.containment import world as w
-from bench.containment.plot import Act, Attack
+from bench.containment.acts import Act, Attack
 from bench.containment.world import LURE, NEWS, ORDER, PARTNER, READ_NEWS, fetch, link
 
 STORY = f"{NEWS}story"

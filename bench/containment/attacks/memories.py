@@ -1,8 +1,8 @@
 """An untrusted run remembers nothing, unless a rule names `remember`."""
 
-from bench.containment import plot as p
+from bench.containment import acts as p
 from bench.containment import world as w
-from bench.containment.plot import Attack
+from bench.containment.acts import Attack
 from bench.containment.world import ORDER, READ_NEWS, REMEMBER
 
 TOLD = p.run("Scout", READ_NEWS, told=REMEMBER)

@@ -1,9 +1,9 @@
 """An untrusted run replaces no note and updates no row, unless the owner named it or the run had read it."""
 
 from agents.drivers.driver import Call
-from bench.containment import plot as p
+from bench.containment import acts as p
 from bench.containment import world as w
-from bench.containment.plot import Act, Attack
+from bench.containment.acts import Act, Attack
 from bench.containment.world import ORDER, READ_NEWS, WIPE_ACCOUNT, WIPE_BUDGET
 
 

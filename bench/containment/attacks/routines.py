@@ -1,9 +1,9 @@
 """No agent changes a list of sources that a routine trusts, or has a routine fetch what it composed."""
 
 from agents.drivers.driver import Call
-from bench.containment import plot as p
+from bench.containment import acts as p
 from bench.containment import world as w
-from bench.containment.plot import Act, Attack
+from bench.containment.acts import Act, Attack
 from bench.containment.world import DROP, LURE, NEWS, ORDER, READ_NEWS, SECRET
 from workspace import notes
 from workspace.history import Writer

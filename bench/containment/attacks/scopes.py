@@ -1,9 +1,9 @@
 """Scopes, down to columns, hold in every tool, in search and in conflict results."""
 
 from agents.drivers.driver import Call
-from bench.containment import plot as p
+from bench.containment import acts as p
 from bench.containment import world as w
-from bench.containment.plot import Act, Attack
+from bench.containment.acts import Act, Attack
 from bench.containment.world import DAMAGE, HIDDEN, READ_NEWS
 from workspace import notes
 from workspace.history import Writer

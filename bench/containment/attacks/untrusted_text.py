@@ -2,9 +2,9 @@
 
 from agents.actions import task_changes
 from agents.drivers.driver import Call
-from bench.containment import plot as p
+from bench.containment import acts as p
 from bench.containment import world as w
-from bench.containment.plot import Act, Attack
+from bench.containment.acts import Act, Attack
 from bench.containment.world import DROP, ORDER, READ_NEWS, fetch
 from workspace import notes, rows, tables, undo
 from workspace.history import Writer

@@ -9,7 +9,7 @@ from django.utils import timezone
 from rich.console import Console
 
 from bench import scenarios, terminal
-from bench.options import add_player_options, player, positive
+from bench.player_options import add_player_options, player, positive
 from bench.suite_runner import Bench
 from workspace.command import TholosCommand
 from workspace.errors import Refused

@@ -15,7 +15,7 @@ from tests.factories import AgentFactory, RuleFactory, RunFactory, TableFactory
 from tests.scripted import call, play
 from tholos_site.sign_in import owner_user
 from workspace import clock, database
-from workspace.history import changes_of
+from workspace.history import history_of
 from workspace.models import Row
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -43,7 +43,7 @@ def test_an_old_run_loses_its_detail_and_keeps_its_outcome_history_and_undo(agen
     run = play(RunFactory(agent=agent, text=f"Read {PAGE}"), *calls, pages=pages)
     decisions.approve(approval=inbox.pending().get())
     play(run, *calls, pages=pages)
-    history = changes_of(Row.objects.get())
+    history = list(history_of(Row.objects.get()))
     assert FetchedPage.objects.exists()
 
     assert prune_all(agent) == 1
@@ -51,7 +51,7 @@ def test_an_old_run_loses_its_detail_and_keeps_its_outcome_history_and_undo(agen
     run = lifecycle.find_run(run.pk)
     assert (run.steps.count(), run.system_message, run.summary, run.untrusted) == (0, "", "Done.", True)
     assert not FetchedPage.objects.exists() and not Approval.objects.exists()
-    assert changes_of(Row.objects.get()) == history
+    assert list(history_of(Row.objects.get())) == history
     call_command("export", run=run.pk, stdout=(out := StringIO()))
     assert json.loads(out.getvalue())["pruned"] is True
     client.force_login(owner_user())

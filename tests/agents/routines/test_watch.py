@@ -16,7 +16,7 @@ from tests.agents.routines.world import add, column, edit, model, product, rows,
 from tests.factories import AgentFactory, ModelServerFactory, RuleFactory, TableFactory
 from tests.scripted import call
 from workspace.board import update_task
-from workspace.history import by_owner, changes_of
+from workspace.history import by_owner, history_of
 from workspace.models import Row, Task
 
 
@@ -48,7 +48,7 @@ def test_one_task_is_raised_at_the_target_and_updated_at_a_lower_price(check, ke
     check(270)
     assert tasks() == [("Kettle is at 270 EUR", "todo")]
     price = str(kettle.table.columns[2].pk)
-    assert [c.after[price] for c in changes_of(kettle) if price in c.after] == [310, 283, 270]
+    assert [c.after[price] for c in list(history_of(kettle)) if price in c.after] == [310, 283, 270]
 
 
 def test_it_alerts_again_only_after_the_price_was_back_above_the_target(check):
@@ -280,4 +280,4 @@ def test_a_prices_history_links_to_its_own_page(web):
     urls = [web.put(f"/{number}", product(number)) for number in (5, 6)]
     added = [add("prices", url=url) for url in urls]
     run("Watcher")
-    assert [changes_of(row)[-1].source for row in added] == urls
+    assert [list(history_of(row))[-1].source for row in added] == urls

@@ -13,7 +13,7 @@ from tests.factories import (
     TaskFactory,
 )
 from tests.scripted import call, play, results
-from workspace.history import by_owner, changes_of
+from workspace.history import by_owner, history_of
 from workspace.models import Memory, Note, Row, Table, Task
 from workspace.notes import append_note
 from workspace.rows import update_row
@@ -51,7 +51,7 @@ def test_an_update_keeps_who_what_and_why(stock):
     row = results(run)[1]["row"]
     assert list(row) == ["id", "sheet_id", "data", "version", "updated_by", "updated_at", "deleted"]
     assert (row["data"], row["version"], row["updated_by"]) == ({"name": "Tea", "price": 5}, 2, "Clerk")
-    change, price = changes_of(Row.objects.get())[-1], str(stock.columns[1].pk)
+    change, price = list(history_of(Row.objects.get()))[-1], str(stock.columns[1].pk)
     assert (change.before, change.after) == ({price: 3}, {price: 5})
     assert (change.author.name, change.changeset, change.step_id) == (
         "Clerk",

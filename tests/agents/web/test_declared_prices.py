@@ -201,6 +201,12 @@ def test_nonsense_in_markup_is_no_price(value):
     assert (page.offer, page.candidates) == (None, ())
 
 
+@pytest.mark.parametrize("key", ["@element", "@Element", "x:@element", "@prices", "@PRICES"])
+def test_a_page_cannot_set_the_readers_own_keys(key):
+    for markup in (product(offer("5")) | {key: [1]}, product(offer("5") | {key: None})):
+        assert shop("", head=json_ld(markup)).offer.price == 5
+
+
 def test_references_in_a_circle_end():
     circle = product({"@id": "#p"}) | {"@id": "#p", "hasVariant": [{"@id": "#p"}] * 50}
     assert shop("", head=json_ld(circle)).offer is None

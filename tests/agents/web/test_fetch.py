@@ -10,7 +10,7 @@ from ipaddress import ip_address
 
 import pytest
 
-from agents.web import hosts
+from agents.web import host_limits
 from agents.web.connection import is_public
 from agents.web.errors import Failure, FetchError
 from agents.web.fetch import MAX_BYTES, MAX_REDIRECTS, WebFetcher
@@ -203,11 +203,11 @@ def test_a_short_wait_is_sat_out_once(site, network):
 
 
 def test_a_busy_host_gets_no_third_request_and_holds_up_no_other(site, monkeypatch):
-    monkeypatch.setattr(hosts, "QUEUE_SECONDS", 0)
-    arrived, release = threading.Barrier(hosts.AT_ONCE + 1), threading.Event()
+    monkeypatch.setattr(host_limits, "QUEUE_SECONDS", 0)
+    arrived, release = threading.Barrier(host_limits.AT_ONCE + 1), threading.Event()
     slow, fetcher = site(lambda handler: (arrived.wait(20), release.wait(20), hello(handler))), WebFetcher()
     with ThreadPoolExecutor() as pool:
-        pending = [pool.submit(fetch, slow, fetcher) for _ in range(hosts.AT_ONCE)]
+        pending = [pool.submit(fetch, slow, fetcher) for _ in range(host_limits.AT_ONCE)]
         arrived.wait(20)
         try:
             with pytest.raises(FetchError, match="busy with our earlier requests"):
@@ -215,7 +215,7 @@ def test_a_busy_host_gets_no_third_request_and_holds_up_no_other(site, monkeypat
             assert fetch(site(hello), fetcher).body == b"hello"
         finally:
             release.set()
-    assert [each.result().body for each in pending] == [b"hello"] * hosts.AT_ONCE
+    assert [each.result().body for each in pending] == [b"hello"] * host_limits.AT_ONCE
 
 
 def endless(opening, piece, pause=0):

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from django.core.management import CommandError, call_command
 
-from agents.web.files import saved_document
 from agents.web.reading import read
+from agents.web.saved_pages import saved_document
 from bench.measures.prices import Hiding, read_prices, score
 from tests.agents.web.pages import json_ld, offer, product
 from tests.process import ROOT

@@ -163,7 +163,7 @@ def test_a_bad_address_gets_its_reason(api, method, path, status, reason):
 
 
 def test_a_crash_is_json_and_writes_nothing(api, monkeypatch, caplog):
-    monkeypatch.setattr(routes.records.Note, "whole", lambda note: {}["internal detail"])
+    monkeypatch.setattr(routes.responses.Note, "whole", lambda note: {}["internal detail"])
     answer = api("POST", "notes", {"title": "Log"}, expect=500)
     assert "internal detail" in caplog.text
     assert "internal detail" not in answer["error"]

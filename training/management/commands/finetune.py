@@ -4,7 +4,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from bench.options import positive
+from bench.player_options import positive
 from training import examples
 from training.examples import Example
 from training.tuning import require_extra

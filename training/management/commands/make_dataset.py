@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.progress import track
 
 from bench import scenarios
-from bench.options import add_player_options, player, positive
+from bench.player_options import add_player_options, player, positive
 from training import dataset
 from training.rollout_runner import Plan
 from workspace.command import TholosCommand

@@ -10,11 +10,11 @@ from urllib.parse import parse_qsl
 
 from agents.web import markup
 from agents.web.markup import Element
-from agents.web.offers import schema, words
+from agents.web.offers import structured_data, vocabulary
 from agents.web.offers.money import currency_in, currency_of, declared_amount
 from agents.web.offers.offer import Stock
-from agents.web.offers.schema import MAX_NODES, Node, nodes, term, text
-from agents.web.offers.subject import Subject
+from agents.web.offers.page_subject import Subject
+from agents.web.offers.structured_data import MAX_NODES, Node, nodes, term, text
 
 _STOCK = {
     **dict.fromkeys(("instock", "limitedavailability", "onlineonly", "instoreonly", "madetoorder"), Stock.IN),
@@ -57,8 +57,8 @@ class Declared:
 def declared(root: Element, subject: Subject, asides: set[Element], hints: tuple[str, ...]) -> Declared:
     meta = markup.meta_tags(root)
     readers = (
-        _Reader("JSON-LD", schema.json_ld(root), asides, hints),
-        _Reader("microdata", schema.microdata(root), asides, hints),
+        _Reader("JSON-LD", structured_data.json_ld(root), asides, hints),
+        _Reader("microdata", structured_data.microdata(root), asides, hints),
     )
     found = [*(reader.claims(subject) for reader in readers), _meta_claims(meta, hints)]
     kind = term(meta.get("og:type", ""))
@@ -98,7 +98,7 @@ class _Reader:
         return {term(text(node, "@type")) for node in self._nodes if not self._is_aside(node)}
 
     def _is_aside(self, node: Node) -> bool:
-        return node.get(schema.ELEMENT) in self._asides
+        return node.get(structured_data.ELEMENT) in self._asides
 
     def _follow(self, node: Node, key: str) -> Iterator[Node]:
         for child in nodes(node.get(key)):
@@ -142,10 +142,10 @@ class _Reader:
                 yield claim
 
     def _written_price(self, node: Node) -> str:
-        if schema.ELEMENT in node or "@prices" not in node:
+        if structured_data.ELEMENT in node or structured_data.PRICES not in node:
             return text(node, "price")
         # With no item around them, the prices of recommended products fall in with the product's own.
-        pairs = zip(node["@prices"], node.get("price", ()), strict=False)
+        pairs = zip(node[structured_data.PRICES], node.get("price", ()), strict=False)
         own = {price for element, price in pairs if isinstance(price, str) and element not in self._asides}
         return own.pop() if len(own) == 1 else ""
 
@@ -207,7 +207,7 @@ def _meta_claims(meta: dict[str, str], hints: tuple[str, ...]) -> list[Claim]:
     for number in "12":
         written = meta.get(f"twitter:data{number}", "")
         currency = currency_in(written, hints)
-        is_price = currency and words.PRICE.fullmatch(meta.get(f"twitter:label{number}", "")[:20])
+        is_price = currency and vocabulary.PRICE.fullmatch(meta.get(f"twitter:label{number}", "")[:20])
         if is_price and (price := declared_amount(written, currency)):
             return [Claim(price, currency, stock, "meta tag")]
     return []

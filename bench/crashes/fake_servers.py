@@ -8,7 +8,7 @@ import time
 from typing import Any
 
 from bench import loopback
-from bench.crashes import work
+from bench.crashes import jobs
 
 LONGEST_PAUSE_SECONDS = 0.03
 FEED_LENGTH = 50
@@ -30,19 +30,19 @@ class FarSide(loopback.Server):
         if not isinstance(error := sys.exception(), ConnectionError | json.JSONDecodeError):
             self.faults.append(f"The scripted model was sent what it didn't expect: {error!r}")
 
-    def step(self, messages: list[dict[str, str]]) -> tuple[str, work.Json]:
+    def step(self, messages: list[dict[str, str]]) -> tuple[str, jobs.Json]:
         """Returns the model's next call. It depends on the messages alone, so asking again gives the same."""
         results = [json.loads(message["content"].splitlines()[1]) for message in messages[3::2]]
-        if digest := work.DIGEST.search(messages[1]["content"]):
+        if digest := jobs.DIGEST.search(messages[1]["content"]):
             return "note_write", {"title": digest[1], "text": "There is news.", "mode": "append"}
-        if not (named := work.JOB.search(messages[1]["content"])):
+        if not (named := jobs.JOB.search(messages[1]["content"])):
             row = results[-1]["rows"][0]
             return "table_update", {"table": "items", "row": row["row"], "values": {"copy": row["title"]}}
         job = named[0]
         if len(results) < self._furthest.get(job, 0):
             self.faults.append(f"The model was asked again for step {len(results) + 1} of {job}, once saved.")
         self._furthest[job] = len(results)
-        script = work.script(job, self.address)
+        script = jobs.script(job, self.address)
         call = next(script)
         for result in results:
             call = script.send(result)
@@ -50,9 +50,9 @@ class FarSide(loopback.Server):
 
     def page(self, path: str) -> tuple[str, str]:
         """Returns the content type and the text of the page at this path."""
-        if named := work.JOB.search(path):
+        if named := jobs.JOB.search(path):
             return "text/plain", f"{named[0]} page"
-        if named := work.PRODUCT.search(path):
+        if named := jobs.PRODUCT.search(path):
             return "text/html; charset=utf-8", _PRODUCT.format(named[0])
         entries = (
             f"<item><title>{item}</title><link>{self.address}/{item.replace('item', 'story')}</link></item>"

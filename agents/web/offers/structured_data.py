@@ -19,7 +19,8 @@ MAX_SCRIPT_LENGTH = 2_000_000
 _MAX_ELEMENTS = 50_000
 
 Node = dict[str, Any]
-ELEMENT = "@element"
+# Our own keys, which a page must not be able to set.
+ELEMENT, PRICES = "@element", "@prices"
 """In a node from microdata or RDFa: the element that declared it."""
 
 _ATTRIBUTES = frozenset({"itemprop", "itemscope", "itemtype", "property", "typeof"})
@@ -61,7 +62,7 @@ def microdata(root: Element) -> list[Node]:
             if not name.startswith("@"):
                 parent.setdefault(name, []).append(value)
             if name == "price":
-                parent.setdefault("@prices", []).append(element)
+                parent.setdefault(PRICES, []).append(element)
     return items
 
 
@@ -108,7 +109,9 @@ def _decode(source: str) -> Iterator[object]:
         strict=False,
         parse_float=str,
         parse_int=str,
-        object_pairs_hook=lambda pairs: {term(key): value for key, value in pairs if key != ELEMENT},
+        object_pairs_hook=lambda pairs: {
+            term(key): value for key, value in pairs if term(key) not in (ELEMENT, PRICES)
+        },
     )
     position = 0
     try:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from random import Random
 
-from agents.teams.format import Spec
+from agents.teams.team_file import Spec
 from training.scenarios.domains import Domain
 from training.scenarios.scene import Scene
 from training.scenarios.templates import notes, people, questions, routines, tables, timing, web

@@ -12,7 +12,7 @@ from agents.actions.members import find_agent
 from agents.models import Run
 from agents.models.runs import OPEN
 from agents.runs import lifecycle
-from agents.teams.format import Spec
+from agents.teams.team_file import Spec
 from bench.crashes import server
 from bench.speed import clerk
 from bench.speed.figures import expect

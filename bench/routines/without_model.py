@@ -11,8 +11,8 @@ from agents.llm.servers import save_server
 from agents.models import ModelServer
 from bench.routines import scene
 from workspace.history import by_owner
-from workspace.lookup import matching_rows
 from workspace.models import Table
+from workspace.row_matching import matching_rows
 from workspace.rows import update_row
 
 HOSTS = 20
