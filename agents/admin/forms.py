@@ -8,12 +8,8 @@ from django import forms
 
 from agents.models import Agent, Schedule
 from agents.runs import schedule_syntax, schedules
-from agents.tools.tool import action_named, tool_choices
-from agents.tools.web import WEB_FETCH
-from policies.models import ANY, Access, Decision, Rule
-from policies.patterns import host_pattern
-from policies.rules import checked_match
-from workspace import clock
+from agents.tools.tool import tool_choices
+from policies.models import Access
 from workspace.errors import Refused
 from workspace.members import MAX_MEMBER_NAME, free_member_name
 from workspace.models import Member
@@ -126,35 +122,3 @@ class ScopeFormSet(forms.BaseInlineFormSet):  # type: ignore[type-arg]
     def save(self, commit: bool = True) -> list[Access]:
         self.instance = self.agent.member
         return super().save(commit)
-
-
-class RuleForm(forms.ModelForm[Rule]):
-    member = forms.ModelChoiceField(
-        Member.live.filter(is_owner=False), label="Agent", required=False, empty_label="Every agent"
-    )
-    tool = forms.ChoiceField(choices=lambda: [(ANY, "Any tool"), *tool_choices()], initial=WEB_FETCH.name)
-
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        # The admin splits it into two boxes, and labels neither.
-        for box, part in zip(self.fields["expires_at"].widget.widgets, ("date", "time"), strict=True):
-            box.attrs["aria-label"] = f"Ends, {part}"
-
-    def clean(self) -> None:
-        data = self.cleaned_data
-        if not {"tool", "decision"} <= data.keys():
-            return
-        action = action_named(data["tool"])
-        with refusals("match"):
-            data["match"] = checked_match(action, data.get("match", ""))
-        if data["match"] != ANY and not action.target_words:
-            raise forms.ValidationError({"match": "This tool has no target, so only * can match."})
-        one_site = (action.targets_host or action.name == ANY) and host_pattern(data["match"]).exact
-        if data["any_address"] and not (one_site and data["decision"] == Decision.ALLOW):
-            raise forms.ValidationError({"any_address": "This is only for a rule that allows one site."})
-
-    def clean_expires_at(self) -> object:
-        ends = self.cleaned_data["expires_at"]
-        if ends and "expires_at" in self.changed_data and ends <= clock.now():
-            raise forms.ValidationError("That time has passed.")
-        return ends
