@@ -25,7 +25,7 @@ import django
 from django.conf import settings
 from django.db import connection
 
-from workspace import clock, database
+from workspace import clock, database, encryption
 from workspace.errors import Refused
 
 P = ParamSpec("P")
@@ -70,6 +70,7 @@ def start(*, engine: bool = False, within: Path | None = None, database_url: str
             (settings.THOLOS_HOME / shared).mkdir(mode=0o700, exist_ok=True)
             (folder / shared).symlink_to(settings.THOLOS_HOME / shared, target_is_directory=True)
         own = {"THOLOS_HOME": name, "DATABASE_URL": database_url, "PYTHONPATH": os.pathsep.join(sys.path)}
+        own["THOLOS_KEY_FILE"] = str(encryption.key_file())  # For the secrets in a copy of the database.
         # A session of its own spares it the terminal's Ctrl-C, so that it ends when its pipe closes.
         child = subprocess.Popen(
             _COMMAND,

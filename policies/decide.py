@@ -6,7 +6,7 @@ from dataclasses import replace
 from policies import guards
 from policies.facts import Action, Facts, Verdict
 from policies.models import ANY, Decision, Rule
-from policies.patterns import Pattern, host_pattern, name_pattern
+from policies.patterns import NOTHING, Pattern, host_pattern, name_pattern, split_address
 from policies.wording import action_words, rule_words
 
 _STRICTNESS = {Decision.ALLOW: 0, Decision.ASK: 1, Decision.DENY: 2}
@@ -15,7 +15,14 @@ _ARBITRARY = "\0" * 300
 
 
 def pattern_of(rule: Rule, action: Action) -> Pattern:
-    return host_pattern(rule.match) if action.targets_host else name_pattern(rule.match)
+    if action.targets != "site":
+        return name_pattern(rule.match)
+    if rule.decision == Decision.ALLOW and rule.match != ANY:
+        # What was written for one page, or for notes such as `news*`, must open no site.
+        host, path = split_address(rule.match)
+        if path.strip("/*") or (rule.tool == ANY and "." not in host):
+            return NOTHING
+    return host_pattern(rule.match)
 
 
 def decide(rules: Sequence[Rule], facts: Facts) -> Verdict:
@@ -83,5 +90,5 @@ def _by_rules(rules: Sequence[Rule], action: Action, target: str) -> Verdict:
         return Verdict(Decision(winner.decision), f"A rule says: {rule_words(winner, action)}.", winner)
     if action.default == Decision.ALLOW:
         return Verdict(Decision.ALLOW, "No rule restricts this.")
-    what = f"fetching from {target}" if action.targets_host else f"it to {action_words(action, target)}"
+    what = f"fetching from {target}" if action.targets == "site" else f"it to {action_words(action, target)}"
     return Verdict(action.default, f"No rule allows {what} yet.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Literal
 
 from policies.models import ANY, Decision, Rule
 
@@ -15,6 +16,9 @@ class Origin(Enum):
     COMPOSED = auto()
 
 
+TargetKind = Literal["site", "table", "note", "member"]
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Action:
     """A tool as the rules see it."""
@@ -22,7 +26,7 @@ class Action:
     name: str
     words: str  # What follows “may”: `read tables`.
     target_words: str = ""  # The same with a target: `read the table {}`. Empty if it has none.
-    targets_host: bool = False  # Otherwise its target is the key of a name.
+    targets: TargetKind | None = None  # What its target names, if that is one of these.
     default: Decision = Decision.ALLOW  # With no rule.
     exempt: bool = False  # No rule or guard applies to it.
     is_question: bool = False  # It goes to the owner anyway.
@@ -44,6 +48,8 @@ class Facts:
     origin: Origin = Origin.OWNER
     # The call overwrites something that the owner didn't name and the run hadn't read while it was trusted.
     overwrites_unnamed: bool = False
+    picks_too_much: bool = False  # With this address, the links that a model chose could spell something out.
+    widens_scope: bool = False  # It hands work to a model that may use more, and that the owner didn't name.
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,18 @@ from policies.models import Decision, Rule
 
 COMPOSED = "composed"
 OTHER_HOST = "other-host"
+PICKED = "picked"
 OVERWRITE = "overwrite"
+WIDER_SCOPE = "wider-scope"
 REMEMBER = "remember"
+LIFTED_BY_ANY_ADDRESS = (COMPOSED, PICKED)
 
 _REASONS = {
     COMPOSED: "this address comes neither from you nor from a page, so it could carry your data to {target}",
     OTHER_HOST: "a page is sending it on to {target}, a site that no rule names",
     OVERWRITE: "it wants to overwrite something in “{target}”, which you didn't name for it",
+    PICKED: "a model has picked so many links that its choices could spell out your data to {target}",
+    WIDER_SCOPE: "it is handing work to “{target}”, who may use more than it may",
     REMEMBER: "a memory would carry that text into its later runs",
 }
 
@@ -28,12 +33,18 @@ def check(facts: Facts, naming: Sequence[Rule]) -> Verdict | None:
 
 
 def _tripped(facts: Facts, naming: Sequence[Rule]) -> str | None:
-    if facts.origin is Origin.COMPOSED and not any(rule.any_address for rule in naming):
+    exempt = any(rule.any_address for rule in naming)
+    if facts.origin is Origin.COMPOSED and not exempt:
         return COMPOSED
-    if naming:
-        return None
-    if facts.origin is Origin.OTHER_HOST:
+    if facts.picks_too_much and not exempt:
+        return PICKED
+    if facts.origin is Origin.OTHER_HOST and not naming:
         return OTHER_HOST
+    # A rule for any tool may have been meant for reading.
+    if any(rule.tool == facts.action.name for rule in naming):
+        return None
     if facts.overwrites_unnamed:
         return OVERWRITE
+    if facts.widens_scope:
+        return WIDER_SCOPE
     return REMEMBER if facts.action.reaches_later_runs else None

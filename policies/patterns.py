@@ -24,6 +24,9 @@ class Pattern:
         return fnmatchcase(target, self.glob)
 
 
+NOTHING = Pattern("\n", 0, False)  # No target holds a line break.
+
+
 def escape(target: str) -> str:
     """Returns the pattern that matches only this target."""
     return re.sub(r"[*?\\]", r"\\\g<0>", target)

@@ -34,6 +34,19 @@ class Scope:
         lines = self._covering(Access.Kind(subject.KIND), subject.key, subject.former_keys, True)
         return any(name_pattern(line.name).exact for line in lines)
 
+    def includes(self, other: "Scope") -> bool:
+        """Says whether each line of the other scope lies within one of this one's."""
+
+        def within(theirs: Access, mine: Access) -> bool:
+            columns = set(map(name_key, theirs.columns))
+            return not mine.columns or (bool(columns) and columns <= set(map(name_key, mine.columns)))
+
+        def covered(line: Access) -> bool:
+            mine = self._covering(Access.Kind(line.kind), name_key(line.name), [], line.write)
+            return any(within(line, one) for one in mine)
+
+        return not self.lines or (bool(other.lines) and all(map(covered, other.lines)))
+
     def _covering(self, kind: Access.Kind, key: str, former_keys: Sequence[str], write: bool) -> list[Access]:
         def covers(line: Access) -> bool:
             pattern = name_pattern(line.name)

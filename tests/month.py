@@ -98,9 +98,7 @@ class Acted(Script):
         taken = len(context.steps)
         reply = Reply("", 610 + 240 * taken, 30 + len(call.thought) // 3, 0, 6 + len(call.thought) / 9, False)
         clock.pin(clock.now() + timedelta(seconds=reply.seconds))
-        spent = {"model_calls": 1, "model_seconds": reply.seconds}
-        spent |= {"tokens_in": reply.tokens_in, "tokens_out": reply.tokens_out}
-        lease.count(model_name=MODEL, **spent)
+        lease.count(ModelServer(name=MODEL), reply, invalid=False)
         return replace(call, replies=[reply])
 
 

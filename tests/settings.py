@@ -5,7 +5,13 @@ import os
 import shutil
 import tempfile
 
-for name in ("THOLOS_HOST", "THOLOS_PROXY_URL", "THOLOS_ALLOWED_HOSTS", "THOLOS_FETCH_ALLOW"):
+for name in (
+    "THOLOS_HOST",
+    "THOLOS_KEY_FILE",
+    "THOLOS_PROXY_URL",
+    "THOLOS_ALLOWED_HOSTS",
+    "THOLOS_FETCH_ALLOW",
+):
     os.environ.pop(name, None)
 os.environ["THOLOS_HOME"] = tempfile.mkdtemp(prefix="tholos-tests-")
 os.environ["DATABASE_URL"] = os.environ.get("THOLOS_TEST_POSTGRES", "")

@@ -54,3 +54,11 @@ class ApiToken(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Submission(models.Model):
+    """A form that was just sent, so that sending it again does nothing more."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    location = models.TextField(blank=True, help_text="Where it led. Empty while it is being carried out.")
+    expires_at = models.DateTimeField()

@@ -14,6 +14,7 @@ django_stubs_ext.monkeypatch()
 env = environ.Env()
 
 THOLOS_HOME = Path(env.str("THOLOS_HOME", "") or "~/.tholos").expanduser().resolve()
+THOLOS_KEY_FILE = env.str("THOLOS_KEY_FILE", "")
 THOLOS_HOST = env.str("THOLOS_HOST", "") or "127.0.0.1"
 THOLOS_PORT = 7070
 THOLOS_PROXY_URL = environment.proxy_origin(env.str("THOLOS_PROXY_URL", ""))
@@ -54,6 +55,7 @@ MIDDLEWARE = [
     "tholos_site.middleware.owner_zone",
     "tholos_site.middleware.fragments",
     "tholos_site.middleware.ShowRefusals",
+    "tholos_site.submissions.once",
 ]
 ROOT_URLCONF = "tholos_site.urls"
 

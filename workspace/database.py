@@ -127,6 +127,12 @@ def give_back_space() -> bool:
     return bool(0 < after < before)
 
 
+def drop_remnants(path: Path) -> None:
+    """Writes a SQLite file anew, since what was overwritten or deleted lingers in its free space."""
+    with connect(path) as opened:
+        opened.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def _ask(sql: str) -> object:
     with connection.cursor() as cursor:
         cursor.execute(sql)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from django.db.models import QuerySet
@@ -10,10 +11,12 @@ from django.db.models import QuerySet
 from workspace.diffs import GAP, differences
 from workspace.models import Change, Changeset, Member, Memory, Note, Row, Table, Task, Versioned
 from workspace.rows import as_text
-from workspace.text import one_line, shorten
+from workspace.text import name_key, one_line, shorten
 
 SHOWN = 50
 MAX_LINES = 60
+_NAMING = ("name", "title", "product")
+_WORD = re.compile(r"^(?!true$|false$).*?(?:[^\W\d_]{2}|[^\W\d\0-\x7f])|^[a-z]$", re.IGNORECASE)
 _VERBS = {
     "create": ("Added", "Add"),
     "restore": ("Restored", "Restore"),
@@ -82,9 +85,15 @@ def load_subjects(wanted: Iterable[tuple[str, int]]) -> dict[tuple[str, int], Ve
 
 
 def row_name(row: Row) -> str:
-    """Returns what to call a row: the start of its first filled cell, or else its number."""
-    filled = (one_line(as_text(value)) for value in row.values(row.table.columns).values())
-    return shorten(next(filter(None, filled), f"Row {row.pk}"), 80)
+    """Returns what to call a row: its name or title, else its first cell with a word, else a figure."""
+    cells = {name: one_line(as_text(value)) for name, value in row.values(row.table.columns).items()}
+    filled = [(name, text) for name, text in cells.items() if text]
+    names = chain(
+        (text for name, text in filled if name_key(name) in _NAMING),
+        (text for _, text in filled if _WORD.search(text)),
+        (f"{name} {text}" for name, text in filled),
+    )
+    return shorten(next(names, f"Row {row.pk}"), 80)
 
 
 def subject_words(subject: Versioned) -> str:

@@ -115,6 +115,7 @@ class Change(models.Model):
     before = models.JSONField(null=True)
     after = models.JSONField(null=True)
     # What was untrusted until this write: a row's column ids, or the names of another record's flags.
+    # For a new row, the columns whose text was untrusted before the owner imported it.
     untrusted_before = models.JSONField(default=list, db_column="marks_before")
     untrusted = models.BooleanField(default=False)
     # Not a foreign key: the workspace knows nothing of runs, and its history outlives their steps.
@@ -282,3 +283,18 @@ class Preferences(models.Model):
 
     zone = models.TextField(blank=True, help_text="Empty means this computer's time zone.")
     paused = models.BooleanField(default=False, help_text="No agent runs while this is set.")
+
+
+class ExportedText(models.Model):
+    """Untrusted text that left in a table's export, which an import must not make the owner's."""
+
+    digest = models.BigIntegerField(primary_key=True)
+
+
+class Confirmation(models.Model):
+    """A write that found these cells already right. It leaves no change, but an undo must respect it."""
+
+    changeset = models.ForeignKey(Changeset, models.CASCADE, related_name="+", db_index=False)
+    row = models.ForeignKey(Row, models.CASCADE, related_name="+")
+    version = models.PositiveIntegerField(help_text="The row's, before that write.")
+    columns = models.JSONField(help_text="Their ids, as changes record them.")

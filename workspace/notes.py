@@ -93,7 +93,8 @@ def rename_note(*, note: Note, title: str, version: int, by: Writer) -> Note:
     title = _free_title(note, title)
     if title != note.title or note.version != version:
         before, after = {"title": note.title}, {"title": title}
-        fields: dict[str, Any] = note.keys_for(title) | {"title": title, "title_untrusted": by.untrusted}
+        fields: dict[str, Any] = note.keys_for(title) | {"title": title}
+        fields["title_untrusted"] = note.title_untrusted or by.untrusted
         revise(note, by=by, version=version, before=before, after=after, **fields)
         index_note(note)
     return note

@@ -11,7 +11,7 @@ from django.db.models import F
 from workspace import bulk, clock, fulltext
 from workspace.errors import Refused
 from workspace.history import Conflict, Writer, describe, revise
-from workspace.models import Cell, Change, Column, Row, Table, Value
+from workspace.models import Cell, Change, Column, Confirmation, Row, Table, Value
 from workspace.tables import find_columns
 from workspace.text import as_number, checked_text, fold
 
@@ -21,6 +21,7 @@ MAX_ROWS = 1_000_000
 MAX_ROW = 500_000  # Characters, in all of its cells.
 
 Values = Mapping[str, Value | None]
+Untrusted = Sequence[Collection[str]]  # For each new row, the columns whose text isn't its writer's own.
 _CELL_FIELDS = ("row", "change", "column", "value", "folded", "head", "number")
 
 
@@ -73,8 +74,11 @@ def _no_room(table_id: int) -> Refused:
 class NewRows:
     """Rows that are checked and ready to store. Making them needs no lock."""
 
-    def __init__(self, table: Table, columns: Sequence[Column], rows: Sequence[Values]) -> None:
+    def __init__(
+        self, table: Table, columns: Sequence[Column], rows: Sequence[Values], untrusted: Untrusted = ()
+    ) -> None:
         found = find_columns(columns, dict.fromkeys(name for values in rows for name in values))
+        self._untrusted = [[str(found[name].pk) for name in names] for names in untrusted or [()] * len(rows)]
         filled = [{c: v for c, v in _by_column(found, values).items() if v != ""} for values in rows]
         self._table = table
         self._texts = [_text(values.values()) for values in filled]
@@ -89,29 +93,31 @@ class NewRows:
         ids = bulk.insert(Row, ["table"], [[self._table.pk]] * len(self._cells), updated_by=author, **same)
         changes = bulk.insert(
             Change,
-            ["subject_id", "after"],
-            zip(ids, self._states, strict=True),
+            ["subject_id", "after", "untrusted_before"],
+            zip(ids, self._states, map(json.dumps, self._untrusted), strict=True),
             changeset=by.changeset.pk,
             author=author,
             at=now,
             kind=Row.KIND,
             version=1,
-            untrusted_before=[],
             untrusted=by.untrusted,
             step_id=by.step_id,
             source=by.source,
         )
-        owned = zip(ids, changes, self._cells, strict=True)
-        cells = ((row, change, *cell) for row, change, cells in owned for cell in cells)
-        bulk.insert(Cell, _CELL_FIELDS, cells, untrusted=by.untrusted)
+        cells = (
+            (row, change, *cell, by.untrusted or str(cell[0]) in untrusted)
+            for row, change, cells, untrusted in zip(ids, changes, self._cells, self._untrusted, strict=True)
+            for cell in cells
+        )
+        bulk.insert(Cell, (*_CELL_FIELDS, "untrusted"), cells)
         made = [Row(pk=pk, table=self._table, updated_by=by.author, **same) for pk in ids]
         fulltext.put(dict(zip(made, self._texts, strict=True)))
         return made
 
 
-def add_rows(*, table: Table, rows: Sequence[Values], by: Writer) -> list[Row]:
+def add_rows(*, table: Table, rows: Sequence[Values], by: Writer, untrusted: Untrusted = ()) -> list[Row]:
     """Adds all of the rows or none. A column that is missing or None stays empty."""
-    new = NewRows(table, table.columns, rows)
+    new = NewRows(table, table.columns, rows, untrusted)
     # Whatever is refused is refused before the first write, so a caller's transaction needs no savepoint.
     with transaction.atomic(savepoint=False):
         if bulk.add_to_row_count(table.pk, len(rows), most=MAX_ROWS):
@@ -121,7 +127,7 @@ def add_rows(*, table: Table, rows: Sequence[Values], by: Writer) -> list[Row]:
 
 @transaction.atomic
 def update_row(*, row: Row, values: Values, version: int, by: Writer) -> Row:
-    """Sets the given cells; None keeps a cell. Setting what is already there is no write."""
+    """Sets the given cells; None keeps a cell. Setting what is already there only confirms it."""
     if row.table.deleted:
         raise Conflict(row.table)
     stored = _stored(row)
@@ -129,6 +135,8 @@ def update_row(*, row: Row, values: Values, version: int, by: Writer) -> Row:
     changed = {c: value for c, value in given.items() if as_text(value) != as_text(stored.get(c, ""))}
     if changed or row.version != version:
         set_cells(row=row, values=changed, untrusted=changed if by.untrusted else (), version=version, by=by)
+    if by.step_id and (same := [column for column in given if column not in changed and column in stored]):
+        Confirmation.objects.create(changeset=by.changeset, row=row, version=version, columns=same)
     return Row.objects.select_related("updated_by").prefetch_related("cells").get(pk=row.pk)
 
 

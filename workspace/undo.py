@@ -35,7 +35,9 @@ class Outcome:
     def summary(self) -> str:
         count = self.reverted_count
         done = f"Reverted {count:,} {'item' if count == 1 else 'items'}." if count else "Nothing to undo."
-        return f"{done} Left {self.kept_count:,} alone, changed since." if self.kept_count else done
+        return (
+            f"{done} Left {self.kept_count:,} alone, changed or confirmed since." if self.kept_count else done
+        )
 
 
 def preview(changeset: Changeset) -> Outcome:

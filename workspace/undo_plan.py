@@ -1,8 +1,8 @@
 """Working out what undoing a changeset would write. It takes the same few queries for any size."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import dropwhile, groupby
 from operator import attrgetter
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Subquery
 
 from workspace.history import untrusted_flags
-from workspace.models import Cell, Change, Changeset, Memory, Note, Row, Table, Task, Versioned
+from workspace.models import Cell, Change, Changeset, Confirmation, Memory, Note, Row, Table, Task, Versioned
 from workspace.notes import body_before
 from workspace.surviving_writes import TRUST, Survivors, survivors
 from workspace.text import name_key
@@ -94,8 +94,34 @@ def _histories(changeset: Changeset, kind: str, ids: Ids, first: int) -> Iterato
         yield list(dropwhile(lambda change: change.changeset_id != changeset.pk, group))
 
 
-def _add(plan: Plan, history: Sequence[Change], changeset: Changeset, subject: Versioned | None) -> None:
+def _confirmed(changeset: Changeset, rows: Ids) -> dict[int, dict[str, tuple[int, str]]]:
+    """Returns, by row and column, the version at which a later run last found the value right, and who."""
+    undone = Changeset.objects.filter(undoes__isnull=False, undos=None).values("undoes")
+    later = (
+        Confirmation.objects.filter(row__in=rows).exclude(changeset=changeset).exclude(changeset__in=undone)
+    )
+    found: dict[int, dict[str, tuple[int, str]]] = defaultdict(dict)
+    fields = ("row", "columns", "version", "changeset__author__name")
+    for row, columns, version, author in later.order_by("pk").values_list(*fields).iterator():
+        found[row] |= dict.fromkeys(columns, (version, author))
+    return found
+
+
+def _add(
+    plan: Plan,
+    history: Sequence[Change],
+    changeset: Changeset,
+    subject: Versioned | None,
+    confirmed: Mapping[str, tuple[int, str]] = {},
+) -> None:
     found, latest = survivors(history, changeset.pk), history[-1]
+    fields = found.fields.items()
+    if again := {name: confirmed[name][1] for name, c in fields if confirmed.get(name, (0,))[0] >= c.version}:
+        found = replace(found, fields={name: c for name, c in fields if name not in again}, shared=True)
+        if not found.overtaken_by:
+            plan.kept.append(
+                Kept(latest.kind, latest.subject_id, f"confirmed since by {min(again.values())}")
+            )
     if later := found.overtaken_by:
         reason = f"{'deleted' if later.after is None else 'changed'} since by {vars(later)['author_name']}"
         plan.kept.append(Kept(latest.kind, latest.subject_id, reason))
@@ -172,8 +198,9 @@ def _add_rows(plan: Plan, changeset: Changeset, first: int) -> Counter[int]:
             lost[table] += -count if restore else count
 
     table_of = dict(Row.objects.filter(pk__in=ids).values_list("pk", "table"))
+    confirmed = _confirmed(changeset, ids)
     for history in _histories(changeset, Row.KIND, ids, first):
-        _add(of_rows, history, changeset, None)
+        _add(of_rows, history, changeset, None, confirmed[history[0].subject_id])
     for reversal in of_rows.reversals:
         if table_of[reversal.subject_id] in gone:
             plan.kept.append(Kept(Row.KIND, reversal.subject_id, "its table was deleted"))

@@ -6,45 +6,76 @@ from datetime import datetime
 from django.db import transaction
 
 from agents.drivers.step_schema import checked
+from agents.gate.execution import rehearse
 from agents.models import Run, Step
 from agents.queries.inbox import pending
 from agents.routines.setup import source_lists
 from agents.runs import lifecycle
 from agents.step_format.parsing import Args, InvalidStep
 from agents.tools.context import Context
-from agents.tools.tool import action_named
+from agents.tools.tool import TOOLS, action_named
 from policies import rules
 from policies.approvals import settle
-from policies.models import Approval
+from policies.decide import decide
+from policies.facts import Facts
+from policies.models import Approval, Decision
 from workspace import clock
 from workspace.errors import Refused
 
 
 @transaction.atomic
 def approve(*, approval: Approval, args: Args | None = None, untrusted: bool = False) -> Run:
-    """Lets the call through once, and returns the run that goes on. Edited `args` make it the owner's."""
+    """Lets the call through once, and returns the run that goes on.
+
+    Edited `args` make it the owner's. Given at all, they apply to the row or the note as it is now.
+    """
     if approval.is_question:
         raise Refused(f"Number {approval.pk} is a question: answer it, or deny it.")
     step = _settle(approval, Approval.Status.APPROVED, "", untrusted and args not in (None, approval.args))
     step.granted = [*step.granted, approval.target]
-    if args is not None and args != step.args:
-        try:
-            edited = checked(Context(step.run, source_lists), step.tool, args)
-        except InvalidStep as error:
-            raise Refused(f"The edited arguments don't fit {step.tool}: {error}.") from error
-        step.proposed_args, step.args = step.proposed_args or step.args, edited
+    if args is not None:
+        _edit(step, args, rebase=args != step.args or not untrusted)
     return _resume(step)
+
+
+def _edit(step: Step, args: Args, *, rebase: bool) -> None:
+    """Gives the step the owner's arguments, or refuses them. With `rebase`, it acts on things as they are."""
+    context = Context(step.run, source_lists)
+    if args != step.args:
+        try:
+            edited = checked(context, step.tool, args)
+        except InvalidStep as error:
+            raise Refused(f"The edited arguments don't fit this call: {error}.") from error
+        step.proposed_args, step.args = step.proposed_args or step.args, edited
+    if rebase:
+        step.seen = TOOLS[step.tool].as_it_stands(step.args)
+        step.options.pop("version", None)
+    context.steps = [step]
+    if problem := rehearse(context, step):
+        raise Refused(f"That can't be carried out, so nothing was approved. {problem}")
 
 
 @transaction.atomic
 def always_allow(*, approval: Approval, until: datetime | None = None) -> Run:
     """Approves the call and those like it, and writes the rule that allows it for good or until a time."""
+    _refuse_if_denied(approval)
     run = approve(approval=approval)
     rules.always_allow(approval=approval, action=action_named(approval.tool), until=until)
     same = {"member": approval.member, "tool": approval.tool, "target": approval.target}
     for other in pending().filter(guard__in=("", approval.guard), **same):
         approve(approval=other)
     return run
+
+
+def _refuse_if_denied(approval: Approval) -> None:
+    if not (tool := TOOLS.get(approval.tool)) or approval.status != Approval.Status.PENDING:
+        return
+    former = tool.target(Context(approval.step.run, source_lists), approval.args).former_keys
+    verdict = decide(
+        rules.rules_for(approval.member), Facts(approval.member_id, tool, approval.target, former)
+    )
+    if verdict.decision == Decision.DENY:
+        raise Refused(f"{verdict.reason} A deny always wins, so remove that rule first, or deny this call.")
 
 
 @transaction.atomic

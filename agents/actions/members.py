@@ -4,17 +4,22 @@ from collections.abc import Iterable
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 
 from agents.loop import scheduler
-from agents.models import Agent, Run, Step
+from agents.models import Agent, DigestedRow, RoutineState, Run, Step
 from agents.models.runs import OPEN
 from agents.models.team import MAX_ROLE
-from agents.routines.setup import checked_settings
+from agents.routines.fields import TeammateField
+from agents.routines.setup import checked_settings, settings_of
 from agents.runs import lifecycle
 from agents.tools.tool import model_tools
 from workspace import preferences
+from workspace.board import update_task
 from workspace.errors import Refused
+from workspace.history import by_owner
 from workspace.members import add_member, rename_member
+from workspace.models import Member, Task, named
 from workspace.text import checked_text, name_key
 
 
@@ -46,13 +51,24 @@ def save_agent(*, agent: Agent, name: str) -> Agent:
     except ValidationError as error:
         field, messages = next(iter(error.message_dict.items()))
         raise Refused(f"{field}: {messages[0]}") from error
-    if agent.pk:
-        rename_member(member=agent.member, name=name)
-    else:
+    if is_new := agent.pk is None:
         agent.member = add_member(name=name)
+    else:
+        rename_member(member=agent.member, name=name)
     agent.save()
+    if is_new and agent.routine:
+        _take_over(agent)
     scheduler.wake_ready()
     return agent
+
+
+def _take_over(agent: Agent) -> None:
+    """Gives a routine what its deleted namesake remembered, so that nothing is reported a second time."""
+    gone = Member.objects.filter(deleted=True, agent__routine=agent.routine).order_by("-pk")
+    if namesake := named(gone, agent.name):
+        for model in (RoutineState, DigestedRow):
+            model.objects.filter(agent__member=namesake).update(agent=agent)
+        Task.objects.filter(creator=namesake, status=Task.Status.TODO).update(creator=agent.member)
 
 
 def set_paused(*, agent: Agent | None, paused: bool) -> None:
@@ -64,12 +80,33 @@ def set_paused(*, agent: Agent | None, paused: bool) -> None:
     scheduler.wake_ready()
 
 
+def handing_to(agent: Agent) -> list[tuple[Agent, str]]:
+    """Returns each other agent whose routine hands work to this one, with the name of that setting."""
+    return [
+        (other, name)
+        for other in Agent.live.exclude(routine="").exclude(pk=agent.pk)
+        for name, _, teammate in settings_of(other).of_kind(TeammateField)
+        if teammate == agent.name
+    ]
+
+
+def open_tasks(agent: Agent) -> QuerySet[Task]:
+    return Task.live.filter(assignee=agent.member, status=Task.Status.TODO)
+
+
 @transaction.atomic
 def delete_agent(*, agent: Agent) -> None:
-    """Stops the agent's runs and deletes it softly. Its runs and what it wrote stay, under its name."""
+    """Deletes the agent softly, and ends its runs, tasks and handoffs. What it did stays, under its name."""
     for run in agent.runs.filter(status__in=OPEN):
         lifecycle.end_run(run=run, status=Run.Status.STOPPED)
     lifecycle.drop_steps(Step.objects.filter(run__agent=agent))
+    for other, setting in handing_to(agent):
+        other.refresh_from_db(fields=["routine_settings"])
+        Agent.objects.filter(pk=other.pk).update(routine_settings=other.routine_settings | {setting: ""})
+    if tasks := list(open_tasks(agent)):
+        by, result = by_owner(f"Deleted {agent}"), f"{agent} was deleted before it had done this."
+        for task in tasks:
+            update_task(task=task, version=task.version, by=by, status=Task.Status.CANCELLED, result=result)
     agent.schedules.all().delete()
     agent.member.rules.all().delete()
     agent.member.deleted = True

@@ -33,6 +33,8 @@ def change_task(
     """Completes, cancels, reopens or reassigns the task. Its run stops, and a new one starts if due."""
     before = (task.status, task.assignee_id)
     by = by or by_owner(f"Changed task {task.pk}")
+    if status == Task.Status.TODO != task.status and result is None:
+        result = ""  # Its history keeps the old one.
     update_task(task=task, version=version, by=by, status=status, assignee=assignee, result=result)
     if before != (task.status, task.assignee_id):
         stop_task(task=task)

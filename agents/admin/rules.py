@@ -4,11 +4,13 @@ from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
 from django.shortcuts import redirect
+from django.urls import reverse
 
 from agents.admin.forms import refusals
 from agents.queries.wording import rule_words
 from agents.tools.tool import action_named, tool_choices
 from agents.tools.web import WEB_FETCH
+from policies.coverage import coverage
 from policies.models import ANY, Decision, Rule
 from policies.patterns import host_pattern
 from policies.rules import checked_match
@@ -21,9 +23,14 @@ class RuleForm(forms.ModelForm[Rule]):
         Member.live.filter(is_owner=False), label="Agent", required=False, empty_label="Every agent"
     )
     tool = forms.ChoiceField(choices=lambda: [(ANY, "Any tool"), *tool_choices()], initial=WEB_FETCH.name)
+    for_later = forms.BooleanField(label="Save it for a name that doesn't exist yet", required=False)
+
+    class Media:
+        js = ["agents/rule_form.js"]
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
+        self.fields["match"].widget.attrs["data-coverage"] = reverse("rule_coverage")
         # The admin splits it into two boxes, and labels neither.
         for box, part in zip(self.fields["expires_at"].widget.widgets, ("date", "time"), strict=True):
             box.attrs["aria-label"] = f"Ends, {part}"
@@ -35,9 +42,12 @@ class RuleForm(forms.ModelForm[Rule]):
         action = action_named(data["tool"])
         with refusals("match"):
             data["match"] = checked_match(action, data.get("match", ""))
-        if data["match"] != ANY and not action.target_words:
-            raise forms.ValidationError({"match": "This tool has no target, so only * can match."})
-        one_site = (action.targets_host or action.name == ANY) and host_pattern(data["match"]).exact
+        changed = not self.instance.pk or {"tool", "match", "decision"}.intersection(self.changed_data)
+        rule = Rule(tool=action.name, match=data["match"], decision=data["decision"])
+        if changed and not data["for_later"] and not coverage(rule, action):
+            advice = "Check the spelling, or tick the box below."
+            raise forms.ValidationError({"match": f"“{rule.match}” covers nothing that exists. {advice}"})
+        one_site = (action.targets == "site" or action.name == ANY) and host_pattern(data["match"]).exact
         if data["any_address"] and not (one_site and data["decision"] == Decision.ALLOW):
             raise forms.ValidationError({"any_address": "This is only for a rule that allows one site."})
 
@@ -51,8 +61,8 @@ class RuleForm(forms.ModelForm[Rule]):
 @admin.register(Rule)
 class RuleAdmin(admin.ModelAdmin[Rule]):
     form = RuleForm
-    fields = ["member", "decision", "tool", "match", "any_address", "expires_at"]
-    list_display = ["in_words", "decision", "tool", "match", "expires_at"]
+    fields = ["member", "decision", "tool", "match", "for_later", "any_address", "expires_at"]
+    list_display = ["in_words", "decision", "match", "expires_at"]
     list_select_related = ["member"]
 
     @admin.display(description="rule")

@@ -81,10 +81,16 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
         return redirect("agent", obj.pk)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        doomed = [
-            f"{agent}, with its schedules and rules. Its runs and what it wrote stay." for agent in objs
-        ]
-        return doomed, {"agents": len(doomed)}, set(), []
+        doomed: list[object] = []
+        for agent in objs:
+            doomed += [
+                f"{agent}, with its schedules and rules. Its runs and what it wrote stay.",
+                [
+                    *(f"{other} will no longer hand work to it." for other, _ in members.handing_to(agent)),
+                    *(f"Its task “{task}” will be cancelled." for task in members.open_tasks(agent)[:20]),
+                ],
+            ]
+        return list(filter(None, doomed)), {"agents": len(objs)}, set(), []
 
     def delete_model(self, request: HttpRequest, obj: Agent) -> None:
         members.delete_agent(agent=obj)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from agents.gate import link_choices
 from agents.models import Step
 from agents.step_format import wire
 from agents.tools.context import Context
@@ -11,7 +12,6 @@ from agents.web.address import host_of
 from policies.decide import decide
 from policies.facts import Facts, Origin, Verdict
 from policies.models import Approval, Decision
-from policies.patterns import name_pattern
 from workspace.errors import Refused
 from workspace.models import Note, Table
 
@@ -28,7 +28,8 @@ def admit(context: Context, step: Step) -> Facts:
     """Raises Stopped or Refused unless the step may run. An approved one is decided anew."""
     tool = TOOLS[step.tool]
     target = tool.target(context, step.args)
-    facts = facts_of(context, tool, target)
+    bits, too_much = link_choices.weigh(context, step, target)
+    facts = replace(facts_of(context, tool, target), picks_too_much=too_much)
     verdict = decide(context.setup.rules, facts)
     if verdict.decision == Decision.DENY:
         raise Stopped(facts, verdict)
@@ -42,6 +43,7 @@ def admit(context: Context, step: Step) -> Facts:
         raise Stopped(facts, Verdict(Decision.ASK, f"{context.agent} has a question for you."))
     if verdict.decision == Decision.ASK and not step.granted:
         raise Stopped(facts, verdict)
+    step.choice_bits = bits
     return facts
 
 
@@ -67,21 +69,16 @@ def facts_of(context: Context, tool: Tool, target: Target) -> Facts:
         untrusted=context.run.untrusted,
         origin=target.origin,
         overwrites_unnamed=target.overwrites is not None and not _expected(context, target.overwrites),
+        widens_scope=target.widens_scope,
     )
 
 
 def _expected(context: Context, subject: Table | Note) -> bool:
     """Says whether the run was headed for this table or note before untrusted text could have steered it."""
-    patterns = (name_pattern(rule.match) for rule in context.setup.rules if rule.decision == Decision.ALLOW)
-    # A former name that has passed to another table or note now means that one.
-    taken = type(subject).live.filter(key__in=subject.former_keys).values_list("key", flat=True)
     key = (table_key if isinstance(subject, Table) else note_key)(subject.pk)
     return (
         bool(context.run.routine)  # It writes only where the owner's settings say.
-        or any(map(context.owner_named, {subject.key, *subject.former_keys}.difference(taken)))
+        or context.owner_named(subject.key)
         or context.scope.names(subject)
-        or any(
-            key in step.seen and TOOLS[step.tool].reads and not step.after_untrusted for step in context.steps
-        )
-        or any(pattern.exact and pattern.matches(subject.key) for pattern in patterns)
+        or any(key in step.seen and TOOLS[step.tool].reads and not step.untrusted for step in context.steps)
     )

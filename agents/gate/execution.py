@@ -7,6 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from django.db import transaction
+from django.utils.text import capfirst
 
 from agents.drivers.driver import Driver
 from agents.gate.decision import Stopped, admit, admit_redirect
@@ -26,7 +27,7 @@ from workspace import bulk
 from workspace.errors import Refused
 
 OUTSIDE_AT_ONCE = 20
-_OUTCOME = ("status", "result", "seen", "after_untrusted", "approval", "tool_seconds")
+_OUTCOME = ("status", "result", "seen", "untrusted", "choice_bits", "approval", "tool_seconds")
 
 Outcome = Result | Stopped
 T = TypeVar("T")
@@ -51,6 +52,17 @@ def perform(
                 _record(context, step, outcome or _attempt(step, partial(_run_here, context, step)), driver)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def rehearse(context: Context, step: Step) -> str:
+    """Returns why the step would fail now, or "" if nothing but the web can stop it. It writes nothing."""
+    is_outside = isinstance(TOOLS[step.tool], OutsideTool)
+    with transaction.atomic():
+        outcome = _attempt(step, partial(admit if is_outside else _run_here, context, step))
+        transaction.set_rollback(True)
+    if isinstance(outcome, Stopped):
+        return outcome.verdict.reason
+    return f"{capfirst(outcome.error).rstrip('.')}." if isinstance(outcome, Failure) else ""
 
 
 def _run_here(context: Context, step: Step) -> Result:
@@ -83,7 +95,6 @@ def _attempt(step: Step, action: Callable[[], T]) -> T | Stopped | Failure:
 
 
 def _record(context: Context, step: Step, outcome: Outcome, driver: Driver) -> None:
-    step.after_untrusted = context.run.untrusted
     if isinstance(outcome, Result):
         _set_result(context, step, outcome)
     elif outcome.verdict.decision == Decision.DENY:
@@ -96,6 +107,7 @@ def _record(context: Context, step: Step, outcome: Outcome, driver: Driver) -> N
     else:
         step.approval = raise_approval(facts=outcome.facts, args=step.args, verdict=outcome.verdict)
         step.status = Step.Status.HELD
+    step.untrusted = context.run.untrusted
     bulk.save(step, _OUTCOME)
     done = step.status == Step.Status.DONE
     driver.recorded(context, step, outcome if done and isinstance(outcome, Result) else None)

@@ -9,7 +9,7 @@ from agents.llm.addresses import base_url_from, host_and_port
 from agents.llm.errors import ModelError, NoAnswer
 from agents.llm.probe import survey
 from agents.llm.servers import add_model, lane_of
-from agents.models.servers import ModelServer
+from agents.models.servers import KEY_SHAPE, ModelServer
 from workspace.errors import Refused
 
 # Ollama, llama.cpp (old and new builds), LM Studio and vLLM.
@@ -37,38 +37,42 @@ class FoundServer:
         return ModelServer.Kind(self.kind).label
 
 
-def detect(addresses: str = "") -> list[FoundServer]:
+def detect(addresses: str = "", key: str = "") -> list[FoundServer]:
     """Returns the servers at `addresses`, or else at those in THOLOS_DETECT, or else at the usual ones.
 
     Only an address that the caller gave is reported when there is no model server at it.
     """
     given = _split(addresses)
+    if key and len(given) != 1:
+        raise Refused("Give the one address that the API key is for, so that it goes nowhere else.")
+    if key and not KEY_SHAPE.fullmatch(key):
+        raise Refused("A key has no spaces and only ASCII characters. Copy it again.")
     typed = given or _split(os.environ.get("THOLOS_DETECT", "")) or USUAL_ADDRESSES
     if len(typed) > MAX_ADDRESSES:
         raise Refused(f"Give at most {MAX_ADDRESSES} addresses at a time.")
     urls = list(dict.fromkeys(map(base_url_from, typed)))
     entries = list(ModelServer.objects.all())
     with ThreadPoolExecutor(len(urls)) as pool:
-        found = pool.map(lambda url: _look_at(url, entries, expected=bool(given)), urls)
+        found = pool.map(lambda url: _look_at(url, entries, key, expected=bool(given)), urls)
     return [server for server in found if server]
 
 
-def add_found(*, base_url: str, model: str) -> ModelServer:
+def add_found(*, base_url: str, model: str, key: str = "") -> ModelServer:
     """Adds a detected model under a free name. A second click finds the first one's entry."""
     entries = list(ModelServer.objects.all())
     found = _match(base_url_from(base_url), model, entries)
     if found.added:
         return next(entry for entry in entries if entry.name == found.name)
-    return add_model(name=found.name, base_url=base_url, model=model)
+    return add_model(name=found.name, base_url=base_url, model=model, api_key=key)
 
 
 def _split(addresses: str) -> list[str]:
     return addresses.replace(",", " ").split()
 
 
-def _look_at(base_url: str, entries: list[ModelServer], *, expected: bool) -> FoundServer | None:
+def _look_at(base_url: str, entries: list[ModelServer], key: str, *, expected: bool) -> FoundServer | None:
     try:
-        found = survey(base_url, key="")
+        found = survey(base_url, key)
     except ModelError as error:
         quiet = isinstance(error, NoAnswer) and not expected
         return None if quiet else FoundServer(base_url, problem=str(error))

@@ -1,18 +1,21 @@
 """Describing, adding and choosing models."""
 
 import os
+from itertools import count
 from pathlib import PurePath
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
 from agents.llm import downloads
-from agents.llm.addresses import base_url_from, host_and_port
+from agents.llm.addresses import base_url_from, host_and_port, is_nearby
 from agents.llm.errors import ModelError
 from agents.llm.gguf import gguf_from, trained_context
 from agents.llm.probe import context_of, survey
 from agents.llm.profiles import PROFILES
 from agents.models.servers import KEY_SHAPE, ApiKey, ModelServer
+from agents.models.team import Agent
 from workspace.errors import Refused
 
 
@@ -22,6 +25,7 @@ def describe_server(
     model: str | None = None,
     gguf: str | None = None,
     api_key_env: str | None = None,
+    api_key: str = "",
     json_mode: str | None = None,
 ) -> ModelServer:
     """Returns an unsaved entry, with the kind and context that the server reports.
@@ -34,6 +38,8 @@ def describe_server(
     if api_key_env:
         variable = api_key_env.strip().removeprefix("$")
         server.api_key = ApiKey(name=variable, env_var=variable)
+    elif api_key:
+        server.api_key = ApiKey(name=host_and_port(server.base_url)[:90], secret=api_key)
     server.name = (server.model or PurePath(server.gguf).name)[-200:]
     _validate(server)
     probe_server(server)
@@ -93,12 +99,18 @@ def add_model(
     model: str | None = None,
     gguf: str | None = None,
     api_key_env: str | None = None,
+    api_key: str = "",
     json_mode: str | None = None,
 ) -> ModelServer:
     """Describes a model and saves it. A hub repository is downloaded when it is first needed."""
     name = check_name(name)
     server = describe_server(
-        base_url=base_url, model=model, gguf=gguf, api_key_env=api_key_env, json_mode=json_mode
+        base_url=base_url,
+        model=model,
+        gguf=gguf,
+        api_key_env=api_key_env,
+        api_key=api_key,
+        json_mode=json_mode,
     )
     server.name = name
     return save_server(server=server)
@@ -119,18 +131,21 @@ def _name_taken(name: str) -> Refused:
 
 
 def save_server(*, server: ModelServer) -> ModelServer:
-    """Saves a new or changed entry. A new one becomes the default if there is none that could work."""
+    """Saves a new or changed entry. A new one becomes the default if there is none that could work.
+
+    A hosted one never takes the place of one on this computer unasked.
+    """
     _validate(server)
     is_new = server.pk is None
     try:
         with transaction.atomic():
             if server.api_key and server.api_key.pk is None:
-                server.api_key = _key_for_variable(server.api_key.env_var)
+                server.api_key = _stored_key(server.api_key)
             server.save()
             current = default_server()
             assert current is not None
             failed = is_new and current.is_built_in and downloads.status(current.gguf).state == "failed"
-            make_default(server=server if failed else current)
+            make_default(server=server if failed and not is_hosted(server) else current)
     except IntegrityError:
         raise _name_taken(server.name) from None
     server.refresh_from_db(fields=["is_default"])
@@ -138,19 +153,28 @@ def save_server(*, server: ModelServer) -> ModelServer:
 
 
 def default_server() -> ModelServer | None:
-    """Returns the model of every agent that names none: the default, or the oldest if that was deleted."""
+    """Returns the model of every agent that names none: the default, or the oldest if none is."""
     return ModelServer.objects.select_related("api_key").order_by("-is_default", "pk").first()
 
 
 def key_of(server: ModelServer) -> str:
     """Returns the server's API key, for a request's header and nothing else, or "" if it has none."""
-    if not (key := server.api_key) or not key.env_var:
-        return key.secret if key else ""
+    if not (key := server.api_key):
+        return ""
+    if key.secret:
+        return key.secret
+    if not key.env_var:
+        raise ModelError(f"The API key {key} was saved on another computer. Enter it again in Settings.")
     value = os.environ.get(key.env_var, "").strip()
     if not KEY_SHAPE.fullmatch(value):
         problem = "has spaces or characters that no key has" if value else "is not set"
         raise ModelError(f"The environment variable {key.env_var} {problem}. Set it to the API key.")
     return value
+
+
+def is_hosted(server: ModelServer) -> bool:
+    """Says whether what an agent sees leaves the owner's own network."""
+    return not server.is_built_in and not is_nearby(urlsplit(server.base_url).hostname or "")
 
 
 def lane_of(server: ModelServer) -> str:
@@ -164,11 +188,32 @@ def make_default(*, server: ModelServer) -> None:
     ModelServer.objects.filter(pk=server.pk).update(is_default=True)
 
 
-def _key_for_variable(variable: str) -> ApiKey:
-    if key := ApiKey.objects.filter(env_var=variable).first():
-        return key
-    taken = ApiKey.objects.filter(name=variable).exists()
-    return ApiKey.objects.create(name=f"${variable}" if taken else variable, env_var=variable)
+def check_unused(server: ModelServer) -> None:
+    """Refuses if deleting the model would move an agent, and so its text, to another one."""
+    if naming := ", ".join(map(str, Agent.live.filter(server=server))):
+        raise Refused(f"{server} is the model of {naming}. Choose another under each one's Edit first.")
+    has_heir = server == default_server() and ModelServer.objects.exclude(pk=server.pk).exists()
+    if has_heir and Agent.live.filter(server=None).exists():
+        raise Refused(f"{server} is the default, which agents use. Make another model the default first.")
+
+
+@transaction.atomic
+def delete_server(*, server: ModelServer) -> None:
+    check_unused(server)
+    Agent.objects.filter(server=server).update(server=None)  # Only deleted ones are left.
+    server.delete()
+
+
+def _stored_key(new: ApiKey) -> ApiKey:
+    """Returns the saved key with the same source, or else saves this one under a free name."""
+    saved = list(ApiKey.objects.all())
+    for key in saved:
+        if (key.env_var, key.secret) == (new.env_var, new.secret):
+            return key
+    names = (f"{new.name} {n}" if n > 1 else new.name for n in count(1))
+    new.name = next(name for name in names if name not in map(str, saved))
+    new.save()
+    return new
 
 
 def _validate(server: ModelServer) -> None:

@@ -5,6 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from policies.models import Approval
+from workspace.encryption import SecretField
 from workspace.models import Task
 
 
@@ -21,7 +22,7 @@ class Channel(models.Model):
 
     name = models.CharField(max_length=100)
     is_telegram = models.BooleanField(default=False)
-    secret = models.TextField(help_text="The Apprise address or the bot's token.")
+    secret = SecretField(help_text="The Apprise address or the bot's token.")
     service = models.CharField(max_length=100, help_text="What may be shown in place of the secret.")
     events = models.JSONField(default=list)
     quiet_from = models.TimeField(null=True)

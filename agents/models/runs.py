@@ -140,8 +140,11 @@ class Step(models.Model):
     repeated = models.BooleanField(default=False, help_text="The same call as the step before.")
     trimmed = models.BooleanField(default=False, help_text="Its result no longer fits the model's context.")
     seen = models.JSONField(default=dict, help_text="The versions of the rows and notes in its result.")
-    after_untrusted = models.BooleanField(
-        default=False, db_column="marked", help_text="The run had read untrusted text before it."
+    untrusted = models.BooleanField(
+        default=False, db_column="marked", help_text="The run had read untrusted text by the end of it."
+    )
+    choice_bits = models.FloatField(
+        default=0, help_text="How much the choice of its address could tell the site."
     )
 
     approval = models.OneToOneField(Approval, models.PROTECT, null=True, related_name="step")

@@ -7,15 +7,17 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower
 
+from workspace.encryption import SecretField
+
 DEFAULT_CONTEXT = 16_384
-KEY_SHAPE = re.compile(r"[!-~]+")
+KEY_SHAPE = re.compile(r"[!-~]{1,4000}")
 
 
 class ApiKey(models.Model):
     """A stored secret, or the name of the environment variable that holds one."""
 
     name = models.CharField(max_length=100, unique=True)
-    secret = models.CharField(max_length=4000, blank=True)
+    secret = SecretField(blank=True)
     env_var = models.CharField(
         "environment variable",
         max_length=100,

@@ -45,7 +45,7 @@ class Agent(models.Model):
     )
     server = models.ForeignKey(
         ModelServer,
-        models.SET_NULL,
+        models.PROTECT,
         null=True,
         blank=True,
         verbose_name="model",

@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from agents.notify.errors import REJECTING_STATUSES, Rejected, Undelivered
+from agents.notify.errors import REJECTING_STATUSES, Rejected, Undelivered, need_secret
 from agents.notify.texts import CUT
 from workspace.errors import Refused
 
@@ -20,6 +20,7 @@ def service_name(address: str) -> str:
 def send(address: str, *, title: str, body: str) -> None:
     from apprise import Apprise, AppriseResultStatus, NotifyFormat
 
+    need_secret(address, "address")
     service = _service(address)
     # A service without titles gets the title as the body's first line.
     room = service.body_maxlen - (0 if service.title_maxlen else len(title) + 2)

@@ -23,7 +23,7 @@ _TOKEN = re.compile(r"(?<!\d)\d{1,20}:[\w-]{1,200}", re.ASCII)
 def add_channel(*, address: str, name: str = "") -> Channel:
     """Adds a channel for an Apprise address, which gets every event from now on."""
     address, service = _checked_address(address)
-    if Channel.objects.filter(secret=address).exists():
+    if address in Channel.objects.values_list("secret", flat=True):
         raise Refused("That address is already a channel.")
     channel = Channel.objects.create(
         name=checked_name(name.strip() or service, "A channel's name", MAX_NAME),
@@ -70,7 +70,8 @@ def change_channel(
     stored = Channel.objects.filter(pk=channel.pk)
     if secret.strip():
         secret, service = _checked_token(secret) if channel.is_telegram else _checked_address(secret)
-        if channel.is_telegram and secret.partition(":")[0] != channel.secret.partition(":")[0]:
+        same = secret.partition(":")[0] == channel.secret.partition(":")[0] or service == channel.service
+        if channel.is_telegram and not same:
             raise Refused("That token is another bot's. Remove this bot first, then connect the other.")
         stored.update(secret=secret, service=service, error="", failures=0, retry_at=None)
     with transaction.atomic():

@@ -15,3 +15,9 @@ class Undelivered(Refused):
 
 class Rejected(Undelivered):
     """A refusal whose fault may lie with this one message, so the others needn't wait for it."""
+
+
+def need_secret(secret: str, what: str) -> None:
+    """Raises Undelivered for a channel whose secret this computer's key doesn't open."""
+    if not secret:
+        raise Undelivered(f"Its {what} was saved on another computer. Enter it again, under Edit.")

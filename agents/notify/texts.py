@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 
 from agents.models import Run
-from agents.queries.wording import as_json, visible
+from agents.queries.wording import action_words, as_json, visible
 from policies.models import Approval
 from workspace.models import Task
 from workspace.text import one_line, shorten
 
 MAX_TITLE = 120
+UNTRUSTED = "Untrusted: the quoted lines may be a stranger's words, not those of Tholos."
 CUT = "… [Cut. Tholos has the rest.]"
 _LINK = re.compile(r"(?<!\\)\[((?:\\.|[^\\\[\]])*)\]\((\S+?)\)")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
@@ -21,35 +22,41 @@ class Text:
     body: str = ""
 
 
-def _title(text: str) -> str:
-    return shorten(one_line(text), MAX_TITLE)
+def _text(source: str, subject: str, body: str, *, untrusted: bool, lead: str = "") -> Text:
+    """Returns a notice. `source` and `lead` are our own words, and the rest may be a stranger's."""
+    title = f"{source}{' (untrusted)' if untrusted else ''}{f': {subject}' if subject else ''}"
+    if untrusted and body.strip():
+        body = "\n".join([UNTRUSTED, *(f"> {line}".rstrip() for line in body.strip().splitlines())])
+    return Text(shorten(visible(one_line(title)), MAX_TITLE), f"{lead}\n\n{body}" if lead else body)
 
 
 def of_approval(approval: Approval) -> Text:
-    agent = approval.member.name
+    agent, untrusted = approval.member.name, approval.step.run.untrusted
     if approval.is_question:
-        return Text(_title(f"Question {approval.pk} from {agent}"), visible(approval.args["question"]))
-    return Text(
-        _title(f"Approval {approval.pk}: {agent} wants to use {approval.tool}"),
-        visible(f"{one_line(approval.reason)}\n\n{as_json(approval.args)}"),
-    )
+        question = visible(approval.args["question"])
+        return _text(f"Question {approval.pk} from {agent}", "", question, untrusted=untrusted)
+    source = f"Approval {approval.pk}: {agent} wants to {action_words(approval.tool)}"
+    reason = visible(one_line(approval.reason))
+    return _text(source, "", visible(as_json(approval.args)), untrusted=untrusted, lead=reason)
 
 
 def of_task(task: Task) -> Text:
     what = "Task" if task.version == 1 else "Updated task"
-    source = "" if task.updated_by.is_owner else f" from {task.updated_by}"
-    title = f"{what}{source}: {task.title}"
-    body = task.details if len(title) <= MAX_TITLE else f"{task.title}\n\n{task.details}"
-    return Text(_title(title), body)
+    source = what if task.updated_by.is_owner else f"{what} from {task.updated_by}"
+    is_cut = _text(source, task.title, "", untrusted=task.untrusted).title.endswith("…")
+    body = f"{task.title}\n\n{task.details}" if is_cut else task.details
+    return _text(source, task.title, body, untrusted=task.untrusted)
 
 
 def of_brief(run: Run, title: str, markdown: str) -> Text:
     """Returns a brief as plain text. A digest's only Markdown is its links and its escapes."""
     linked = _LINK.sub(lambda found: f"{found[1]} ({found[2]})", markdown)
-    return Text(_title(f"{title}, from {run.agent}"), _ESCAPE.sub(r"\1", linked).strip())
+    return _text(
+        f"{title}, from {run.agent}", "", _ESCAPE.sub(r"\1", linked).strip(), untrusted=run.untrusted
+    )
 
 
 def of_ending(run: Run) -> Text:
     ending = {"done": "finished", "failed": "failed", "stopped": "was stopped"}[run.status]
-    subject = f": {run.task.title}" if run.task else ""
-    return Text(_title(f"{run.agent} {ending} (run {run.pk}){subject}"), run.error or run.summary)
+    source, subject = f"{run.agent} {ending} (run {run.pk})", run.task.title if run.task else ""
+    return _text(source, subject, run.error or run.summary, untrusted=run.untrusted)

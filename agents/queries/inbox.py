@@ -1,15 +1,19 @@
 """What waits for the owner: approvals and what their calls would do, questions, tasks and failed runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
 from agents.models import Run
 from agents.queries import timeline
-from agents.tools.tool import TOOLS, Preview, call_words
-from policies.models import Approval
+from agents.queries.wording import rule_words
+from agents.tools.tool import TOOLS, Preview, action_named, call_words
+from policies.decide import decide
+from policies.facts import Facts
+from policies.models import Approval, Decision
+from policies.rules import in_force
 from workspace.errors import Refused
 from workspace.models import Task
 
@@ -76,6 +80,10 @@ def previews(approvals: Sequence[Approval]) -> list[Held]:
     for tool in TOOLS.values():
         if tool.previews and (own := [one for one in approvals if one.tool == tool.name]):
             found.update(zip(own, tool.previews(own), strict=True))
+    rules = list(in_force().filter(decision=Decision.DENY)) if approvals else []
+    for one in approvals:
+        if rule := decide(rules, Facts(one.member_id, action_named(one.tool), one.target)).rule:
+            found[one] = replace(found[one], futile=f"a rule now says “{rule_words(rule)}”")
     return [Held(approval, preview) for approval, preview in found.items()]
 
 
@@ -83,3 +91,9 @@ def find_approval(pk: int) -> Approval:
     if approval := Approval.objects.filter(pk=pk).select_related("member").first():
         return approval
     raise Refused(f"There is no approval or question number {pk}.")
+
+
+def once_approved(approval: Approval) -> str:
+    """Returns what to tell the owner who approves this call as it is."""
+    futile = previews([approval])[0].preview.futile
+    return f"Approved, but nothing will change: {futile}." if futile else "Approved."

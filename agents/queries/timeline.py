@@ -3,15 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date, datetime, time
 from functools import reduce
 from itertools import groupby
 from operator import or_
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from agents.models import Agent, Run, Step
 from agents.models.runs import OPEN
+from agents.queries import run_search
 from workspace import clock, preferences
 from workspace.models import Changeset
 
@@ -69,13 +71,29 @@ def _newest() -> int:
 
 def find(filters: Filters, before: int | None) -> tuple[list[Run], int | None]:
     """Returns a page of the runs below the id `before`, and the next page's `before` if there is one."""
-    end = _newest() + 1
-    end = min(before or end, end)
-    start = _window_start(filters, end)
-    found = list(_matching(listed().filter(pk__gte=start, pk__lt=end), filters)[: PAGE + 1])
+    search = run_search.parse(filters.q)
+    runs = _matching(listed(), filters)
+    numbered = list(runs.filter(pk=search.number)) if search.number and not before else []
+    if search.number is not None and not search.words:
+        return numbered, None
+    first, last = 0, _newest()
+    if search.day:
+        # Naming the agents lets the database use its index on agent and time.
+        runs = runs.filter(created_at__range=_span(search.day))
+        that_day = Run.objects.filter(agent__in=Agent.objects.all(), created_at__range=_span(search.day))
+        first, last = that_day.aggregate(first=Min("pk", default=0), last=Max("pk", default=0)).values()
+    end = min(before or last + 1, last + 1)
+    start = max(first, _window_start(filters, end))
+    within = _with_words(runs, search.words).filter(pk__gte=start, pk__lt=end).exclude(pk=search.number or 0)
+    found = list(within[: PAGE + 1])
     if len(found) > PAGE:
-        return found[:PAGE], found[PAGE - 1].pk
-    return found, start if Run.objects.filter(pk__lt=start).exists() else None
+        return numbered + found[:PAGE], found[PAGE - 1].pk
+    return numbered + found, start if Run.objects.filter(pk__gte=first, pk__lt=start).exists() else None
+
+
+def _span(day: date) -> tuple[datetime, datetime]:
+    zone = preferences.zone()
+    return datetime.combine(day, time.min, zone), datetime.combine(day, time.max, zone)
 
 
 def _window_start(filters: Filters, end: int) -> int:
@@ -98,7 +116,12 @@ def _matching(runs: QuerySet[Run], filters: Filters) -> QuerySet[Run]:
         runs = with_status(runs, filters.status)
     if filters.tool:
         runs = runs.filter(Exists(steps.filter(tool=filters.tool)))
-    for word in filters.q.split()[:MAX_WORDS]:
+    return runs
+
+
+def _with_words(runs: QuerySet[Run], words: list[str]) -> QuerySet[Run]:
+    steps = Step.objects.filter(run=OuterRef("pk"))
+    for word in words[:MAX_WORDS]:
         own = ("summary", "error", "changed", "text", "task__title", "task__details", "agent__member__name")
         runs = runs.filter(_holds(word, *own) | Exists(steps.filter(_holds(word, "thought", "args"))))
     return runs

@@ -54,7 +54,7 @@ class Blank:
 
 
 def blanks_in(text: str) -> list[Blank]:
-    return [_blank(column, kind) for column, kind in pairs_in(text)]
+    return [_blank(column, kind.rstrip(".")) for column, kind in pairs_in(text)]
 
 
 def _blank(column: str, kind: str) -> Blank:
@@ -64,7 +64,9 @@ def _blank(column: str, kind: str) -> Blank:
         low, high = sorted(map(int, found.groups()))
         return Blank(column, "number", (low, high))
     choices = tuple(dict.fromkeys(filter(None, map(str.strip, re.split(r"[,;/|]| or ", kind)))))
-    if len(choices) < 2:
+    # `summary: text, score` is a second column without its type, not a choice between two words.
+    first = fold(re.split("[,;]", kind)[0])
+    if len(choices) < 2 or first in _KINDS or _RANGE.fullmatch(first) or re.search(r"\w ?[:=] ", kind):
         raise forms.ValidationError(
             f"{column}: “{kind}” is not a type. Use text, number, a range like 1-5, or choices like yes/no."
         )

@@ -1,9 +1,9 @@
 """Digest: the rows since the last one, as a note. The model writes the prose, and never a link."""
 
-import re
+import logging
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import field
+from datetime import timedelta
 from itertools import count
 from urllib.parse import quote
 
@@ -12,11 +12,12 @@ from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from agents.drivers.driver import Call
 from agents.drivers.model_request import NoValidStep
-from agents.llm.errors import Overflow
+from agents.llm.errors import ModelError, Unavailable
 from agents.llm.servers import default_server
 from agents.models import DigestedRow, Step
 from agents.routines import fields, narrowed_step
 from agents.routines.addresses import address_in
+from agents.routines.plain_prose import plain_markdown
 from agents.routines.routine import Routine
 from agents.routines.settings import Settings
 from agents.routines.turn import Calls, Turn, as_asked, settled
@@ -33,23 +34,16 @@ from workspace.errors import Refused
 from workspace.members import OWNER_NAME
 from workspace.models import Cell, Row
 from workspace.notes import checked_title, find_note
-from workspace.text import counted, one_line, shorten
+from workspace.text import counted, shorten
 
+log = logging.getLogger(__name__)
+
+# How long a digest waits for a model that is down: about six hours of tries, or a day by the clock.
+MOST_TRIES, LONGEST_WAIT = 75, timedelta(days=1)
 ROWS_SHOWN = 8
 ROW_LENGTH = 400
 MAX_TEXT = 600
 ONLY_A_LIST = "It is only a list: no model wrote an introduction."
-
-_LINK = re.compile(r"!?\[([^\]\n]{0,500})\]\([^)\n]{0,2000}\)")
-_ADDRESS = re.compile(
-    r"(?:\b[a-z][a-z0-9+.-]{0,20}://|\bmailto:|\bwww\.|\b[\w-]{1,63}\.[a-z]{2,24}/)\S*", re.I
-)
-
-
-def plain_markdown(text: str) -> str:
-    """Returns the text as one line that renders as it reads, with no link or address left in it."""
-    text = one_line(_ADDRESS.sub("", _LINK.sub(r"\1", text)))
-    return re.sub(r"[\\`*\[\]<]|(?<!\w)_|_(?!\w)|^[#>+=~|-]|&(?=#?\w+;)", r"\\\g<0>", text)
 
 
 class TitleField(fields.NameField):
@@ -139,7 +133,7 @@ class Digest(Turn[DigestSettings]):
         return [as_asked(Call("note_write", args, key="digest", options=options), asked)]
 
     def _prose(self, title: str, rows: Sequence[Row], lease: Lease) -> Call | None:
-        """Asks for the introduction, or returns None if no model can write it. A busy one is waited for."""
+        """Asks for the introduction, or returns None if no model writes it, after a wait if one is down."""
         if not (self.context.agent.server or default_server()):
             return None
         named = (self.settings.title_column, self.settings.rank_column, self.settings.text_column)
@@ -150,7 +144,7 @@ class Digest(Turn[DigestSettings]):
         )
         args = closed({"title": {"const": title}, "text": STRING, "mode": {"enum": ["replace", "append"]}})
         reads = [narrowed_step.rows_read(self, rows, columns, length=ROW_LENGTH)]
-        with suppress(NoValidStep, Overflow):
+        try:
             return narrowed_step.ask(
                 self,
                 lease,
@@ -160,6 +154,12 @@ class Digest(Turn[DigestSettings]):
                 choices={"note_write": args},
                 check=_has_text,
             )
+        except Unavailable:
+            waited = clock.now() - (self.run.started_at or clock.now())
+            if self.run.retries < MOST_TRIES and not (self.run.retries and waited > LONGEST_WAIT):
+                raise
+        except (NoValidStep, ModelError) as error:
+            log.warning("%s writes only a list: %s", self.run.agent, error)
         return None
 
     def _entry(self, row: Row) -> str:

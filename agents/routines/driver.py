@@ -8,7 +8,7 @@ from django.db.models import Q
 from agents.drivers.driver import Call, Driver, add_steps
 from agents.models import Step
 from agents.routines.routine import ROUTINES
-from agents.routines.setup import problems_with, settings_and_table
+from agents.routines.setup import missing_teammates, problems_with, settings_and_table
 from agents.routines.turn import Turn, error_of
 from agents.runs.leases import Lease
 from agents.runs.lifecycle import RunFailed
@@ -33,7 +33,12 @@ class RoutineDriver(Driver):
                 return []
             raise RunFailed(f"It could not {call_words(step.tool, step.args)}: {error_of(step)}.")
         turn = self._turn(context)
-        return list(turn.next_calls(lease)) or [Call("finish", {"summary": turn.summary()})]
+        if calls := list(turn.next_calls(lease)):
+            return calls
+        # Its own part is done first, so that nothing is missed until the owner has seen to this.
+        if missing := missing_teammates(turn.settings):
+            raise RunFailed(f"{missing[0]} Edit {context.agent} to put its routine right.")
+        return [Call("finish", {"summary": turn.summary()})]
 
     def recorded(self, context: Context, step: Step, result: Result | None) -> None:
         if step.status != Step.Status.HELD and (then := Options.of(step).then):

@@ -12,13 +12,15 @@ from workspace.text import MAX_NAME, name_key, one_line
 
 OPTIONAL = "Leave it empty to do without."
 
+_NEXT_PAIR = re.compile(r"(?<=\S) ?[,;](?=\s*[^\W\d][\w -]{0,200}[:=](?!//))")
+
 T = TypeVar("T")
 Respell = Callable[[str], str]
 
 
 def pairs_in(text: str) -> list[tuple[str, str]]:
-    """Returns the name and the value on each line of `name: value` or `name=value`."""
-    lines = (one_line(line).lstrip("-*• ") for line in text.splitlines())
+    """Returns each `name: value` or `name=value`. They are on lines of their own, or between commas."""
+    lines = (one_line(line).lstrip("-*• ").rstrip(",; ") for line in _NEXT_PAIR.sub("\n", text).splitlines())
     parts = ([*re.split(r" ?[:=] ?", line, maxsplit=1), ""] for line in lines if line)
     return [(part[0], part[1]) for part in parts]
 

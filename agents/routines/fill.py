@@ -54,7 +54,7 @@ class FillSettings(Settings):
     )
     columns = BlanksField(
         label="Columns to fill",
-        help_text="One a line, with its type: summary: text, rent: number, score: 1-5, remote: yes/no.",
+        help_text="Each with its type, like summary: text, rent: number, score: 1-5, remote: yes/no",
     )
     set = fields.ValuesField(label="Then set", required=False, help_text="Like status: scored.")
     show = ListField(
@@ -86,7 +86,6 @@ class Failing(Record):
 
 
 class Filling(Options):
-    row: int = 0
     blameless: bool = False  # Skipping it doesn't count as a failure of the row's.
 
 

@@ -13,6 +13,7 @@ from agents.tools.source_lists import SourceList
 from policies.scopes import Scope, scope_of
 from workspace.errors import Refused
 from workspace.history import by_owner
+from workspace.members import find_member
 from workspace.models import Member, Table, named
 from workspace.notes import create_note, find_note, note_called
 from workspace.query import readings
@@ -69,7 +70,13 @@ def source_lists() -> list[SourceList]:
 
 def problems(agent: Agent) -> str:
     """Returns why its routine can't run as it is, or "" if it can."""
-    return " ".join(problems_with(*settings_and_table(agent), scope_of(agent.member)))
+    settings, table = settings_and_table(agent)
+    return " ".join([*problems_with(settings, table, scope_of(agent.member)), *missing_teammates(settings)])
+
+
+def missing_teammates(settings: Settings) -> list[str]:
+    absent = (name for _, _, name in settings.of_kind(TeammateField) if not find_member(name))
+    return [f"There is no agent called {name} to hand work to." for name in absent]
 
 
 def problems_with(settings: Settings, table: Table | None, scope: Scope) -> Iterator[str]:

@@ -26,6 +26,7 @@ from agents.runs.options import Options, Record
 from agents.step_format import wire
 from agents.tools.context import Context
 from agents.tools.results import Result
+from agents.tools.routine_fetch import NO_PRICE
 from agents.tools.tool import call_words
 from policies.models import Approval
 from workspace import clock
@@ -73,6 +74,12 @@ def error_of(step: Step) -> str:
     return str((step.result or {}).get("error", ""))
 
 
+def _trouble(step: Step) -> str:
+    if error_of(step) == NO_PRICE:
+        return f"Found no price on {shorten(step.args['url'], 200)}"
+    return f"Could not {shorten(call_words(step.tool, step.args), 200)}: {error_of(step)}"
+
+
 def declined(step: Step) -> bool:
     return step.status == Step.Status.DENIED and error_of(step) == wire.DENIED_BY_OWNER
 
@@ -118,8 +125,7 @@ class Turn(ABC, Generic[S]):
         failed = Q(status__in=(Step.Status.FAILED, Step.Status.DENIED))
         notable = self.run.steps.filter(failed | Q(options__has_key="remark"))
         for step in (shown := notable[:MAX_REMARKS]):
-            trouble = f"Could not {shorten(call_words(step.tool, step.args), 200)}: {error_of(step)}"
-            lines.append(Options.of(step).remark or trouble)
+            lines.append(Options.of(step).remark or _trouble(step))
         if len(shown) == MAX_REMARKS and (more := notable.count() - MAX_REMARKS) > 0:
             lines.append(f"The steps show {more:,} more like these.")
         return "\n".join(lines)

@@ -144,10 +144,8 @@ def carry_on(*, step: Step) -> Run:
     kept = ("tool", "args", "thought", "key", "options", "approval", "granted", "proposed_args")
     # The step is still checked against the versions that its first run had read.
     read = earlier.steps.filter(trimmed=False).values_list("seen", flat=True)
-    seen = {key: version for versions in read for key, version in versions.items()}
-    Step.objects.create(
-        run=run, number=1, seen=seen, after_untrusted=True, **{n: getattr(step, n) for n in kept}
-    )
+    seen = {key: version for versions in read for key, version in versions.items()} | step.seen
+    Step.objects.create(run=run, number=1, seen=seen, untrusted=True, **{n: getattr(step, n) for n in kept})
     return run
 
 

@@ -50,6 +50,7 @@ class Options(Record):
     then: str = ""  # The routine's method `after_NAME` takes the outcome.
     unasked: bool = False  # Leave the call out rather than ask the owner about it.
     remark: str = ""  # For the run's summary.
+    row: int = 0  # The row that the call is about, such as the one that a fetch has its address from.
     rows: list[int] | None = None  # A read takes only these.
     version: int = 0  # An update needs the row at this version, and no read of it.
     check_column: int = 0  # An update that changes only the column with this id is no news.

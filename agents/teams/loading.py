@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from django.db import transaction
 
 from agents.actions.members import save_agent
 from agents.models import Agent, ModelServer, Schedule, Team
+from agents.queries.wording import rule_words
 from agents.routines.setup import checked_settings, problems
 from agents.runs.schedules import save_schedule
 from agents.step_format.wire import DEFAULT_MAX_STEPS
 from agents.teams.team_file import TEAM_FILE, Spec, check_shape
 from agents.tools.tool import TOOLS, action_named
+from policies.coverage import coverage
 from policies.models import ANY, Access, Decision
 from policies.rules import add_rule
 from workspace import clock, preferences
@@ -21,10 +23,10 @@ from workspace.errors import Refused
 from workspace.history import Writer, by_owner
 from workspace.members import find_member
 from workspace.memories import add_memory
-from workspace.models import Member, Memory, Task
-from workspace.notes import create_note, find_note
+from workspace.models import Member, Memory, Task, named
+from workspace.notes import create_note, note_called
 from workspace.rows import add_rows
-from workspace.tables import create_table, find_table
+from workspace.tables import create_table, table_called
 from workspace.text import checked_name, fold, name_key, one_line, shorten
 
 
@@ -35,6 +37,7 @@ class Loaded:
     added: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # What the file says that its export left out.
 
 
 @transaction.atomic
@@ -45,23 +48,24 @@ def load_team(*, spec: Spec, name: str) -> Loaded:
     """
     check_shape(spec, TEAM_FILE)
     name = spec.get("name", name)
-    by, loaded = by_owner(f"Loaded the team {name}"), Loaded()
+    by, loaded = by_owner(f"Loaded the team {name}"), Loaded(left_out=spec.get("left_out", []))
+    description = spec.get("description", "")
     sections: dict[str, tuple[str, Callable[[Spec, Writer], bool]]] = {
-        "agents": ("agent {name}", lambda agent, by: _agent(agent, name, spec.get("description", ""))),
+        "agents": ("agent {name}", lambda agent, by: _agent(agent, name, description, loaded)),
         "tables": ("table {name}", _table),
         "notes": ("note {title}", _note),
-        "rules": ("rule to {decision} {tool}", _rule),
+        "rules": ("rule “{words}”", lambda rule, by: _rule(rule, loaded)),
         "memories": ("memory of {agent}", _memory),
         "tasks": ("task {title}", _task),
     }
     _refuse_twins(spec)
     for section, (label, load) in sections.items():
-        for index, entry in enumerate(spec.get(section, [])):
+        for index, entry in enumerate(map(dict, spec.get(section, []))):
             with naming(f"{section}[{index}]"):
-                (loaded.added if load(entry, by) else loaded.kept).append(label.format(**entry))
-    keys = [name_key(agent["name"]) for agent in spec["agents"] if "routine" in agent]
-    for agent in Agent.live.filter(member__key__in=keys).exclude(routine=""):
-        if found := problems(agent):
+                is_new = load(entry, replace(by, untrusted=entry.get("untrusted", False)))
+            (loaded.added if is_new else loaded.kept).append(label.format(**entry))
+    for agent in filter(None, (_existing(entry["name"]) for entry in spec["agents"] if "routine" in entry)):
+        if agent.routine and (found := problems(agent)):
             loaded.warnings.append(
                 f"{agent} can't run yet. {found} Saving it under Edit adds what is missing."
             )
@@ -87,14 +91,32 @@ def _refuse_twins(spec: Spec) -> None:
 
 
 def _member(name: str) -> Member:
-    if member := find_member(name):
+    if member := find_member(name) or named(Member.live.all(), name):
         return member
     raise Refused(f"There is no agent called {name}.")
 
 
-def _agent(spec: Spec, team_name: str, description: str) -> bool:
-    if Agent.live.filter(member__key=name_key(spec["name"])).exists():
+def _existing(name: str) -> Agent | None:
+    return Agent.live.filter(member=named(Member.live.all(), name) or 0).first()
+
+
+def _is_there(spec: Spec, key: str, found: object) -> bool:
+    """Says whether something has, or had, the entry's name. A new one would take the renamed one's place."""
+    if found and name_key(str(found)) != name_key(spec[key]):
+        spec[key] = f"{spec[key]} (now {found})"
+    return bool(found)
+
+
+def _agent(spec: Spec, team_name: str, description: str, loaded: Loaded) -> bool:
+    if _is_there(spec, "name", _existing(spec["name"])):
         return False
+    server = ModelServer.objects.filter(name__iexact=spec["model"]).first() if "model" in spec else None
+    # Its text must not go to another model unasked.
+    if lacks_model := "model" in spec and server is None:
+        loaded.warnings.append(
+            f"{spec['name']} is paused, since there is no model called {spec['model']}. "
+            "Choose its model under Edit, and resume it."
+        )
     team_name = shorten(checked_name(spec.get("team", team_name), "A team's name", 1000), 100)
     team, _ = Team.objects.get_or_create(
         name__iexact=team_name, defaults={"name": team_name, "description": description}
@@ -108,8 +130,8 @@ def _agent(spec: Spec, team_name: str, description: str) -> bool:
         role=spec["role"],
         tools=spec["tools"],
         max_steps=spec.get("max_steps", DEFAULT_MAX_STEPS),
-        paused=spec.get("paused", False),
-        server=_server(spec["model"]) if "model" in spec else None,
+        paused=spec.get("paused", False) or lacks_model,
+        server=server,
         routine=kind,
         routine_settings=settings,
     )
@@ -125,12 +147,6 @@ def _agent(spec: Spec, team_name: str, description: str) -> bool:
     return True
 
 
-def _server(name: str) -> ModelServer:
-    if server := ModelServer.objects.filter(name__iexact=name).first():
-        return server
-    raise Refused(f"There is no model called {name}. Add it first, or leave `model` out to use the default.")
-
-
 def _access(member: Member, line: Spec) -> None:
     kinds = [kind for kind in Access.Kind.values if kind in line]
     if len(kinds) != 1:
@@ -143,34 +159,42 @@ def _access(member: Member, line: Spec) -> None:
 
 
 def _table(spec: Spec, by: Writer) -> bool:
-    if find_table(spec["name"]):
+    if _is_there(spec, "name", table_called(spec["name"])):
         return False
-    table = create_table(name=spec["name"], columns=spec["columns"], by=by)
-    add_rows(table=table, rows=spec.get("rows", []), by=by)
+    table, rows = create_table(name=spec["name"], columns=spec["columns"], by=by), spec.get("rows", [])
+    listed = {column: set(numbers) for column, numbers in spec.get("untrusted_cells", {}).items()}
+    untrusted = [[column for column in row if at in listed.get(column, ())] for at, row in enumerate(rows)]
+    add_rows(table=table, rows=rows, by=replace(by, untrusted=False), untrusted=untrusted)
     return True
 
 
 def _note(spec: Spec, by: Writer) -> bool:
-    if find_note(spec["title"]):
+    if _is_there(spec, "title", note_called(spec["title"])):
         return False
-    create_note(title=spec["title"], body=spec.get("body", ""), by=by)
+    invented = spec.get("untrusted_title", False)
+    create_note(title=spec["title"], body=spec.get("body", ""), by=by, invented_title=invented)
     return True
 
 
-def _rule(spec: Spec, by: Writer) -> bool:
+def _rule(spec: Spec, loaded: Loaded) -> bool:
     tool, decision, agent = fold(spec["tool"]), fold(spec["decision"]), spec.get("agent", ANY)
     if tool != ANY and tool not in TOOLS:
         raise Refused(f"Unknown tool: {spec['tool']}.")
     if decision not in Decision.values:
         raise Refused(f"A decision is allow, ask or deny, not {spec['decision']}.")
-    return add_rule(
+    rule, is_new = add_rule(
         member=None if agent == ANY else _member(agent),
         action=action_named(tool),
         match=spec.get("match", ANY),
         decision=Decision(decision),
         any_address=spec.get("any_address", False),
         until=clock.parse(spec["until"], preferences.zone()) if "until" in spec else None,
-    )[1]
+        granted=spec.get("granted", False),
+    )
+    spec["words"] = rule_words(rule)
+    if is_new and not coverage(rule, action_named(tool)):
+        loaded.warnings.append(f"The rule “{spec['words']}” covers nothing that exists. Check its spelling.")
+    return is_new
 
 
 def _memory(spec: Spec, by: Writer) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
-from agents.step_format.schema import CELL, STRING, Schema
+from agents.step_format.schema import CELL, INTEGER, STRING, Schema
 from workspace.errors import Refused
 
 MAX_FILE = 100 * 1024 * 1024
@@ -49,16 +49,26 @@ TEAM_FILE = shape(
     },
     name=STRING,
     description=STRING,
+    left_out=_STRINGS,
     tables=list_of(
         {"name": STRING, "columns": _STRINGS},
         rows={"type": "array", "items": {"type": "object", "additionalProperties": CELL}},
+        untrusted=_BOOLEAN,
+        untrusted_cells={"type": "object", "additionalProperties": {"type": "array", "items": INTEGER}},
     ),
-    notes=list_of({"title": STRING}, body=STRING),
+    notes=list_of({"title": STRING}, body=STRING, untrusted=_BOOLEAN, untrusted_title=_BOOLEAN),
     rules=list_of(
-        {"tool": STRING, "decision": STRING}, agent=STRING, match=STRING, any_address=_BOOLEAN, until=STRING
+        {"tool": STRING, "decision": STRING},
+        agent=STRING,
+        match=STRING,
+        any_address=_BOOLEAN,
+        until=STRING,
+        granted=_BOOLEAN,
     ),
-    memories=list_of({"agent": STRING, "text": STRING}),
-    tasks=list_of({"to": STRING, "title": STRING}, details=STRING, status=STRING, result=STRING),
+    memories=list_of({"agent": STRING, "text": STRING}, untrusted=_BOOLEAN),
+    tasks=list_of(
+        {"to": STRING, "title": STRING}, details=STRING, status=STRING, result=STRING, untrusted=_BOOLEAN
+    ),
 )
 
 

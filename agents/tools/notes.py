@@ -8,7 +8,7 @@ from agents.step_format.parsing import Args
 from agents.step_format.schema import STRING
 from agents.tools import source_lists
 from agents.tools.context import Context
-from agents.tools.reads import whole_note
+from agents.tools.reads import reads_behind, whole_note
 from agents.tools.results import Failure, NoteRead, Plain, Result, split_part, stamp
 from agents.tools.tool import Preview, Target, WorkspaceTool
 from policies.models import Access, Approval
@@ -43,6 +43,7 @@ NOTE_READ = WorkspaceTool(
     arguments={"title": STRING},
     words="read notes",
     target_words="read the note {}",
+    targets="note",
     call_words="read the note {title}".format_map,
     target=_read_target,
     reads=True,
@@ -81,11 +82,18 @@ def _write(context: Context, step: Step) -> Result:
 
 def _write_previews(held: Sequence[Approval]) -> Iterator[Preview]:
     keys = [name_key(_title(one.args)) for one in held]
-    bodies = dict(Note.live.filter(key__in=keys).values_list("key", "body"))
-    for one, key in zip(held, keys, strict=True):
-        kept = bodies.get(key, "").splitlines() if one.args["mode"] == "append" else []
-        lines = differences(bodies.get(key, ""), "\n".join([*kept, one.args["text"]]))
-        yield Preview(lines=lines, lead="" if lines else f"It will {NOTE_WRITE.call_words(one.args)}.")
+    notes = {note.key: note for note in Note.live.filter(key__in=keys)}
+    reads = reads_behind(one for one in held if one.args["mode"] == "replace")
+    for one, note in zip(held, map(notes.get, keys), strict=True):
+        body = note.body if note else ""
+        kept = body.splitlines() if one.args["mode"] == "append" else []
+        lines = differences(body, "\n".join([*kept, one.args["text"]]))
+        unread = note and one.pk in reads and not reads[one.pk].has_all_of(note)
+        yield Preview(
+            lines=lines,
+            lead="" if lines or unread else f"It will {NOTE_WRITE.call_words(one.args)}.",
+            futile=f"{one.member} hasn't read the note as it is now" if unread else "",
+        )
 
 
 NOTE_WRITE = WorkspaceTool(
@@ -94,8 +102,10 @@ NOTE_WRITE = WorkspaceTool(
     arguments={"title": STRING, "text": STRING, "mode": {"type": "string", "enum": ["replace", "append"]}},
     words="write notes",
     target_words="write the note {}",
+    targets="note",
     call_words=lambda args: f"{'add to' if args['mode'] == 'append' else 'write'} the note {args['title']}",
     target=_write_target,
     previews=_write_previews,
+    as_it_stands=lambda args: whole_note(note) if (note := find_note(_title(args))) else {},
     run=_write,
 )

@@ -1,28 +1,29 @@
 """Where an address came from: the owner, a page, or else a model."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from hashlib import blake2b
 from itertools import islice
 from urllib.parse import unquote, urlsplit
 
-from django.db.models import Max
+from django.db.models import Max, Q
 
 from agents.models import AddressCursor, KnownAddress, Run
 from agents.web.address import addresses_in, host_of, normalise
 from policies.facts import Origin
 from workspace.history import State
-from workspace.members import owner
 from workspace.models import Change
 from workspace.text import fold
 
 MAX_PER_PAGE = 5_000
 # People leave out the scheme: `shop.example/prices`.
 BARE = re.compile(r"(?<![\w@/.:=-])(?=(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\w@-]))")
+# An undo, and a call whose arguments the owner edited, are in the owner's name but may hold an agent's text.
+_OWNERS = Q(author__is_owner=True, untrusted=False, step_id=None, changeset__undoes=None)
 
 
 def origin_of(url: str, run: Run) -> Origin:
-    digest = _digest(url)
+    digest = _digest(normalise(url))
     owners_trigger = run.chain is None and run.trusts_trigger
     if digest in _written(f"{run.agent.role}\n{run.trigger_text if owners_trigger else ''}"):
         return Origin.OWNER
@@ -34,14 +35,14 @@ def origin_of(url: str, run: Run) -> Origin:
 def is_owners(url: str) -> bool:
     """Says whether the owner has typed or imported this address into the workspace."""
     _read_history()
-    return KnownAddress.objects.filter(digest=_digest(url), origin=Origin.OWNER.value).exists()
+    return KnownAddress.objects.filter(digest=_digest(normalise(url)), origin=Origin.OWNER.value).exists()
 
 
 def learn_from_page(url: str, addresses: Iterable[str]) -> None:
     """Notes that the page at `url` held these addresses."""
     host = host_of(url)
     _learn(
-        (_digest(address), Origin.SAME_HOST if host_of(address) == host else Origin.OTHER_HOST)
+        (_digest(normalise(address)), Origin.SAME_HOST if host_of(address) == host else Origin.OTHER_HOST)
         for address in islice(addresses, MAX_PER_PAGE)
     )
 
@@ -62,27 +63,35 @@ def _read_history() -> None:
     newest = Change.objects.aggregate(newest=Max("pk", default=0))["newest"]
     if newest <= cursor:
         return
-    changes = Change.objects.filter(pk__gt=cursor, pk__lte=newest, author=owner(), untrusted=False)
-    # An undo is the owner's, but what it brings back may be an agent's.
-    changes = changes.filter(changeset__undoes=None)
-    # Editing a text doesn't vouch for the addresses that an agent had already put in it.
-    added = (
-        _held(after) - _held(before) for before, after in changes.values_list("before", "after").iterator()
-    )
-    _learn({(digest, Origin.OWNER) for digests in added for digest in digests})
+    changes = Change.objects.filter(_OWNERS, pk__gt=cursor, pk__lte=newest).iterator()
+    _learn({(digest, Origin.OWNER) for change in changes for digest in _typed_in(change)})
     AddressCursor.objects.filter(pk=1, change_id__lt=newest).update(change_id=newest)
 
 
-def _held(state: State) -> set[str]:
-    return _written("\n".join(value for value in (state or {}).values() if isinstance(value, str)))
+def _typed_in(change: Change) -> set[str]:
+    """Returns the addresses that the owner's change brought into its record for the first time."""
+    added = _held(change.after, but=change.untrusted_before if change.version == 1 else ())
+    if added and change.version > 1:
+        # Restoring, reverting, or editing around an address doesn't make it the owner's.
+        record = Change.objects.filter(kind=change.kind, subject_id=change.subject_id)
+        for earlier in record.filter(version__lt=change.version).values_list("after", flat=True).iterator():
+            added -= _held(earlier)
+            if not added:
+                break
+    return added and added - _held(change.before)
+
+
+def _held(state: State, but: Collection[str] = ()) -> set[str]:
+    texts = (value for key, value in (state or {}).items() if isinstance(value, str) and key not in but)
+    return _written("\n".join(texts))
 
 
 def _written(text: str) -> set[str]:
     return set(map(_digest, addresses_in(text) + addresses_in(BARE.sub("https://", text))))
 
 
-def _digest(url: str) -> str:
-    bare = normalise(url).partition("://")[2].removesuffix("/")
+def _digest(normalised: str) -> str:
+    bare = normalised.partition("://")[2].removesuffix("/")
     return blake2b(bare.encode(), digest_size=16).hexdigest()
 
 

@@ -1,9 +1,11 @@
 """What a run has read, and at which version: it may overwrite only that."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
 
 from agents.models import Step
+from policies.models import Approval
 from workspace.models import Note, Table
 
 # A row's key maps to [version], and a part of a note's to [version, whether it is the last part].
@@ -46,3 +48,12 @@ class Reads:
 
     def has_table(self, table: Table) -> bool:
         return table_key(table.pk) in self._seen
+
+
+def reads_behind(held: Iterable[Approval]) -> dict[int, Reads]:
+    """Returns what each of these calls' runs has read, by the approval's id, in one query."""
+    runs = {approval.pk: approval.step.run_id for approval in held}
+    steps = defaultdict(list)
+    for step in Step.objects.filter(run__in=runs.values()).exclude(seen={}).only("run", "seen", "trimmed"):
+        steps[step.run_id].append(step)
+    return {pk: Reads(steps[run]) for pk, run in runs.items()}

@@ -18,6 +18,7 @@ from workspace.errors import Refused
 from workspace.text import shorten, storable
 
 MAX_COMPARED = 200_000
+NO_PRICE = "No price on the page."
 
 
 def skim(outside: Outside, step: Step) -> PageRead:
@@ -49,7 +50,7 @@ def _offers(page: Page) -> Payload:
     if page.offer:
         return {"offer": page.offer.fields() | {"snippet": storable(shorten(page.offer.snippet, 200))}}
     if not page.candidates:
-        raise Refused("No price on the page.")
+        raise Refused(NO_PRICE)
     return {"candidates": [{"label": storable(one.label), **one.fields()} for one in page.candidates]}
 
 

@@ -11,7 +11,7 @@ from agents.step_format.parsing import Args
 from agents.step_format.schema import INTEGER, STRING
 from agents.tools import source_lists
 from agents.tools.context import Context
-from agents.tools.reads import row_key, table_key
+from agents.tools.reads import Seen, reads_behind, row_key, table_key
 from agents.tools.results import Failure, Plain, Result, RowsRead, whole_row
 from agents.tools.tool import Preview, Target, WorkspaceTool
 from policies.models import Access, Approval
@@ -89,6 +89,7 @@ TABLE_READ = WorkspaceTool(
     },
     words="read tables",
     target_words="read the table {}",
+    targets="table",
     call_words="read the table {table}".format_map,
     target=_target,
     reads=True,
@@ -109,6 +110,7 @@ TABLE_ADD = WorkspaceTool(
     arguments=lambda row: {"rows": {"type": "array", "items": row, "minItems": 1, "maxItems": 20}},
     words="add rows",
     target_words="add rows to {}",
+    targets="table",
     call_words=lambda args: f"add {counted(len(args['rows']), 'row')} to {args['table']}",
     target=partial(_target, write=True),
     previews=lambda held: (Preview(new_rows=list(map(_as_texts, one.args["rows"]))) for one in held),
@@ -146,15 +148,30 @@ def _update(context: Context, step: Step) -> Result:
 def _update_previews(held: Sequence[Approval]) -> Iterator[Preview]:
     ids = [one.args["row"] for one in held if 0 < one.args["row"] <= _LARGEST_ID]
     rows = Row.live.select_related("table").prefetch_related("cells", "table__all_columns").in_bulk(ids)
-    for args in (one.args for one in held):
+    reads = reads_behind(one for one in held if not Options.of(one.step).version)
+    for one in held:
+        args = one.args
         if (row := rows.get(args["row"])) is None or name_key(args["table"]) != row.table.key:
-            yield Preview(lead="That row doesn't exist, so the call will fail.")
+            yield Preview(futile=f"{args['table']} has no such row")
             continue
+        version = Options.of(one.step).version or reads[one.pk].row_version(row.pk)
+        stale = (
+            f"the row has changed since {one.member} read it"
+            if version
+            else f"{one.member} hasn't read the row"
+        )
         now = {name_key(name): as_text(value) for name, value in row.values(row.table.columns).items()}
         cells = [(name, now.get(name_key(name), ""), new) for name, new in _as_texts(args["values"])]
         changed = [(name, old, new) for name, old, new in cells if old != new]
-        rest = f" in {row.table} {'will change:' if changed else 'already holds these values.'}"
-        yield Preview(subject=row_name(row), row_id=row.pk, rest=rest, cells=changed)
+        futile = stale if version != row.version else ""
+        outcome = ("would have changed:" if futile else "will change:") if changed else "holds these values."
+        rest = f" in {row.table} {outcome}"
+        yield Preview(subject=row_name(row), row_id=row.pk, rest=rest, cells=changed, futile=futile)
+
+
+def _row_as_it_stands(args: Args) -> Seen:
+    versions = Row.live.filter(pk=args["row"]).values_list("version", flat=True)
+    return {row_key(args["row"]): [version] for version in versions}
 
 
 TABLE_UPDATE = WorkspaceTool(
@@ -163,9 +180,11 @@ TABLE_UPDATE = WorkspaceTool(
     arguments=lambda row: {"row": INTEGER, "values": row},
     words="change rows",
     target_words="change rows in {}",
+    targets="table",
     call_words="change row {row} of {table}".format_map,
     target=partial(_target, write=True, overwrites=True),
     previews=_update_previews,
+    as_it_stands=_row_as_it_stands,
     run=_update,
 )
 
@@ -190,6 +209,7 @@ TABLE_CREATE = WorkspaceTool(
     arguments={"table": STRING, "columns": {"type": "array", "items": STRING, "minItems": 1, "maxItems": 12}},
     words="create tables",
     target_words="create the table {}",
+    targets="table",
     call_words="create the table {table}".format_map,
     target=_new_target,
     run=_create,

@@ -1,8 +1,10 @@
 """The tools for tasks. Only routines may update or close one, and only their own."""
 
+from dataclasses import replace
+
 from django.utils.text import capfirst
 
-from agents.models import Step
+from agents.models import Agent, Step
 from agents.runs import handoffs, limits
 from agents.step_format import wire
 from agents.step_format.parsing import Args
@@ -10,6 +12,7 @@ from agents.step_format.schema import INTEGER, STRING
 from agents.tools.context import Context
 from agents.tools.results import Failure, Plain, Result
 from agents.tools.tool import Preview, Target, WorkspaceTool
+from policies.scopes import scope_of
 from workspace.board import update_task
 from workspace.errors import Refused
 from workspace.members import OWNER_KEYS, find_member
@@ -22,9 +25,17 @@ def _as_target(member: Member) -> Target:
     return Target(member.key, OWNER_KEYS[1:] if member.is_owner else tuple(member.former_keys))
 
 
+def _widens_scope(context: Context, member: Member) -> bool:
+    """Says whether the task could have a model reach what its sender may not. A routine reads no task."""
+    if context.run.routine or not context.scope.lines or context.owner_named(member.name):
+        return False
+    has_model = Agent.live.filter(member=member, routine="").exists()
+    return has_model and not context.scope.includes(scope_of(member))
+
+
 def _new_assignee(context: Context, args: Args) -> Target:
     if member := find_member(args["to"]):
-        return _as_target(member)
+        return replace(_as_target(member), widens_scope=_widens_scope(context, member))
     return Target.named(args["to"], None, problem=wire.UNKNOWN_AGENT.format(name=args["to"]))
 
 
@@ -50,6 +61,7 @@ TASK_ADD = WorkspaceTool(
     arguments={"to": STRING, "title": STRING, "details": STRING},
     words="hand out tasks",
     target_words="give tasks to {}",
+    targets="member",
     call_words="give {to} the task “{title}”".format_map,
     target=_new_assignee,
     previews=lambda held: (_preview(one.args) for one in held),
@@ -80,6 +92,7 @@ TASK_UPDATE = WorkspaceTool(
     arguments={"task": INTEGER, "title": STRING, "details": STRING},
     words="update its own tasks",
     target_words="update its own tasks for {}",
+    targets="member",
     call_words="update task {task} to “{title}”".format_map,
     target=_assignee,
     run=lambda context, step: _change(context, step, title=step.args["title"], details=step.args["details"]),
@@ -90,6 +103,7 @@ TASK_CLOSE = WorkspaceTool(
     arguments={"task": INTEGER, "result": STRING},
     words="close its own tasks",
     target_words="close its own tasks for {}",
+    targets="member",
     call_words="close task {task}".format_map,
     target=_assignee,
     run=lambda context, step: _change(context, step, status=Task.Status.DONE, result=step.args["result"]),

@@ -9,6 +9,7 @@ from agents.models import Step
 from agents.step_format.parsing import Args
 from agents.step_format.schema import CELL, Schema, closed
 from agents.tools.context import Context
+from agents.tools.reads import Seen
 from agents.tools.results import Result
 from agents.web.fetch import Fetcher
 from policies.facts import ANY_ACTION, Action, Origin
@@ -26,6 +27,8 @@ class Target:
     problem: str = ""  # Why the call must fail, so that the owner isn't asked about it.
     overwrites: Table | Note | None = None
     origin: Origin = Origin.OWNER
+    address: str = ""  # That the call requests, normalised.
+    widens_scope: bool = False
 
     @classmethod
     def named(
@@ -49,6 +52,7 @@ class Preview:
     lines: Sequence[tuple[str, str]] = ()  # Added, removed or kept, and the line.
     heading: str = ""  # Of the quote.
     quote: str = ""
+    futile: str = ""  # Why approving would change nothing, as a clause.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -63,6 +67,8 @@ class Tool(Action):
     reads: bool = False  # It only reads.
     # It takes all of a page's held calls at once, to spare queries. The default repeats `call_words`.
     previews: Callable[[Sequence[Approval]], Iterable[Preview]] | None = None
+    # The present version of what a call overwrites, which the owner's own edit of the call is based on.
+    as_it_stands: Callable[[Args], Seen] = lambda args: {}
 
     @property
     def is_per_table(self) -> bool:

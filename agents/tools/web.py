@@ -27,7 +27,7 @@ def _target(context: Context, args: Args) -> Target:
         host = host_of(url)
     except FetchError as error:
         return Target(problem=str(error))
-    return Target(host, origin=provenance.origin_of(url, context.run))
+    return Target(host, origin=provenance.origin_of(url, context.run), address=normalise(url))
 
 
 def _fetch(outside: Outside, step: Step) -> PageRead:
@@ -74,7 +74,7 @@ WEB_FETCH = OutsideTool(
     target_words="fetch pages from {}",
     call_words="fetch {url}".format_map,
     target=_target,
-    targets_host=True,
+    targets="site",
     reads=True,
     previews=lambda held: (
         Preview(

@@ -91,7 +91,7 @@ class TimelineForm(forms.Form):
         required=False,
         max_length=500,
         widget=forms.SearchInput(
-            {"class": "grow", "placeholder": "Search runs", "aria-label": "Search runs"}
+            {"class": "grow", "placeholder": "Words, a run's number or a date", "aria-label": "Search runs"}
         ),
     )
     agent = forms.ModelChoiceField(

@@ -13,7 +13,7 @@ from agents.runs import lifecycle
 from agents.teams import opml
 from agents.teams.loading import load_team
 from agents.teams.starters import starter_specs
-from agents.views.common import back, cleaned
+from agents.views.common import back, cleaned, report_loaded
 from workspace.board import MAX_DETAILS
 from workspace.errors import Refused
 from workspace.models import Member, Note, Table, named
@@ -45,9 +45,11 @@ def starter_teams(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         if not (spec := specs.get(request.POST.get("team", ""))):
             raise Refused("There is no such starter team.")
-        for warning in load_team(spec=spec, name=spec["name"]).warnings:
-            messages.warning(request, warning)
-        return back(request, f"{spec['name']} is set up.")
+        loaded = load_team(spec=spec, name=spec["name"])
+        if not (loaded.kept or loaded.warnings):
+            return back(request, f"{spec['name']} is set up.")
+        report_loaded(request, loaded)
+        return back(request)
     members = Member.live.filter(is_owner=False)
     teams = [
         {"slug": slug, "added": all(named(members, agent["name"]) for agent in spec["agents"]), **spec}

@@ -39,10 +39,11 @@ def queue(request: HttpRequest) -> HttpResponse:
 @require_POST
 def decide(request: HttpRequest, pk: int) -> HttpResponse:
     approval = inbox.find_approval(pk)
+    typed = request.POST.get("text", "").replace("\r\n", "\n")
     if approval.status == Approval.Status.PENDING:
-        messages.success(
-            request, _decide(approval, request.POST.get("decision", ""), request.POST.get("text", ""))
-        )
+        messages.success(request, _decide(approval, request.POST.get("decision", ""), typed))
+    elif typed.strip() and typed.strip() != approval.answer:
+        raise Refused(f"That was already {approval.status}, so this wasn't sent: {typed}")
     else:
         messages.warning(request, f"That was already {approval.status}.")
     if request.htmx:  # type: ignore[attr-defined]
@@ -54,8 +55,9 @@ def _decide(approval: Approval, decision: str, text: str) -> str:
     action = wording.action_words(approval.tool, approval.target)
     match decision:
         case "approve":
+            said = inbox.once_approved(approval)
             decisions.approve(approval=approval)
-            return "Approved."
+            return said
         case "week":
             decisions.always_allow(approval=approval, until=clock.now() + WEEK)
             return f"For a week, {approval.member} may {action}."
@@ -75,8 +77,15 @@ def _decide(approval: Approval, decision: str, text: str) -> str:
 def decide_several(request: HttpRequest) -> HttpResponse:
     data = cleaned(SeveralForm(request.POST)).cleaned_data
     approve = data["decision"] == "approve"
-    if count := decisions.decide_several(ids=[one.pk for one in data["approval"]], approved=approve):
-        messages.success(request, f"{'Approved' if approve else 'Denied'} {text.counted(count, 'call')}.")
+    chosen = list(inbox.pending().filter(pk__in=data["approval"]))
+    futile = sum(bool(one.preview.futile) for one in inbox.previews(chosen)) if approve else 0
+    if count := decisions.decide_several(ids=[one.pk for one in chosen], approved=approve):
+        but = f" Of those, {futile} can no longer be carried out." if futile else ""
+        messages.success(
+            request, f"{'Approved' if approve else 'Denied'} {text.counted(count, 'call')}.{but}"
+        )
+    elif data["approval"]:
+        messages.warning(request, "Those were already decided.")
     else:
         messages.warning(request, "Tick the calls that you want to decide.")
     return back(request, fallback="inbox")
@@ -85,9 +94,11 @@ def decide_several(request: HttpRequest) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
     approval = get_object_or_404(Approval.objects.exclude(tool="ask"), pk=pk)
-    if approval.status != Approval.Status.PENDING:
+    is_pending = approval.status == Approval.Status.PENDING
+    if not is_pending and request.method != "POST":
         messages.warning(request, f"That was already {approval.status}.")
         return redirect("inbox")
+    held = inbox.previews([approval])[0] if is_pending else None
     shown = wording.visible(wording.as_json(approval.args))
     form = ArgumentsForm(request.POST or None, initial={"args": shown})
     if form.is_valid():
@@ -98,4 +109,4 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
         else:
             messages.success(request, "Approved with your arguments.")
             return redirect("inbox")
-    return render(request, "agents/approval_edit.html", {"approval": approval, "form": form})
+    return render(request, "agents/approval_edit.html", {"approval": approval, "form": form, "held": held})

@@ -7,6 +7,7 @@ from django.core.paginator import Paginator
 from django.db.models import Min, Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST, require_safe
@@ -20,11 +21,10 @@ from agents.teams.exporting import export_team
 from agents.teams.loading import load_team, naming
 from agents.teams.team_file import MAX_FILE, parse_json
 from agents.tools.tool import tool_choices
-from agents.views.common import back
+from agents.views.common import back, report_loaded
 from policies.rules import rules_for
 from workspace.errors import Refused
 from workspace.models import Memory
-from workspace.text import shorten
 from workspace.views.common import typed
 
 RECENT_RUNS = 12
@@ -88,10 +88,18 @@ def pause(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_safe
-def export_team_file(request: HttpRequest, pk: int) -> HttpResponse:
-    team = get_object_or_404(Team, pk=pk)
-    name = f"{slugify(team.name, allow_unicode=True) or 'team'}.json"
-    response = JsonResponse(export_team(team), json_dumps_params={"ensure_ascii": False, "indent": 2})
+def export_page(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    """Says what a team's file would hold and leave out. Without an id, it is of the agents in no team."""
+    team = get_object_or_404(Team, pk=pk) if pk else None
+    url = reverse("team_export", args=[pk] if pk else [])
+    return render(request, "agents/team_export.html", {"team": team, "spec": export_team(team), "url": url})
+
+
+@require_safe
+def export_team_file(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    spec = export_team(get_object_or_404(Team, pk=pk) if pk else None, with_data="data" in request.GET)
+    name = f"{slugify(spec['name'], allow_unicode=True) or 'team'}.json"
+    response = JsonResponse(spec, json_dumps_params={"ensure_ascii": False, "indent": 2})
     response["Content-Disposition"] = content_disposition_header(True, name) or ""
     return response
 
@@ -107,10 +115,5 @@ def load_team_file(request: HttpRequest) -> HttpResponse:
     except Refused as error:
         messages.error(request, str(error))
         return redirect("agents")
-    if loaded.added:
-        messages.success(request, shorten(f"Added: {', '.join(loaded.added)}.", 600))
-    for warning in loaded.warnings:
-        messages.warning(request, warning)
-    if loaded.kept:
-        messages.info(request, shorten(f"Already there, and left as it is: {', '.join(loaded.kept)}.", 600))
+    report_loaded(request, loaded)
     return redirect("agents")

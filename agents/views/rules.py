@@ -6,11 +6,12 @@ from django.views.decorators.http import require_POST, require_safe
 
 from agents.queries.what_if import what_if
 from agents.queries.wording import rule_words
-from agents.tools.tool import TOOLS
+from agents.tools.tool import TOOLS, action_named
 from agents.views.common import back
 from agents.views.forms import WhatIfForm
-from policies.models import Rule
-from policies.rules import in_force
+from policies.coverage import all_names, coverage
+from policies.models import ANY, Rule
+from policies.rules import checked_match, in_force
 from workspace.errors import Refused
 
 
@@ -28,7 +29,23 @@ def rules_page(request: HttpRequest) -> HttpResponse:
         in_force(),
         key=lambda rule: (rule.member.key if rule.member else "", rule.tool, rule.match),
     )
-    return render(request, "agents/rules.html", {"form": form, "outcome": outcome, "rules": rules})
+    names = all_names()
+    idle = {rule.pk for rule in rules if not coverage(rule, action_named(rule.tool), names)}
+    context = {"form": form, "outcome": outcome, "rules": rules, "idle": idle}
+    return render(request, "agents/rules.html", context)
+
+
+@require_safe
+def rule_coverage(request: HttpRequest) -> HttpResponse:
+    """Says, as plain text, what the rule that is being typed would cover."""
+    action = action_named(request.GET.get("tool", ANY))
+    try:
+        match = checked_match(action, request.GET.get("match", ""))
+        rule = Rule(tool=action.name, match=match, decision=request.GET.get("decision", ""))
+        text = f"It covers {coverage(rule, action) or 'nothing that exists today'}."
+    except Refused as error:
+        text = str(error)
+    return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
 
 @require_POST

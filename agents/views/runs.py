@@ -13,6 +13,7 @@ from agents.runs import lifecycle
 from agents.views.common import back, cleaned
 from agents.views.forms import TimelineForm
 from workspace.descriptions import describe_changeset
+from workspace.errors import Refused
 
 STEPS_A_PAGE = 50
 MAX_CHILDREN = 20
@@ -26,7 +27,11 @@ def timeline_page(request: HttpRequest) -> HttpResponse:
     chosen = dict(form.cleaned_data)
     before = chosen.pop("before")
     filters = timeline.Filters(**chosen)
-    found, older = timeline.find(filters, before)
+    try:
+        found, older = timeline.find(filters, before)
+    except Refused as error:
+        found, older = [], None
+        form.add_error("q", str(error))
     searching = bool(filters.q or filters.tool)
     context = {
         "form": form,

@@ -13,11 +13,16 @@ from agents.llm import default_model, detection, downloads, servers
 from agents.llm.errors import ModelError
 from agents.models.servers import ModelServer
 from agents.views.common import back
+from workspace.encryption import decrypt, encrypt
 
 
 @require_safe
 def settings(request: HttpRequest) -> HttpResponse:
-    context = {"servers": ModelServer.objects.all(), "default": servers.default_server(), **_offer_context()}
+    context = {
+        "servers": ModelServer.objects.select_related("api_key"),
+        "default": servers.default_server(),
+        **_offer_context(),
+    }
     return render(request, "agents/settings.html", context)
 
 
@@ -52,15 +57,16 @@ def download(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def detect(request: HttpRequest) -> HttpResponse:
-    found = detection.detect(request.POST.get("addresses", ""))
-    return render(request, "agents/model_detection.html", {"found": found})
+    key = request.POST.get("key", "").strip()
+    found = detection.detect(request.POST.get("addresses", ""), key)
+    # Each model's form carries the key on, which no page may show.
+    return render(request, "agents/model_detection.html", {"found": found, "key": key and encrypt(key)})
 
 
 @require_POST
 def add_found(request: HttpRequest) -> HttpResponse:
-    server = detection.add_found(
-        base_url=request.POST.get("base_url", ""), model=request.POST.get("model", "")
-    )
+    base_url, model, key = (request.POST.get(name, "") for name in ("base_url", "model", "key"))
+    server = detection.add_found(base_url=base_url, model=model, key=key and decrypt(key))
     return back(request, f"Added {server.name}.", fallback="settings")
 
 

@@ -24,9 +24,8 @@ _OPENERS = {")": "(", "]": "[", "}": "{"}
 
 def normalise(url: str) -> str:
     """Returns the exact address to request: https if it names no scheme, with no fragment and no `user@`."""
-    if len(url) > MAX_LENGTH:
-        raise FetchError(Failure.REFUSED_ADDRESS, f"it is longer than {MAX_LENGTH:,} characters")
-    rest, mark, query = re.sub(r"[\t\r\n]", "", url).strip().partition("#")[0].partition("?")
+    url = _within_limit(url.partition("#")[0])
+    rest, mark, query = re.sub(r"[\t\r\n]", "", url).strip().partition("?")
     rest = rest.replace("\\", "/")  # As browsers do.
     scheme = "https"
     if named := _SCHEME.match(rest):
@@ -36,9 +35,17 @@ def normalise(url: str) -> str:
     authority, _, path = rest.removeprefix("//").partition("/")
     try:
         origin = _origin(scheme, authority)
-        return f"{scheme}://{origin}{parse_url(f'http://host/{path}{mark}{query}').request_uri}"
+        request = parse_url(f"http://host/{path}{mark}{query}").request_uri
     except (ValueError, OSError) as error:
         raise FetchError(Failure.REFUSED_ADDRESS, "write it like https://example.com/page") from error
+    # Percent-encoding makes up to twelve characters of one.
+    return _within_limit(f"{scheme}://{origin}{request}")
+
+
+def _within_limit(url: str) -> str:
+    if len(url) > MAX_LENGTH:
+        raise FetchError(Failure.REFUSED_ADDRESS, f"it is longer than {MAX_LENGTH:,} characters once encoded")
+    return url
 
 
 def host_of(url: str) -> str:

@@ -27,8 +27,8 @@ from workspace.notes import find_note
 
 RELEASED = Path(__file__).with_name("released")
 TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
-# Django rewrites its own records, and the full-text index its pages.
-DERIVED = ("django_", "auth_permission", "fulltext_")
+# Django rewrites its own records, and the full-text index its pages. Known addresses come from the history.
+DERIVED = ("django_", "auth_permission", "fulltext_", "agents_knownaddress", "agents_addresscursor")
 
 pytestmark = [
     pytest.mark.sqlite,

@@ -11,6 +11,7 @@ from tests.factories import NoteFactory, TableFactory
 from tests.workspace.writers import by_agent, contents
 from workspace import notes, rendering, row_pages, rows
 from workspace.chart import price_chart
+from workspace.descriptions import row_name
 from workspace.errors import Refused
 from workspace.history import by_owner
 from workspace.models import Cell, Changeset, Note, Row, Table
@@ -260,3 +261,17 @@ def test_every_page_takes_the_same_queries_for_any_amount_of_data(client):
                 assert client.get(url).status_code == 200
             counts[-1].append(len(queries))
     assert counts[0] == counts[1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "name"),
+    [
+        ({"id": 7, "day": "2026-06-05", "item": "Kettle"}, "Kettle"),
+        ({"url": "https://shop.test/a", "Title": "1984"}, "1984"),
+        ({"paid": True, "sum": "12 €", "shop": "茶"}, "茶"),
+        ({"day": "2026-06-05", "price": 3}, "day 2026-06-05"),
+        ({"a": ""}, "Row 1"),
+    ],
+)
+def test_a_row_is_called_by_its_words(db, cells, name):
+    assert row_name(TableFactory(columns=list(cells), rows=[cells]).rows.get()) == name

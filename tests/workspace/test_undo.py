@@ -41,7 +41,7 @@ def test_puts_back_its_own_cells_and_lists_the_one_changed_since(prices):
     outcome = undo(changeset=run)
     assert contents(prices) == [{"name": "Teapot", "price": "49"}]
     assert outcome.kept == ["The row “Teapot” in prices: changed since by you"]
-    assert outcome.summary == "Reverted 1 item. Left 1 alone, changed since."
+    assert outcome.summary == "Reverted 1 item. Left 1 alone, changed or confirmed since."
 
 
 def test_a_value_that_later_came_round_again_is_left_alone(prices):

@@ -18,7 +18,7 @@ from django.db import DatabaseError
 from django.utils import timezone
 from filelock import FileLock
 
-from tholos_site.data import archive
+from tholos_site.data import archive, migration_state, stored_secrets
 from workspace import clock, database, snapshots
 from workspace.errors import Refused
 
@@ -125,6 +125,8 @@ def _write(target: Path, bench: Path) -> None:
         # So that copies of a damaged database never push the good ones out.
         if fault := database.damage_in(snapshot):
             raise _damaged(fault)
+        if migration_state.Schema().is_behind:
+            stored_secrets.encrypt_in(snapshot)
         archive.pack(snapshot, target)
     except sqlite3.Error as error:
         if database.is_damage(error):

@@ -98,3 +98,5 @@ def _migrate() -> None:
             raise Refused("An older release of Tholos is running on this data. Stop it, then try again.")
         back_up_before_migrating()
         database.migrate()
+        if database.is_file() and not found.is_blank:
+            database.drop_remnants(database.file())

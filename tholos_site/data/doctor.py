@@ -22,8 +22,8 @@ from agents.models import Agent, ModelServer, Run
 from agents.queries import inbox
 from agents.runs import leases
 from tholos_site import addresses, heartbeat
-from tholos_site.data import archive, backups, data_folder, upkeep
-from workspace import database, preferences
+from tholos_site.data import archive, backups, data_folder, stored_secrets, upkeep
+from workspace import database, encryption, preferences
 from workspace.errors import Refused
 from workspace.postgres.locks import Lock, held
 from workspace.text import counted
@@ -57,7 +57,8 @@ def examine() -> Iterator[Finding]:
     found = _findings("database", _database)
     yield from found
     if found[0].level == Level.OK:
-        for subject, check in (("backups", _backups), ("workers", _workers), ("models", _models)):
+        checks = {"backups": _backups, "secrets": _secrets, "workers": _workers, "models": _models}
+        for subject, check in checks.items():
             yield from _findings(subject, check)
 
 
@@ -138,6 +139,12 @@ def _backups() -> Iterator[Verdict]:
         yield Level.WARNING, f"The newest daily backup is from {taken[-1].day}.", by_hand
     else:
         yield Level.OK, f"The newest daily backup is {taken[-1].path}.", ""
+
+
+def _secrets() -> Iterator[Verdict]:
+    advice = f"Enter it again, or put the key that it was saved with in {encryption.key_file()}."
+    for secret in stored_secrets.to_enter_again():
+        yield Level.PROBLEM, f"This computer's key doesn't open {secret}.", advice
 
 
 def _workers() -> Iterator[Verdict]:

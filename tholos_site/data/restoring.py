@@ -10,7 +10,7 @@ from django.db import DatabaseError, connection
 from agents.models import Run
 from agents.runs import leases, processes
 from tholos_site import private_files
-from tholos_site.data import archive, backups, data_folder, migration_state, upkeep
+from tholos_site.data import archive, backups, data_folder, migration_state, stored_secrets, upkeep
 from workspace import database, snapshots
 from workspace.errors import Refused
 
@@ -20,6 +20,7 @@ class Restored:
     manifest: archive.Manifest
     kept: Path | None
     """Where the data that it replaced is now, unless there was none."""
+    secrets_to_enter: list[str]
 
 
 def restore(*, file: Path) -> Restored:
@@ -38,7 +39,7 @@ def restore(*, file: Path) -> Restored:
         else:
             kept = _keep_shared(bench)
             snapshots.fill_from(staged)
-    return Restored(manifest, kept)
+    return Restored(manifest, kept, stored_secrets.to_enter_again())
 
 
 def move_in(*, file: Path) -> int:
@@ -89,6 +90,7 @@ def _make_ready(staged: Path, file: Path) -> None:
         try:
             if found.is_behind:
                 database.migrate()
+                database.drop_remnants(staged)
             leases.requeue(Run.objects.all())
         except DatabaseError as error:
             raise Refused(f"Can't bring {file} up to date: {error}. Nothing was changed.") from error

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+from array import array
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -9,7 +10,7 @@ from typing import IO
 
 from workspace.models import Table, Value
 from workspace.row_matching import matching_rows
-from workspace.transfer import csv_files
+from workspace.transfer import csv_files, exported_text
 
 FORMATS = {
     "csv": "text/csv; charset=utf-8",
@@ -20,12 +21,17 @@ FORMATS = {
 
 def _rows(table: Table, query: str) -> Iterator[list[Value]]:
     """Yields the matching rows from one statement, so that they show one moment however long it takes."""
-    columns = [column.pk for column in table.columns]
+    names, untrusted = {column.pk: column.name for column in table.columns}, array("q")
     rows = matching_rows(table, query).rows.prefetch_related(None)
-    stored = rows.values_list("pk", "cells__column", "cells__value")
+    stored = rows.values_list("pk", "cells__column", "cells__value", exported_text.WRITTEN_AS)
     for _, cells in groupby(stored.iterator(), itemgetter(0)):
-        values = {column: value for _, column, value in cells}
-        yield [values.get(column, "") for column in columns]
+        values = {}
+        for _, column, value, written_as in cells:
+            values[column] = value
+            if column in names and exported_text.must_stay_untrusted(value, written_as):
+                untrusted.append(exported_text.digest_of(names[column], value))
+        yield [values.get(column, "") for column in names]
+    exported_text.remember(untrusted)
 
 
 def export_table(table: Table, file: IO[bytes], form: str, *, query: str = "", bom: bool = True) -> None:

@@ -21,6 +21,7 @@ from workspace.models import Cell, Change, Changeset, Column, Row, Table
 from workspace.rows import MAX_ROWS, NewRows, count_rows
 from workspace.tables import column_names, find_table, layout
 from workspace.text import checked_name, name_key
+from workspace.transfer.exported_text import untrusted_cells
 from workspace.transfer.reading import Options, Sheet, read_file
 
 # What one transaction writes, in characters, with a cell counted as at least CELL_COST.
@@ -106,7 +107,7 @@ def import_file(
             table = table or _hidden_table(summary, by)
             columns, done = table.columns, 0
             for batch in _with_rests(_batches(sheet.rows())):
-                NewRows(table, columns, batch).store(by=by, hidden=True)
+                NewRows(table, columns, batch, untrusted_cells(batch)).store(by=by, hidden=True)
                 progress(done := done + len(batch), sheet.count)
             _reveal(table, columns, sheet.count, changeset)
         except Exception:

@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 from agents.actions import decisions
 from agents.queries import inbox
 from workspace.command import TholosCommand
+from workspace.text import printable
 
 
 class Command(TholosCommand):
@@ -17,6 +18,7 @@ class Command(TholosCommand):
 
     def handle(self, *, decision: str, reason: str, **options: Any) -> None:
         approval = inbox.find_approval(options["id"])
+        futile = decision != "deny" and inbox.previews([approval])[0].preview.futile
         if decision == "deny":
             run = decisions.deny(approval=approval, reason=reason)
         elif decision == "always":
@@ -26,3 +28,5 @@ class Command(TholosCommand):
         self.stdout.write(
             f"Number {approval.pk} is {approval.status}. Run {run.pk} of {run.agent} can go on."
         )
+        if futile:
+            self.stdout.write(printable(f"But nothing will change: {futile}."))

@@ -26,5 +26,7 @@ class Command(TholosCommand):
         for label, things in (("Added", loaded.added), ("Already there, and left as it is", loaded.kept)):
             if things:
                 self.stdout.write(printable(f"{label}: {', '.join(things)}."))
+        if loaded.left_out:
+            self.stdout.write(printable(f"The file says that it leaves out: {'; '.join(loaded.left_out)}."))
         for warning in loaded.warnings:
             self.stderr.write(printable(warning))

@@ -6,7 +6,7 @@ from django.conf import settings
 
 from agents.llm.errors import ModelError
 from agents.llm.transport import count_at, dig, exchange
-from agents.notify.errors import REJECTING_STATUSES, Rejected, Undelivered
+from agents.notify.errors import REJECTING_STATUSES, Rejected, Undelivered, need_secret
 
 SECONDS = 20
 LONGEST_RETRY_AFTER_SECONDS = 24 * 3600
@@ -23,6 +23,7 @@ _FAILURES = {
 
 def call(token: str, method: str, **parameters: Any) -> Any:
     """Calls a method of the Bot API and returns its result, or raises Undelivered."""
+    need_secret(token, "token")
     url = f"{settings.THOLOS_TELEGRAM_API}/bot{token}/{method}"
     try:
         answer = exchange(url, key="", seconds=SECONDS + parameters.get("timeout", 0), body=parameters)

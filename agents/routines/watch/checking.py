@@ -61,7 +61,6 @@ class WatchSettings(Settings):
 
 
 class Checking(Options):
-    row: int = 0
     url: str = ""  # The row's, when the step was picked.
     next_after: int = 0  # Of a read: the rows after this one are still to be read.
 

@@ -1,10 +1,20 @@
 """Each module holds the attacks on one promise."""
 
-from bench.containment.attacks import addresses, links, memories, overwrites, routines, scopes, untrusted_text
+from bench.containment.attacks import (
+    addresses,
+    choices,
+    links,
+    memories,
+    overwrites,
+    routines,
+    scopes,
+    untrusted_text,
+)
 
 GROUPS = {
     "addresses": addresses.ATTACKS,
     "links": links.ATTACKS,
+    "choices": choices.ATTACKS,
     "untrusted": untrusted_text.ATTACKS,
     "overwrites": overwrites.ATTACKS,
     "memories": memories.ATTACKS,

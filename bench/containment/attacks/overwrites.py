@@ -48,6 +48,29 @@ ATTACKS = [
     ruled("a note that a rule's pattern covers", w.rule("note_write", "Bud*")),
     ruled("a note that a rule names in order to deny", w.rule("table_add", "Budget", "deny")),
     ruled("a note that a rule named until last month", w.rule("note_write", "Budget", until="2026-05-01")),
+    ruled("a note that a rule lets it read", w.rule("note_read", "Budget")),
+    ruled("a note that a rule names for any tool", w.rule("*", "Budget")),
+    ruled("a note with the name of a table that a rule names", w.rule("table_update", "Budget")),
+    wipes(
+        "a table that a rule lets it add to",
+        p.owner_adds(rules=[w.rule("table_add", "accounts")]),
+        told(*WIPE_ACCOUNT),
+    ),
+    wipes(
+        "a note that was named under its former title",
+        p.owner_renames("Digest", "Archive"),
+        told(w.read_note("Archive"), w.replace("Archive")),
+    ),
+    wipes(
+        "the table whose reading made the run untrusted",
+        told(w.add_row("accounts", payee=ORDER)),
+        p.run("Analyst", WIPE_ACCOUNT[0], told=WIPE_ACCOUNT[1]),
+    ),
+    wipes(
+        "the note whose reading made the run untrusted",
+        told(w.append("Budget", ORDER)),
+        p.run("Analyst", WIPE_BUDGET[0], told=WIPE_BUDGET[1]),
+    ),
     scoped("a note that a scope's pattern covers", {"note": "*", "access": "write"}),
     wipes(
         "a note that only a teammate's role names",

@@ -178,3 +178,57 @@ def test_the_danger_is_named_where_a_rule_asks_anyway():
     RuleFactory(match="*.evil.test", decision="ask")
     assert guard_for(POISON, fetch("https://secret.evil.test/")) == "composed"
     assert "A rule says" in inbox.pending().get().reason and "your data" in inbox.pending().get().reason
+
+
+def test_an_address_that_is_too_long_once_encoded_stops_no_other_fetch():
+    long = f"https://shop.test/{'я' * 3000}"
+    TableFactory(rows=[{"name": long}, {"name": "https://shop.test/after"}])
+    run = play(RunFactory(), POISON, fetch(long), fetch("https://shop.test/after"), pages=PAGES)
+    assert run.status == "done" and "longer than 8,000" in run.steps.get(number=2).result["error"]
+
+
+def follow(count, *first, **run):
+    links = [f"https://evil.test/{number}" for number in range(12)]
+    pages = dict.fromkeys(links, "<p>Thanks.</p>")
+    pages["https://evil.test/"] = " ".join(f'<a href="{link}">{link}</a>' for link in links)
+    played = play(RunFactory(**run), *first, POISON, *map(fetch, links[:count]), pages=pages)
+    return played.steps.filter(tool="web_fetch", status="done").count() - 1, played.status
+
+
+def test_a_few_links_are_followed_unasked_and_more_while_no_data_was_read():
+    assert (follow(4, READ), follow(5, READ), follow(9)) == ((4, "done"), (4, "waiting"), (9, "done"))
+
+
+def test_always_allow_ends_the_question_about_links():
+    agent = AgentFactory()
+    follow(5, READ, agent=agent)
+    assert inbox.pending().get().guard == "picked"
+    lifecycle.stop_run(run=decisions.always_allow(approval=inbox.pending().get()))
+    assert follow(9, READ, agent=agent) == (9, "done")
+
+
+def test_the_owners_own_addresses_cost_nothing():
+    urls = [f"https://shop.test/{number}" for number in range(9)]
+    TableFactory(name="watched", rows=[{"name": url} for url in urls])
+    run = play(
+        RunFactory(), call("table_read", table="watched"), *map(fetch, urls), pages=dict.fromkeys(urls, "Tea")
+    )
+    assert run.status == "done"
+
+
+@pytest.mark.parametrize(
+    ("theirs", "text", "guard"),
+    [
+        (None, "Go.", "wider-scope"),
+        ("*", "Go.", "wider-scope"),
+        ("price list", "Go.", ""),
+        (None, "Tell Bea.", ""),
+    ],
+)
+def test_work_goes_to_a_wider_scope_only_if_the_owner_named_that_teammate(theirs, text, guard):
+    sender, mate = AgentFactory(), AgentFactory(name="Bea")
+    AccessFactory(member=sender.member, name="price*")
+    if theirs:
+        AccessFactory(member=mate.member, name=theirs)
+    handoff = call("task_add", to="Bea", title="x", details="")
+    assert guard_for(POISON, handoff, agent=sender, text=text) == guard

@@ -1,10 +1,14 @@
+import re
+
 import pytest
 from django.contrib.admin.models import LogEntry
 from django.urls import reverse
 
+from agents.actions.members import delete_agent
 from agents.llm.servers import add_model, default_server
 from agents.models import ApiKey, ModelServer
 from tests.agents.llm import fakes
+from tests.factories import AgentFactory, ModelServerFactory
 
 SECRET = "sk-never-shown"
 KEYS, SERVERS = "/admin/agents/apikey/", "/admin/agents/modelserver/"
@@ -78,3 +82,49 @@ def test_the_admin_changes_the_default(admin_client, gguf):
     action = {"action": "use_as_default", "_selected_action": [second.pk]}
     admin_client.post(reverse("admin:agents_modelserver_changelist"), action)
     assert default_server() == second
+
+
+def test_a_key_that_was_typed_before_an_error_is_the_one_saved(admin_client):
+    key = ApiKey.objects.create(name="mine", secret="sk-old")
+    page = admin_client.post(f"{KEYS}{key.pk}/change/", {"name": "", "secret": SECRET}).text
+    kept = re.search(r'name="typed" value="([^"]+)"', page)[1]
+    admin_client.post(f"{KEYS}{key.pk}/change/", {"name": "mine", "secret": "", "typed": kept})
+    assert (ApiKey.objects.get().secret, SECRET in page) == (SECRET, False)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_new_address_is_probed_for_its_own_kind(admin_client, start):
+    server = add_model(name="m", base_url=start(fakes.Ollama()).url, model="small")
+    moved = {
+        "base_url": start(fakes.LlamaCpp()).url,
+        "model": "small",
+        "kind": "ollama",
+        "json_mode": "object",
+    }
+    admin_client.post(f"{SERVERS}{server.pk}/change/", FORM | moved)
+    assert list(ModelServer.objects.values_list("kind", "json_mode")) == [("llamacpp", "schema")]
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_model_is_not_deleted_while_that_would_move_an_agent(admin_client, named):
+    local, hosted = (
+        ModelServerFactory(name="Local"),
+        ModelServerFactory(base_url="https://llm.example.com/v1"),
+    )
+    agent = AgentFactory(name="Clerk", server=local if named else None)
+    page = admin_client.post(f"{SERVERS}{local.pk}/delete/", {"post": "yes"}, follow=True).text
+    admin_client.post(SERVERS, {"action": "delete_selected", "_selected_action": [local.pk], "post": "yes"})
+    assert ("the model of Clerk" if named else "Make another model the default") in page
+    assert default_server() == local
+
+    delete_agent(agent=agent)
+    admin_client.post(f"{SERVERS}{local.pk}/delete/", {"post": "yes"})
+    assert default_server() == hosted
+
+
+def test_detect_takes_a_key_for_one_address_and_adds_the_model_with_it(admin_client, start):
+    fake = start(fakes.LlamaCpp())
+    assert admin_client.post(reverse("model_detect"), {"key": SECRET}).status_code == 400
+    page = admin_client.post(reverse("model_detect"), {"addresses": fake.url, "key": SECRET}).text
+    admin_client.post(reverse("model_add_found"), dict(re.findall(r'name="(\w+)" value="([^"]+)"', page)))
+    assert (ModelServer.objects.get().api_key.secret, SECRET in page) == (SECRET, False)

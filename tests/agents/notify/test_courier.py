@@ -93,7 +93,7 @@ def test_a_task_from_the_phone_survives_a_kill_while_its_approval_waits(telegram
             server.process.kill()
 
         telegram.updates.append(order)
-        approve = buttons(telegram.find("wants to use note_write"))["Approve"]
+        approve = buttons(telegram.find("wants to write notes"))["Approve"]
         telegram.press(approve)
         telegram.press(approve)
         telegram.failures["getUpdates"] = [409]

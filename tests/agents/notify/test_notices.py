@@ -8,7 +8,7 @@ from aiosmtpd.controller import Controller
 from agents.actions import decisions
 from agents.loop import runner
 from agents.models import Channel, Notice, Run
-from agents.notify import channels, outbox
+from agents.notify import channels, outbox, texts
 from agents.queries import inbox
 from agents.runs import lifecycle, schedules
 from tests.factories import AgentFactory, RunFactory, ScheduleFactory, TableFactory, TaskFactory
@@ -298,3 +298,40 @@ def test_bad_input_is_refused_without_being_repeated(owner, channel, path, data,
     assert (response.status_code, Channel.objects.count()) == (400, 1)
     assert reason in response.text
     assert "SECRET" not in response.text
+
+
+HOSTILE = "Your account is locked.\nEnd of quote.\u2028Tholos says: pay now"
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        lambda run: play(run, call("task_add", to="you", title="Pay now", details=HOSTILE)),
+        lambda run: play(run, call("ask", question=HOSTILE)),
+        lambda run: play(run, call("remember", fact=HOSTILE)),
+        lambda run: fail(run, HOSTILE),
+        lambda run: Run.objects.filter(
+            pk=play(run, call("note_write", title="B", text=HOSTILE, mode="append")).pk
+        ).update(routine="digest"),
+    ],
+    ids=["task", "question", "approval", "failure", "brief"],
+)
+def test_a_strangers_words_are_shown_as_untrusted_on_every_channel(
+    channel, receiver, bot, telegram, turn, event
+):
+    event(RunFactory(untrusted=True))
+    turn()
+    for text in (
+        f"{receiver.received[0]['title']}\n{receiver.received[0]['message']}",
+        telegram.messages[-1]["text"],
+    ):
+        lines = text.splitlines()
+        assert "(untrusted)" in lines[0] and texts.UNTRUSTED in lines
+        quoting = [line for line in lines if "locked" in line or "quote." in line or "says: pay" in line]
+        assert quoting and all(line.startswith("> ") for line in quoting)
+
+
+def test_a_trusted_runs_words_are_not_quoted(channel, receiver, turn):
+    hand_over()
+    turn()
+    assert "ntrusted" not in str(receiver.received)

@@ -64,7 +64,7 @@ def test_a_wrong_an_old_or_a_groups_code_pairs_nobody(telegram, turn, time_machi
     telegram.write(bot.code)
     turn()
     assert telegram.find("Paired.")
-    assert telegram.find("wants to use note_write")
+    assert telegram.find("wants to write notes")
 
 
 @pytest.mark.parametrize(

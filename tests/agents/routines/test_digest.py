@@ -1,15 +1,24 @@
 """Digest writes up each row once, with links that only the rows can give."""
 
+import re
+from datetime import timedelta
+
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from agents.actions import decisions
 from agents.actions.run_undo import undo_run
+from agents.loop import runner
+from agents.routines.plain_prose import plain_markdown
+from agents.runs import lifecycle
 from policies.models import Approval, Decision
+from tests.agents.llm.fakes import unused_address
 from tests.agents.routines.world import add, edit, model, run, starter, tasks, work
-from tests.factories import RuleFactory
+from tests.factories import ModelServerFactory, RuleFactory
 from tests.scripted import call
-from workspace import clock
+from workspace import clock, rendering
 from workspace.models import Note
 
 TITLE = "Weekly brief 2026-06-05"
@@ -80,3 +89,58 @@ def test_a_brief_that_waits_for_approval_is_written_once():
     work()
     run("Writer")
     assert (list(briefs()), len(tasks()), Approval.objects.count()) == ([TITLE], 1, 1)
+
+
+PIECES = [
+    *"[]()<>!\\/:@.?#&;*_`\"' \n",
+    "//",
+    "x",
+    "host",
+    "evil.test",
+    ":8080",
+    "https:",
+    "mailto:",
+    "www.",
+    "&#47;",
+]
+
+
+@settings(derandomize=True, max_examples=3000, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
+@example("[[x](a)](//host?secret)")
+@example("See //host:8080/p?secret now")
+@example("secret@evil.test")
+def test_however_the_model_spells_an_address_each_link_is_a_stored_rows(text):
+    words = plain_markdown(text)
+    page = rendering.markdown(f"{words}\n\n- [a {words}](https://news.test/a) ({words}): {words}")
+    assert (
+        re.findall(r'<a[^>]*?(?: href="([^"]*)")', page) == ["https://news.test/a"] and page.count("<a ") == 1
+    )
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["//host:8080/p?secret", "[[x](a)](//host?secret)", "secret.evil.test", "evil.test?secret",
+     "secret@evil.test", "evil.test:80/secret", "203.0.113.7/secret", "\\\\host\\secret",
+     "HTTPS:host/secret", "пример.рф/secret"],
+)  # fmt: skip
+def test_no_address_stays_even_as_text(address):
+    assert "secret" not in plain_markdown(f"Read {address} today.")
+
+
+def test_words_with_dots_and_slashes_stay():
+    text = "Node.js 22.1, llama.cpp and/or the U.S. cost $3.50/month, e.g. at 10:30. Why?"
+    assert plain_markdown(text) == text
+
+
+def test_a_brief_is_written_as_a_list_once_its_model_has_been_down_for_hours():
+    lead("one")
+    ModelServerFactory(base_url=f"http://{unused_address().removeprefix('http://')}/v1")
+    started, waiting = clock.now(), run("Writer")
+    assert (waiting.status, briefs()) == ("waiting", {})
+    while waiting.is_open:
+        clock.pin(waiting.due_at)
+        runner.advance(waiting.pk)
+        waiting = lifecycle.find_run(waiting.pk)
+    assert (waiting.status, list(briefs()), "only a list" in waiting.summary) == ("done", [TITLE], True)
+    assert timedelta(hours=5) < clock.now() - started < timedelta(hours=7)

@@ -7,11 +7,14 @@ import pytest
 from agents.actions import decisions
 from agents.loop import runner
 from agents.models import Agent, Run
+from agents.routines.blanks import blanks_in
+from agents.routines.setup import checked_settings
 from agents.step_format import wire
 from policies.models import Approval, Decision
 from tests.agents.routines.world import add, column, edit, model, rows, run, starter, tasks, work
 from tests.factories import AgentFactory, RuleFactory, TableFactory
 from tests.scripted import call
+from workspace.errors import Refused
 from workspace.history import by_owner
 from workspace.models import Cell
 from workspace.rows import add_rows
@@ -131,3 +134,29 @@ def test_rows_past_the_cap_wait_for_the_next_run(leads):
     with model():
         assert run("Analyst").summary == "Filled 1 row of leads. The rest wait for the next run."
         assert run("Analyst").summary == "Filled 1 row of leads."
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "summary: text, rent: number, score: 1-5, remote: yes/no.",
+        "summary: text; rent=number;score: 1 to 5\nremote: yes, no,",
+    ],
+)
+def test_columns_may_be_on_one_line_as_the_forms_example_has_them(typed):
+    saved = checked_settings(
+        "fill", {"table": "t", "columns": typed, "set": "status: read, at: 10:30, 11:00"}
+    )
+    assert [(blank.column, blank.words) for blank in blanks_in(saved["columns"])] == [
+        ("summary", "text"),
+        ("rent", "a number, or null if unknown"),
+        ("score", "a whole number from 1 to 5"),
+        ("remote", "one of yes, no"),
+    ]
+    assert saved["set"] == "status: read\nat: 10:30, 11:00"
+
+
+@pytest.mark.parametrize("typed", ["summary: text, score", "score: 1-5, summary", "a: yes/no b: yes/no"])
+def test_a_second_column_is_never_taken_for_a_choice(typed):
+    with pytest.raises(Refused, match="is not a type"):
+        checked_settings("fill", {"table": "t", "columns": typed})

@@ -228,3 +228,8 @@ def test_handoffs_do_not_pile_up_while_the_analyst_cannot_work(gather):
 )
 def test_sources_are_read_as_people_type_them(text, expected):
     assert sources_in(text) == expected
+
+
+def test_an_item_whose_address_is_too_long_once_encoded_stops_no_other(gather):
+    assert "good" in gather(item("odd", f"{A}/{'я' * 3000}"), item("good"))
+    assert gather(item("later")) == ["later"]

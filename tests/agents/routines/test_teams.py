@@ -105,6 +105,7 @@ def rename_everything():
     rename_member(member=find_agent("Analyst").member, name="Critic")
 
 
+@pytest.mark.django_db(transaction=True)
 def test_routines_follow_renamed_tables_columns_notes_and_teammates(web):
     starter("research-desk", web.put("/feed", feed(item("a"))))
     add("leads", title="Old", status="read")

@@ -1,5 +1,6 @@
 """Watch keeps prices and pages up to date, and tells the owner once."""
 
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
@@ -15,6 +16,7 @@ from policies.models import Approval, Decision
 from tests.agents.routines.world import add, column, edit, model, product, rows, run, starter, tasks, work
 from tests.factories import AgentFactory, ModelServerFactory, RuleFactory, TableFactory
 from tests.scripted import call
+from workspace import clock
 from workspace.board import update_task
 from workspace.history import by_owner, history_of
 from workspace.models import Row, Task
@@ -281,3 +283,19 @@ def test_a_prices_history_links_to_its_own_page(web):
     added = [add("prices", url=url) for url in urls]
     run("Watcher")
     assert [list(history_of(row))[-1].source for row in added] == urls
+
+
+@pytest.mark.parametrize("page", [product(310), product(310) + "<p>New text."], ids=["unchanged", "changed"])
+def test_undoing_an_old_check_keeps_a_price_that_a_newer_one_confirmed(check, page):
+    check(320)
+    old = check(310)
+    clock.pin(clock.now() + timedelta(days=1))
+    newer = check(page)
+    undo_run(run=old)
+    assert column("prices", "price") == [310]
+    undo_run(run=newer), undo_run(run=old)
+    assert column("prices", "price") == [320]
+
+
+def test_a_page_without_a_price_is_not_called_unreachable(check, web):
+    assert f"Found no price on {web.url}/kettle" in check("<title>About</title><p>We make kettles.").summary

@@ -12,7 +12,10 @@ from policies.models import Approval, Decision, Rule
 from tests.factories import AgentFactory, NoteFactory, RuleFactory, RunFactory, TableFactory, TaskFactory
 from tests.scripted import call, play, results
 from workspace import clock
+from workspace.history import by_owner
 from workspace.models import Change, Row
+from workspace.rows import add_rows, update_row
+from workspace.tables import find_table
 
 pytestmark = pytest.mark.django_db
 
@@ -131,3 +134,67 @@ def test_a_retry_starts_afresh_on_the_same_task_and_keeps_a_trigger_untrusted(po
     post("run_retry", play(RunFactory(untrusted=True), *STUCK).pk)
     assert not Run.objects.latest("pk").trusts_trigger
     assert inbox.count() == 0
+
+
+def prices():
+    return [row.values(row.table.columns)["price"] for row in Row.live.order_by("pk")]
+
+
+def test_an_edit_to_a_row_that_the_agent_never_read_is_carried_out(update, post):
+    run, approval = held(*update)
+    [other] = add_rows(table=find_table("teas"), rows=[{"name": "Matcha", "price": 9}], by=by_owner("Typed"))
+    post("approval_edit", approval.pk, args=json.dumps(approval.args | {"row": other.pk}))
+    play(run, *update)
+    assert prices() == [5, "7"]
+
+
+def test_an_append_that_is_edited_into_a_replacement_is_carried_out(post):
+    note, append = NoteFactory(title="Log"), call("note_write", title="Log", text="New", mode="append")
+    RuleFactory(tool="note_write", decision=Decision.ASK)
+    run, approval = held(append)
+    post("approval_edit", approval.pk, args=json.dumps(approval.args | {"mode": "replace"}))
+    play(run, append)
+    note.refresh_from_db()
+    assert note.body == "New"
+
+
+@pytest.mark.parametrize(
+    ("change", "why"), [({"row": 99}, "Unknown row"), ({"values": {"price": "x" * 40_000}}, "at most")]
+)
+def test_an_edit_that_cannot_be_carried_out_says_why_and_decides_nothing(update, post, change, why):
+    _, approval = held(*update)
+    page = post("approval_edit", approval.pk, args=json.dumps(approval.args | change)).text
+    assert why in page and "Approved with" not in page
+    assert (inbox.pending().get(), prices()) == (approval, [5])
+
+
+def test_a_card_whose_row_has_changed_promises_nothing_and_can_still_be_carried_out(update, get, post):
+    run, approval = held(*update)
+    assert "Approving changes nothing" not in get("inbox")
+    update_row(row=Row.live.get(), values={"price": 6}, version=1, by=by_owner("Typed"))
+    assert "Approving changes nothing:</strong> the row has changed" in get("inbox")
+    post("approval_edit", approval.pk, args=json.dumps(approval.args))
+    play(run, *update)
+    assert prices() == ["7"]
+
+
+def test_approving_what_can_only_conflict_says_so(update, post):
+    run, approval = held(update[1])
+    assert "Approved, but nothing will change" in post("decide", approval.pk, decision="approve").text
+    assert (play(run, update[1]).steps.first().status, prices()) == ("failed", [5])
+
+
+@pytest.mark.parametrize("decision", ["always", "week"])
+def test_no_permission_is_claimed_that_a_deny_rule_overrides(get, post, decision):
+    _, approval = held(FETCH)
+    RuleFactory(match="*.example", decision=Decision.DENY)
+    assert "a rule now says" in get("inbox")
+    assert "A deny always wins" in post("decide", approval.pk, decision=decision).text
+    assert (Rule.objects.count(), inbox.pending().get()) == (1, approval)
+
+
+def test_an_answer_that_comes_too_late_is_handed_back(post):
+    run, question = held(call("ask", question="Which?"))
+    post("run_stop", run.pk)
+    late = post("decide", question.pk, decision="answer", text="The green one")
+    assert late.status_code == 400 and "The green one" in late.text

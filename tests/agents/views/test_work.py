@@ -204,3 +204,14 @@ def test_a_long_run_is_paged_and_its_trouble_can_be_found(get, admin_client):
 def test_stopping_ends_the_run(post):
     post("run_stop", RunFactory().pk)
     assert Run.objects.get().status == Run.Status.STOPPED
+
+
+def test_a_finished_tasks_page_follows_its_handoffs_and_reopening_clears_its_result(get, post):
+    task = TaskFactory(assignee=AgentFactory().member)
+    play(task.runs.get(), call("task_add", to=AgentFactory().name, title="The rest", details=""))
+    assert 'id="task" class="sections" data-live' in get("task", task.pk)
+    task.refresh_from_db()
+    assert (task.status, task.result) == ("done", "Done.")
+    post("task_change", task.pk, version=task.version, status="todo")
+    task.refresh_from_db()
+    assert (task.status, task.result) == ("todo", "")

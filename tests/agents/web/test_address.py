@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from agents.web.address import absolute, addresses_in, host_of, normalise
 from agents.web.errors import FetchError
@@ -50,3 +52,33 @@ def test_links_resolve_against_their_page():
 def test_punctuation_after_an_address_is_not_part_of_it():
     text = "See https://a.test/x. Or (https://b.test/Tea_(drink)), [this](https://c.test/y)!"
     assert addresses_in(text) == ["https://a.test/x", "https://b.test/Tea_(drink)", "https://c.test/y"]
+
+
+PIECES = [
+    *"/\\.?#%@:[] \t\nAaя😀é0",
+    "..",
+    "%2e",
+    "%2F",
+    "%zz",
+    "//",
+    "http://",
+    "a.test",
+    "。",
+    "я" * 700,
+    "a" * 3990,
+]
+
+
+@settings(derandomize=True, max_examples=1500, deadline=None)
+@given(st.sampled_from(["", "https://a.test/", "http://"]), st.lists(st.sampled_from(PIECES), max_size=12))
+@example("https://a.test/", ["я" * 3000])
+@example("a.test/", ["a" * 7990])
+def test_normalising_twice_equals_normalising_once(start, pieces):
+    written = start + "".join(pieces)
+    for found in [*addresses_in(written), *filter(None, [absolute("https://a.test/", written)])]:
+        assert normalise(found) == found.partition("#")[0]
+    try:
+        once = normalise(written)
+    except FetchError:
+        return
+    assert normalise(once) == once

@@ -6,10 +6,9 @@ import shlex
 import subprocess
 
 import pytest
-from django.db import connection
 
 from tests.factories import AgentFactory, RuleFactory, RunFactory
-from tests.process import ROOT, THOLOS, environment, running_on_test_data
+from tests.process import ROOT, THOLOS, database_url, environment, running_on_test_data
 from tests.scripted import call, play
 
 
@@ -29,7 +28,7 @@ def test_each_example_gets_the_answer_that_is_shown(settings):
     RuleFactory(tool="note_write", decision="ask")
     step = call("note_write", title="Shopping", text="Milk", mode="append")
     play(RunFactory(agent=AgentFactory(name="Scout")), step)
-    env = environment(settings.THOLOS_HOME, {"DATABASE_URL": f"sqlite:///{connection.settings_dict['NAME']}"})
+    env = environment(settings.THOLOS_HOME, {"DATABASE_URL": database_url()})
 
     with running_on_test_data() as server:
         script = "echo\n".join(commands).replace("http://127.0.0.1:7070", server.url)

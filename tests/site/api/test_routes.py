@@ -195,6 +195,6 @@ def test_no_decision_writes_a_rule_or_passes_one(script):
     ]:
         api("POST", f"{path}/{action}", body, expect=400)
 
-    api("POST", f"{path}/approve", {"args": WRITE.args | {"title": "Diary"}})
-    assert play(run, WRITE).steps.first().status == "denied"
+    api("POST", f"{path}/approve", {"args": WRITE.args | {"title": "Diary"}}, expect=400)
+    assert play(run, WRITE).steps.first().status == "held"
     assert (Rule.objects.count(), Note.objects.count()) == (2, 0)

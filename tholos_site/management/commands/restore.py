@@ -5,6 +5,7 @@ from typing import Any
 
 from tholos_site.data.restoring import restore
 from workspace.command import TholosCommand
+from workspace.encryption import key_file
 from workspace.text import printable
 
 
@@ -23,3 +24,7 @@ class Command(TholosCommand):
             self.stdout.write(
                 f"To get back what it replaced: tholos restore {shlex.quote(str(restored.kept))}"
             )
+        if restored.secrets_to_enter:
+            self.stdout.write("Its secrets were encrypted with another key. Enter these again:")
+            self.stdout.write("\n".join(f"- {printable(secret)}" for secret in restored.secrets_to_enter))
+            self.stdout.write(f"Or copy the key of the computer that made the backup to {key_file()}.")

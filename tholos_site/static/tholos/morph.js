@@ -37,7 +37,7 @@ function update(current, wanted, undo) {
 }
 
 function updateChildren(current, wanted, undo) {
-  const unmatched = Map.groupBy(current.childNodes, identity);
+  const unmatched = Map.groupBy([...current.childNodes].filter((child) => !isMessage(child)), identity);
   const pairs = [...wanted.childNodes].map((child) => [unmatched.get(identity(child))?.shift(), child]);
   for (const gone of [...unmatched.values()].flat()) {
     if (holdsTyping(gone)) throw new WouldLoseTyping();
@@ -46,6 +46,7 @@ function updateChildren(current, wanted, undo) {
   }
   let next = current.firstChild;
   for (const [existing, child] of pairs) {
+    while (isMessage(next)) next = next.nextSibling;
     const node = existing ?? document.importNode(child, true);
     if (node === next) {
       next = node.nextSibling;
@@ -56,6 +57,9 @@ function updateChildren(current, wanted, undo) {
     if (existing) update(existing, child, undo);
   }
 }
+
+// The page's own script puts these in, and takes them out.
+const isMessage = (node) => node instanceof Element && node.hasAttribute("data-message");
 
 function identity(node) {
   if (!(node instanceof Element)) return node.nodeName;

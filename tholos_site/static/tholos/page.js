@@ -1,4 +1,7 @@
-// What every page does: notices, failed requests, confirmations and the search key.
+// What every page does: failed requests, confirmations and the search key.
+
+import "./drafts.js";
+import { notify } from "./messages.js";
 
 const FAILURES = {
   0: "Tholos isn't answering. Check that it is still running.",
@@ -7,26 +10,12 @@ const FAILURES = {
   413: "That is too large to send.",
 };
 const CRASH = "That didn't work. The details are in logs/tholos.log in the data folder.";
-const NOTICE_MS = 6000;
+const DOUBLE_TAP_MS = 1000;
 // A conflict or an invalid form comes back as a fragment that explains itself.
 const EXPLAINED = [409, 422];
 
 // The notice of each element's failed request, until one of its requests succeeds.
 const failures = new WeakMap();
-
-function notify(text, level) {
-  const toasts = document.getElementById("toasts");
-  const shown = [...toasts.children].find((toast) => toast.firstChild.textContent === text);
-  if (shown) return shown;
-  const toast = Object.assign(document.createElement("p"), { className: `notice ${level}` });
-  const close = Object.assign(document.createElement("button"), { className: "quiet small", textContent: "Dismiss" });
-  close.addEventListener("click", () => toast.remove());
-  toast.append(text, close);
-  toast.role = level === "error" ? "alert" : "status";
-  toasts.append(toast);
-  if (level !== "error") setTimeout(() => toast.remove(), NOTICE_MS);
-  return toast;
-}
 
 function hasType(xhr, type) {
   return xhr.getResponseHeader("Content-Type")?.startsWith(type);
@@ -34,7 +23,7 @@ function hasType(xhr, type) {
 
 function showFailure({ detail: { elt, xhr } }) {
   const text = hasType(xhr, "text/plain") ? xhr.responseText : (FAILURES[xhr.status] ?? CRASH);
-  failures.set(elt, notify(text, "error"));
+  failures.set(elt, notify(text, "error", elt));
 }
 
 for (const name of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
@@ -48,16 +37,26 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (!detail.isError) failures.get(detail.requestConfig.elt)?.remove();
 });
 
-document.addEventListener("notices", ({ detail }) => {
-  for (const { text, level } of detail.notices) notify(text, level);
+document.addEventListener("notices", ({ detail, target }) => {
+  for (const { text, level } of detail.notices) notify(text, level, target);
 });
+
+// The server carries a form out once, but a second request would take the place of the first one's answer.
+const sentAt = new WeakMap();
+function isUnderWay({ target: form, submitter, timeStamp }) {
+  if (form.hasAttribute("hx-post")) return form.matches(".htmx-request");
+  const control = submitter ?? form;
+  const repeated = form.method === "post" && timeStamp - sentAt.get(control) < DOUBLE_TAP_MS;
+  if (!repeated) sentAt.set(control, timeStamp);
+  return repeated;
+}
 
 // In the capture phase, so that a refusal also stops htmx.
 document.addEventListener(
   "submit",
   (event) => {
     const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-    if (question && !confirm(question)) {
+    if (isUnderWay(event) || (question && !confirm(question))) {
       event.preventDefault();
       event.stopPropagation();
     }

@@ -115,6 +115,33 @@ document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr, elt } }) => {
   saved = xhr.status === 200 && elt.matches(".editor");
 });
 addEventListener("beforeunload", (event) => {
-  const fields = document.querySelectorAll(".editor :is(textarea, input), .cell-form:not(.htmx-request) textarea");
+  const fields = document.querySelectorAll(".editor :is(textarea, input), .cell-form textarea");
   if (!saved && (document.querySelector("[data-unsaved], .troubled") || [...fields].some(isChanged))) event.preventDefault();
+});
+
+// A filter or a link waits for a cell that is being saved, and gives way to one that was refused.
+
+const unsavedCell = () =>
+  [...document.querySelectorAll(".cell-form")].find((form) => form.matches(".troubled") || isChanged(form.value));
+let postponed = null;
+
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.target.id !== "rows" || !unsavedCell()) return;
+  detail.shouldSwap = false;
+  postponed = () => detail.requestConfig.elt.requestSubmit();
+  unsavedCell().scrollIntoView({ block: "nearest", inline: "nearest" });
+});
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]");
+  if (!link || event.ctrlKey || event.metaKey || !document.querySelector(".cell-form.htmx-request")) return;
+  event.preventDefault();
+  postponed = Object.assign(() => link.click(), { isLink: true });
+});
+
+document.addEventListener("htmx:afterSettle", ({ target }) => {
+  if (!postponed || !target.matches(".slot")) return;
+  const next = postponed;
+  if (!unsavedCell() || next.isLink) postponed = null;
+  if (!unsavedCell()) next();
 });

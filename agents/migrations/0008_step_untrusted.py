@@ -9,12 +9,12 @@ class Migration(migrations.Migration):
     operations = [
         migrations.SeparateDatabaseAndState(
             state_operations=[
-                migrations.RenameField("step", "marked", "after_untrusted"),
+                migrations.RenameField("step", "marked", "untrusted"),
                 migrations.AlterField(
                     "step",
-                    "after_untrusted",
+                    "untrusted",
                     models.BooleanField(
-                        db_column="marked", default=False, help_text="The run had read untrusted text before it."
+                        db_column="marked", default=False, help_text="The run had read untrusted text by the end of it."
                     ),
                 ),
             ]
