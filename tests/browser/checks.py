@@ -30,3 +30,23 @@ def scrolls_sideways(page):
     wider = page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
     page.set_viewport_size(size)
     return wider
+
+
+SMALL_TARGETS = """() => [...document.querySelectorAll("a, button, input, select, summary, textarea")]
+    .filter((control) => control.checkVisibility() && !control.matches(".skip"))
+    // A link inside a text is as high as its line.
+    .filter((control) => control.localName !== "a" || getComputedStyle(control).display !== "inline")
+    .filter((control) => ![control, ...(control.matches("[type=checkbox]") ? control.labels : [])].some((part) => {
+        const { width, height } = part.getBoundingClientRect();
+        return Math.min(width, height) >= 43.5;
+    }))
+    .map((control) => `under 44 px: ${control.outerHTML.slice(0, 160)}`)"""
+
+
+def small_targets(page):
+    """The controls that are too small for a finger, on a phone."""
+    size = page.viewport_size
+    page.set_viewport_size(PHONE)
+    found = page.evaluate(SMALL_TARGETS)
+    page.set_viewport_size(size)
+    return found

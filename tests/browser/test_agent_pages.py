@@ -28,6 +28,7 @@ def app_pages():
             "/settings/",
         ),
         f"/rules/?agent={scout.pk}&tool=web_fetch&target=lab.example",
+        f"/agents/teams/{scout.team_id}/share/",
         f"/approvals/{approval.pk}/edit/",
         *(f"/tasks/{task.pk}/" for task in Task.objects.filter(untrusted=True)[:2]),
         *(f"/runs/{gathered.pk}/{page}" for page in ("", "changes/", "undo/")),
@@ -60,5 +61,6 @@ def test_no_page_has_a_serious_violation_or_scrolls_sideways(start_server, open_
             expect(page.locator("[hx-trigger=load]")).to_have_count(0)
             page.evaluate("document.querySelectorAll('details').forEach((one, at) => (one.open = at < 4))")
             faults[path] = checks.axe_violations(page) + ["scrolls sideways"] * checks.scrolls_sideways(page)
+            faults[path] += [] if path.startswith("/admin/") else checks.small_targets(page)
         page.close()
     assert {path: found for path, found in faults.items() if found} == {}

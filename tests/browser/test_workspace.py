@@ -1,7 +1,8 @@
+import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from tests.browser.checks import axe_violations, scrolls_sideways
+from tests.browser.checks import PHONE, axe_violations, scrolls_sideways, small_targets
 from tests.factories import NoteFactory, TableFactory
 from tests.workspace.writers import by_agent, contents
 from workspace import notes, rows
@@ -18,7 +19,11 @@ def prices(**options):
 
 
 def assert_sound(page):
-    assert (page.url, axe_violations(page), scrolls_sideways(page)) == (page.url, [], False)
+    assert (page.url, axe_violations(page) + small_targets(page), scrolls_sideways(page)) == (
+        page.url,
+        [],
+        False,
+    )
 
 
 def test_cells_are_edited_by_keyboard_and_a_conflict_loses_nothing(page):
@@ -133,3 +138,42 @@ def test_every_page_is_accessible_and_fits_a_phone(page):
     for url in urls:
         page.goto(url)
         assert_sound(page)
+
+
+@pytest.mark.parametrize("then", ["filter", "link"])
+def test_a_conflicting_cell_outlasts_the_filter_or_the_link_that_saved_it(page, then):
+    table = prices()
+    page.goto(url := reverse("table", args=[table.pk]))
+    page.get_by_role("button", name="49", exact=True).click()
+    page.get_by_role("textbox", name="price").fill("45")
+    rows.update_row(row=Row.live.earliest("pk"), values={"price": "39"}, version=1, by=by_agent())
+    if then == "link":
+        page.get_by_role("link", name="Notes").click()
+    else:
+        page.get_by_role("searchbox", name="Filter rows").click()
+        expect(page.get_by_role("alert")).to_be_visible()
+        with page.expect_response(lambda response: "q=oven" in response.url):
+            page.get_by_role("searchbox", name="Filter rows").fill("oven")
+    expect(page.get_by_role("alert")).to_contain_text("The cell now says 39")
+    page.get_by_role("button", name="Save mine").click()
+    expect(
+        page.get_by_text("1 of 2 rows") if then == "filter" else page.get_by_role("button", name="45")
+    ).to_be_visible()
+    assert (contents(table)[0]["price"], url in page.url) == ("45", True)
+
+
+def test_a_link_is_followed_once_the_cell_is_saved(page):
+    table = prices()
+    page.goto(reverse("table", args=[table.pk]))
+    page.get_by_role("button", name="49", exact=True).click()
+    page.get_by_role("textbox", name="price").fill("45")
+    page.get_by_role("link", name="Notes").click()
+    expect(page.get_by_role("heading", name="Notes", exact=True)).to_be_visible()
+    assert contents(table)[0]["price"] == "45"
+
+
+def test_a_phone_shows_every_column_of_a_price_table(page):
+    page.set_viewport_size(PHONE)
+    page.goto(reverse("table", args=[prices().pk]))
+    for price in ("49", "40"):
+        expect(page.get_by_role("button", name=price, exact=True)).to_be_in_viewport(ratio=1)

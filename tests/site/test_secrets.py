@@ -17,6 +17,7 @@ from agents.notify.errors import Undelivered
 from tests.factories import ModelServerFactory, NoteFactory
 from tests.site.test_releases import RELEASED
 from tholos_site.data import archive, backups, data_folder
+from tholos_site.models import ApiToken
 from workspace import database, encryption
 from workspace.models import Note
 
@@ -94,3 +95,16 @@ def test_what_a_release_stored_in_clear_is_encrypted_and_leaves_no_trace(tmp_pat
     with database.using(tmp_path / "restored.db"):
         restored(before_upgrade.path)
         assert ApiKey.objects.get(name="Work").secret == KEY
+
+
+def test_a_backup_signs_nobody_in_and_brings_back_no_revoked_token(admin_client, tmp_path):
+    for name in ("Kept", "Leaked"):
+        call_command("create_token", name, stdout=StringIO())
+    session = admin_client.session.session_key
+    file = backups.back_up(target=tmp_path / "backup.zip")
+    assert session.encode() not in zipfile.ZipFile(file).read("tholos.db")
+    admin_client.post(
+        f"/admin/tholos_site/apitoken/{ApiToken.objects.get(name='Leaked').pk}/delete/", {"post": "yes"}
+    )
+    restored(file)
+    assert [token.name for token in ApiToken.objects.all()] == ["Kept"]

@@ -2,11 +2,14 @@
 
 import secrets
 from datetime import timedelta
+from pathlib import Path
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from tholos_site.models import ApiToken
+from tholos_site.private_files import make_private
 from tholos_site.sign_in import digest_of
 from workspace.errors import Refused
 from workspace.text import checked_name, name_key
@@ -43,7 +46,25 @@ def revoke_token(*, name: str) -> None:
     if (token := _named(name)) is None:
         known = ", ".join(ApiToken.objects.values_list("name", flat=True))
         raise Refused(f"There is no token called {name}." + (f" The tokens are {known}." if known else ""))
+    revoke(token=token)
+
+
+def revoke(*, token: ApiToken) -> None:
+    """Deletes the token, and notes that outside the database, so that no restore brings it back."""
+    make_private(_revoked_file())
+    with _revoked_file().open("a") as revoked:
+        revoked.write(f"{token.digest}\n")
     token.delete()
+
+
+def revoke_again() -> None:
+    """Deletes the tokens that a restore has brought back."""
+    if _revoked_file().exists():
+        ApiToken.objects.filter(digest__in=_revoked_file().read_text().split()).delete()
+
+
+def _revoked_file() -> Path:
+    return Path(settings.THOLOS_HOME, "revoked_tokens")
 
 
 def _named(name: str) -> ApiToken | None:

@@ -125,6 +125,7 @@ def _write(target: Path, bench: Path) -> None:
         # So that copies of a damaged database never push the good ones out.
         if fault := database.damage_in(snapshot):
             raise _damaged(fault)
+        stored_secrets.drop_sign_ins(snapshot)
         if migration_state.Schema().is_behind:
             stored_secrets.encrypt_in(snapshot)
         archive.pack(snapshot, target)

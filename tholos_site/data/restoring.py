@@ -10,6 +10,7 @@ from django.db import DatabaseError, connection
 from agents.models import Run
 from agents.runs import leases, processes
 from tholos_site import private_files
+from tholos_site.api import tokens
 from tholos_site.data import archive, backups, data_folder, migration_state, stored_secrets, upkeep
 from workspace import database, snapshots
 from workspace.errors import Refused
@@ -92,6 +93,7 @@ def _make_ready(staged: Path, file: Path) -> None:
                 database.migrate()
                 database.drop_remnants(staged)
             leases.requeue(Run.objects.all())
+            tokens.revoke_again()
         except DatabaseError as error:
             raise Refused(f"Can't bring {file} up to date: {error}. Nothing was changed.") from error
 

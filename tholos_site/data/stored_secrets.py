@@ -21,6 +21,13 @@ def encrypt_in(file: Path) -> None:
     database.drop_remnants(file)
 
 
+def drop_sign_ins(file: Path) -> None:
+    """Deletes the sessions in a copy of a database: each one's key signs its holder in."""
+    with database.connect(file) as copy:
+        if copy.execute("SELECT 1 FROM sqlite_master WHERE name = 'django_session'").fetchone():
+            copy.executescript("PRAGMA secure_delete=ON; DELETE FROM django_session")
+
+
 def to_enter_again() -> list[str]:
     """Returns the secrets that this computer's key doesn't open, each in words, with where to enter it."""
     keys = [key for key in ApiKey.objects.filter(env_var="") if not key.secret]
