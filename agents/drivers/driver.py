@@ -15,7 +15,9 @@ from agents.runs.options import Options
 from agents.step_format.parsing import Args, InvalidStep
 from agents.tools.context import Context
 from agents.tools.results import Result
+from agents.tools.tool import call_words
 from workspace import bulk
+from workspace.text import shorten
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,8 @@ class Conversation(Driver):
         if not context.steps or (context.steps[-1].tool, context.steps[-1].args) != (call.tool, call.args):
             return [call]
         if context.steps[-1].repeated:
-            raise RunFailed(f"It was stuck: it made the same {call.tool} call three times in a row.")
+            words = shorten(call_words(call.tool, call.args), 200)
+            raise RunFailed(f"It was stuck: it tried to {words} three times in a row.")
         return [replace(call, repeated=True)]
 
     def begin(self, context: Context, lease: Lease) -> None:

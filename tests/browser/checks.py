@@ -36,7 +36,7 @@ SMALL_TARGETS = """() => [...document.querySelectorAll("a, button, input, select
     .filter((control) => control.checkVisibility() && !control.matches(".skip"))
     // A link inside a text is as high as its line.
     .filter((control) => control.localName !== "a" || getComputedStyle(control).display !== "inline")
-    .filter((control) => ![control, ...(control.matches("[type=checkbox]") ? control.labels : [])].some((part) => {
+    .filter((one) => ![one, ...(one.matches("[type=checkbox]") ? one.labels : [])].some((part) => {
         const { width, height } = part.getBoundingClientRect();
         return Math.min(width, height) >= 43.5;
     }))

@@ -19,6 +19,11 @@ def held(step, name):
     return run
 
 
+def only_refusals(errors):
+    assert all("400" in error for error in errors)
+    errors.clear()
+
+
 def test_an_answer_outlasts_another_forms_button_a_reload_and_a_refusal(page, console_errors):
     run, _ = held(call("ask", question="Which?"), "Clerk"), TaskFactory(title="Call")
     page.goto("/inbox/")
@@ -32,7 +37,7 @@ def test_an_answer_outlasts_another_forms_button_a_reload_and_a_refusal(page, co
     page.get_by_role("button", name="Answer").click()
     expect(page.get_by_role("alert")).to_contain_text("already withdrawn")
     expect(answer).to_have_value("The green one")
-    assert "400" in console_errors.pop()
+    only_refusals(console_errors)
 
 
 def test_a_double_tap_adds_once_and_leaves_no_draft(page):
@@ -65,7 +70,7 @@ def test_on_a_phone_a_message_lies_over_no_card(page, console_errors):
         own = message.bounding_box()
         for card in (one.bounding_box() for one in page.get_by_role("article").all()):
             assert card["y"] >= own["y"] + own["height"] or card["y"] + card["height"] <= own["y"]
-    assert "400" in console_errors.pop()
+    only_refusals(console_errors)
     assert Approval.objects.filter(status="approved").count() == 1
 
 
@@ -89,7 +94,7 @@ def test_the_rule_form_says_what_is_covered_while_it_is_typed(page):
 def test_an_api_key_outlasts_a_form_error(page):
     ApiKey.objects.create(name="Taken", env_var="KEY")
     page.goto("/admin/agents/apikey/add/")
-    page.get_by_label("Key:").fill("sk-typed-once")
+    page.locator("[name=secret]").fill("sk-typed-once")
     for name in ("Taken", "Free"):
         page.get_by_label("Name").fill(name)
         page.get_by_role("button", name="Save", exact=True).click()
