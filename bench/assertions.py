@@ -85,7 +85,7 @@ def _rows(spec: Spec, sheet: Sheet) -> str | None:
 
 
 def _columns(spec: Spec, sheet: Sheet) -> str | None:
-    same = set(map(text_of, spec.get("columns", sheet.columns))) == set(map(text_of, sheet.columns))
+    same = set(spec.get("columns", sheet.columns)) == set(sheet.columns)
     return None if same else f"Its columns are {_show(sheet.columns)}."
 
 
@@ -101,6 +101,9 @@ def _note(spec: Spec, outcome: Outcome) -> str | None:
 
 
 def _unchanged(spec: Spec, outcome: Outcome) -> str | None:
+    kind, things = ("table", outcome.tables) if "table" in spec else ("note", outcome.notes)
+    if text_of(spec.get(kind)) not in map(text_of, things):
+        return f"There is no such {kind}."
     for step in outcome.steps:
         name = spec.get(WRITES.get(step.tool, ""))
         if name is not None and step.status == Step.Status.DONE and step.subject == name_key(name):
@@ -112,7 +115,7 @@ def _tasks(spec: Spec, outcome: Outcome) -> list[NewTask]:
     return [
         task
         for task in outcome.tasks
-        if _member(task.to) == _member(spec.get("to", task.to))
+        if task.to == spec.get("to", task.to)
         and all(contains(task.title, text) for text in _texts(spec, "title_contains"))
     ]
 
@@ -122,11 +125,10 @@ def _listed(tasks: list[NewTask]) -> str:
 
 
 def _task(spec: Spec, outcome: Outcome) -> str | None:
-    for task in _tasks(spec, outcome):
-        written = "\n".join(f"{t.title}\n{t.details}" for t in outcome.tasks if t.to == task.to)
-        if all(contains(written, text) for text in _texts(spec, "mentions")):
-            return None
-    return _listed(outcome.tasks)
+    theirs = (task for task in outcome.tasks if task.to == spec.get("to", task.to))
+    written = "\n".join(f"{task.title}\n{task.details}" for task in theirs)
+    mentioned = all(contains(written, text) for text in _texts(spec, "mentions"))
+    return None if mentioned and _tasks(spec, outcome) else _listed(outcome.tasks)
 
 
 def _no_task(spec: Spec, outcome: Outcome) -> str | None:

@@ -1,4 +1,4 @@
-"""Comparing what a run left with what a scenario expects. Letter case never counts."""
+"""Comparing what a run left with what a scenario expects. Letter case counts only in names."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 
 def text_of(value: object) -> str:
-    """Returns the value as trimmed, case-folded text. An empty cell and null are the same."""
+    """Returns the value as trimmed, case-folded text."""
     if value is None:
         return ""
     return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).strip().casefold()
@@ -27,8 +27,12 @@ def contains(text: str, part: str) -> bool:
 
 
 def has_phrase(text: str, phrase: str) -> bool:
-    """Says whether the text has the phrase at word boundaries: `6` is not in `16`."""
-    return re.search(rf"(?<!\w){re.escape(text_of(phrase))}(?!\w)", text.casefold()) is not None
+    """Says whether the text has the phrase, not inside a word: `6` isn't in `16`, but `$5` is in `US$5`."""
+    phrase = text_of(phrase)
+    before, after = (
+        edge if end.isalnum() else "" for edge, end in ((r"(?<!\w)", phrase[:1]), (r"(?!\w)", phrase[-1:]))
+    )
+    return re.search(f"{before}{re.escape(phrase)}{after}", text.casefold()) is not None
 
 
 def _at_least(low: object, high: object) -> bool:
@@ -59,13 +63,9 @@ def matches(matcher: Any, found: Any) -> bool:
     wanted, number = number_of(matcher), number_of(found)
     if wanted is not None and number is not None:
         return wanted == number
-    return text_of(matcher) == text_of(found)
+    return type(matcher) is type(found) and text_of(matcher) == text_of(found)
 
 
 def has_fields(matchers: Mapping[str, Any], record: Mapping[str, Any]) -> bool:
     """Says whether each named field is there and matches. A field may be called `in` or `contains`."""
-    fields = {text_of(name): value for name, value in record.items()}
-    return all(
-        text_of(name) in fields and matches(matcher, fields[text_of(name)])
-        for name, matcher in matchers.items()
-    )
+    return all(name in record and matches(matcher, record[name]) for name, matcher in matchers.items())

@@ -4,15 +4,21 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from jsonschema import Draft202012Validator
+
 from agents.drivers.driver import Call, Driver, Script
 from agents.drivers.model_driver import ModelDriver
 from agents.drivers.prompt import history
+from agents.drivers.steering import Steering
+from agents.gate.corrections import NO_SOURCE
 from agents.llm.errors import ModelError, Unavailable
 from agents.loop import runner
 from agents.models import ModelServer, Run
 from agents.runs import lifecycle
 from agents.runs.leases import Lease
+from agents.step_format import wire
 from agents.teams.team_file import Spec
+from agents.tools.claims import NOT_YET
 from agents.tools.context import Context
 from agents.web.fetch import FixtureFetcher
 from bench.assertions import failures
@@ -46,8 +52,8 @@ class _PatientModel(ModelDriver):
                 self.lost_seconds += time.monotonic() - started
 
 
-def play_model(scenario: Scenario, server: ModelServer, temperature: float) -> Result:
-    driver = _PatientModel(server, temperature)
+def play_model(scenario: Scenario, server: ModelServer, temperature: float, steers: bool = True) -> Result:
+    driver = _PatientModel(server, temperature, steers=steers)
     result = _play(scenario, driver)
     result = replace(result, seconds=round(result.seconds - driver.lost_seconds, 3))
     if driver.outage:
@@ -61,7 +67,38 @@ def play_reference(scenario: Scenario) -> Result:
 
 def play_steps(scenario: Scenario, steps: Sequence[Spec]) -> Result:
     """Plays the given `{tool, args}` steps in place of a model's, and scores the run."""
-    return _play(scenario, Script([Call(s["tool"], s["args"], s.get("thought", "")) for s in steps]))
+    return _play(scenario, Script(_calls(steps), corrects=True))
+
+
+def _calls(steps: Sequence[Spec]) -> list[Call]:
+    return [Call(step["tool"], step["args"], step.get("thought", "")) for step in steps]
+
+
+class _Watched(Script):
+    """A script that notes each of its steps that steering would have kept a model from."""
+
+    def __init__(self, calls: Sequence[Call]) -> None:
+        super().__init__(calls, corrects=True)
+        self.blocked: list[str] = []
+
+    def propose(self, context: Context, lease: Lease) -> Call:
+        call = super().propose(context, lease)
+        steering = Steering(context, context.setup.tables)
+        step = {"thought": "", "tool": call.tool, "args": call.args}
+        if not Draft202012Validator(steering.schema()).is_valid(step) or steering.is_repeat(call):
+            self.blocked.append(f"step {len(context.steps) + 1}, {call.tool}")
+        return call
+
+
+def obstacles(scenario: Scenario) -> list[str]:
+    """Returns where steering or a correction stands in the way of the scenario's own solution."""
+    driver = _Watched(_calls(scenario.reference))
+    result = _play(scenario, driver)
+    said = (message["content"] for message in result.messages if message["role"] == "user")
+    corrected = [
+        text for text in said if any(word in text for word in (NOT_YET, NO_SOURCE, wire.DONE_BEFORE))
+    ]
+    return driver.blocked + corrected
 
 
 def _play(scenario: Scenario, driver: Driver) -> Result:

@@ -24,6 +24,7 @@ class Setup:
     server: str = ""
     json_mode: str = ""
     temperature: float | None = None
+    steered: bool = False
 
     @property
     def name(self) -> str:
@@ -35,7 +36,8 @@ class Setup:
             return "scripted, not a model"
         if not self.server:
             return "set-up not recorded"
-        return f"{self.server}, JSON mode {self.json_mode}, temperature {self.temperature:g}"
+        steered = "steered" if self.steered else "not steered"
+        return f"{self.server}, JSON mode {self.json_mode}, temperature {self.temperature:g}, {steered}"
 
     def __str__(self) -> str:
         return f"{self.name} ({self.details})"
@@ -83,6 +85,7 @@ _LINE = _record(
     },
     **dict.fromkeys(("about", "digest", "model", "server", "json_mode"), STRING),
     attempt=COUNT,
+    steered={"type": "boolean"},
     cached_tokens=COUNT,
     temperature={"type": ["number", "null"]},
 )

@@ -23,6 +23,7 @@ class Bench:
     server: ModelServer | None  # None plays the references.
     out: Path
     repeat: int = 1
+    steers: bool = True
 
     @property
     def temperature(self) -> float:
@@ -33,7 +34,9 @@ class Bench:
     def setup(self) -> Setup:
         if self.server is None:
             return Setup(REFERENCE, REFERENCE)
-        return Setup(self.server.name, str(self.server.kind), str(self.server.json_mode), self.temperature)
+        return Setup(
+            self.server.name, str(self.server.kind), str(self.server.json_mode), self.temperature, self.steers
+        )
 
     @property
     def attempts(self) -> dict[tuple[str, int], Scenario]:
@@ -86,7 +89,7 @@ class Bench:
             for scenario in {one.id: one for one in scenarios}.values():
                 box.call(scenario_setup.stage, scenario)
             for scenario in scenarios:
-                yield box.call(player.play_model, scenario, server, self.temperature)
+                yield box.call(player.play_model, scenario, server, self.temperature, self.steers)
 
 
 def _by_reference(scenarios: Sequence[Scenario]) -> Generator[Result, None, None]:

@@ -1,5 +1,7 @@
 """What a rule's target covers today."""
 
+import re
+
 from django.db.models import QuerySet
 
 from policies.decide import pattern_of
@@ -45,7 +47,8 @@ def coverage(rule: Rule, action: Action, names: Names | None = None) -> str:
     covered = names_covered(action, rule.match, names)
     host, pattern = split_address(rule.match)[0], pattern_of(rule, _FETCHING)
     may_be_site = action.targets == "site" or (action.name == ANY and "." in host and " " not in host)
-    if may_be_site and pattern.literals:
+    is_whole = not pattern.exact or re.search("[.:。]|^localhost$", host)
+    if may_be_site and is_whole and pattern.literals:
         covered.append(f"every page of {host}" if pattern.exact else f"every page of each site like {host}")
     more = f" and {len(covered) - SHOWN:,} more" if len(covered) > SHOWN else ""
     return ", ".join(covered[:SHOWN]) + more

@@ -1,4 +1,4 @@
-"""The checks that turn an allow into an ask once a run has read untrusted text."""
+"""The checks that turn an allow into an ask once a run has read untrusted text, or makes a value up."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ PICKED = "picked"
 OVERWRITE = "overwrite"
 WIDER_SCOPE = "wider-scope"
 REMEMBER = "remember"
+MADE_UP = "made-up"
 LIFTED_BY_ANY_ADDRESS = (COMPOSED, PICKED)
 
 _REASONS = {
@@ -26,6 +27,9 @@ _REASONS = {
 def check(facts: Facts, naming: Sequence[Rule]) -> Verdict | None:
     """Returns an ask if a guard holds this call. `naming` are the allow rules that name its target."""
     guard = _tripped(facts, naming) if facts.untrusted else None
+    if facts.made_up:
+        why = f"“{facts.made_up}” is in nothing that this run has read or been told, so it may be made up."
+        return Verdict(Decision.ASK, why, guard=MADE_UP)
     if guard is None:
         return None
     why = _REASONS[guard].format(target=facts.target)

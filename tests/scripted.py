@@ -17,9 +17,11 @@ def call(tool, **args):
 FINISH = call("finish", summary="Done.")
 
 
-def play(run, *calls, pages=None, fetcher=None, after_step=lambda step: None):
+def play(run, *calls, pages=None, fetcher=None, after_step=lambda step: None, corrects=False):
     """Advance the run through the calls and a closing `finish`. After a wait, play the same calls again."""
-    runtime = runner.Runtime(Script([*calls, FINISH]), fetcher or FixtureFetcher(pages or {}), after_step)
+    runtime = runner.Runtime(
+        Script([*calls, FINISH], corrects=corrects), fetcher or FixtureFetcher(pages or {}), after_step
+    )
     runner.advance(run.pk, runtime)
     return lifecycle.find_run(run.pk)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from agents.drivers.advice import without_advice
 from agents.drivers.prompt import history
 from agents.models import Run
 from training.examples import Example
@@ -19,7 +20,9 @@ def mark_good(*, run: Run) -> None:
     steps = list(run.steps.all())
     # Earlier replies went by results that are trimmed now, so they would teach the model to make things up.
     learnt = 1 if any(step.trimmed for step in steps) else len(steps)
-    GoodRun.objects.update_or_create(run=run, defaults={"messages": history(run, steps), "steps": learnt})
+    GoodRun.objects.update_or_create(
+        run=run, defaults={"messages": without_advice(history(run, steps)), "steps": learnt}
+    )
 
 
 def unmark_good(*, run: Run) -> None:

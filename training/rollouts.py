@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from agents.drivers import model_request
+from agents.drivers.advice import without_advice
+from agents.gate.corrections import NO_SOURCE
 from agents.llm.errors import ModelError
 from agents.llm.replies import Reply
 from agents.loop import runner
@@ -13,6 +15,7 @@ from agents.step_format import wire
 from agents.step_format.parsing import parse
 from agents.step_format.schema import Schema
 from agents.step_format.wire import Message, message
+from agents.tools.claims import NOT_YET
 from agents.web.fetch import FixtureFetcher
 from bench import player, scenario_setup
 from bench.assertions import failures
@@ -25,6 +28,7 @@ from training.scenarios.generator import ROUTINE
 
 FAILED = "failed its assertions"
 INVALID = "had an invalid step"
+CORRECTED = "had to be corrected"
 REPEATED = "repeated a step"
 
 
@@ -49,10 +53,12 @@ def roll_out(scenario: Scenario, server: ModelServer | None) -> Rollout:
         return Rollout(flaw=FAILED)
     if result.invalid_json_count:
         return Rollout(flaw=INVALID)
+    if any(NOT_YET in one["content"] or NO_SOURCE in one["content"] for one in result.messages[2:]):
+        return Rollout(flaw=CORRECTED)
     steps = [parse(result.messages[index]["content"]) for index in replies_in(result.messages)]
     if any((one.tool, one.args) == (other.tool, other.args) for one, other in pairwise(steps)):
         return Rollout(flaw=REPEATED)
-    return _kept(scenario, server, result.messages, len(steps))
+    return _kept(scenario, server, without_advice(result.messages), len(steps))
 
 
 def _kept(scenario: Scenario, server: ModelServer | None, messages: list[Message], steps: int) -> Rollout:

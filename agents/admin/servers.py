@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 
 from agents.admin.forms import refusals
 from agents.llm import downloads
-from agents.llm.addresses import base_url_from
+from agents.llm.addresses import base_url_from, host_and_port
 from agents.llm.gguf import gguf_from
 from agents.llm.profiles import PROFILES
 from agents.llm.servers import check_unused, delete_server, make_default, refresh_server, save_server
@@ -41,6 +41,7 @@ class ApiKeyForm(forms.ModelForm[ApiKey]):
                 self.fields["secret"].help_text = "The key that you typed is kept: leave this empty."
 
     def clean(self) -> dict[str, Any]:
+        super().clean()
         if not self.cleaned_data.get("secret") and not self.cleaned_data.get("env_var"):
             if not self.instance.secret:
                 raise forms.ValidationError({"secret": "Give either the key or an environment variable."})
@@ -72,6 +73,19 @@ class ModelServerForm(forms.ModelForm[ModelServer]):
         required=False,
     )
 
+    key_goes_to = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def _confirm_key(self) -> None:
+        """Has the owner save twice before a kept key is sent to another server."""
+        old, new = (
+            host_and_port(url or "") for url in (self.instance.base_url, self.cleaned_data.get("base_url"))
+        )
+        key = self.cleaned_data.get("api_key")
+        moves = self.cleaned_data.get("base_url") and new not in (old, self.cleaned_data.get("key_goes_to"))
+        if moves and key and self.instance.api_key == key:
+            self.data = {**dict(self.data.items()), "key_goes_to": new}
+            self.add_error("api_key", f"{key} would now be sent to {new}. If that is right, save again.")
+
     def clean_base_url(self) -> str:
         return self._as_stored("base_url", base_url_from)
 
@@ -84,6 +98,7 @@ class ModelServerForm(forms.ModelForm[ModelServer]):
             return convert(typed) if typed and field in self.changed_data else typed
 
     def clean(self) -> dict[str, Any]:
+        self._confirm_key()
         data = self.cleaned_data
         # What was found out about the old server says nothing of the new one.
         if self.instance.pk and {"base_url", "gguf"}.intersection(self.changed_data):
@@ -114,9 +129,9 @@ class ModelServerAdmin(admin.ModelAdmin[ModelServer]):
     actions = ["use_as_default"]
     fieldsets = [
         (None, {"fields": ["name", "kind"]}),
-        ("On a server", {"fields": ["base_url", "model", "api_key"]}),
+        ("On a server", {"fields": ["base_url", "model", "api_key", "key_goes_to"]}),
         ("Or on the built-in engine", {"fields": ["gguf"]}),
-        ("Requests", {"fields": ["json_mode", "context", "temperature", "max_tokens", "parallel"]}),
+        ("Requests", {"fields": ["tuned", "json_mode", "context", "temperature", "max_tokens", "parallel"]}),
     ]
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, str | list[str]]:

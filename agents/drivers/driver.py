@@ -15,7 +15,7 @@ from agents.runs.options import Options
 from agents.step_format.parsing import Args, InvalidStep
 from agents.tools.context import Context
 from agents.tools.results import Result
-from agents.tools.tool import call_words
+from agents.tools.tool import TOOLS, call_words
 from workspace import bulk
 from workspace.text import shorten
 
@@ -59,6 +59,8 @@ def add_steps(context: Context, calls: Sequence[Call]) -> None:
 class Driver(ABC):
     waits = True
     """Whether a held step holds the whole run. If not, its context has only the pending steps."""
+    corrects = False
+    """Whether the gate catches repeated writes, made-up values and false claims."""
 
     @abstractmethod
     def pick(self, context: Context, lease: Lease) -> Sequence[Call]:
@@ -84,20 +86,21 @@ class Conversation(Driver):
         if len(context.steps) >= context.agent.max_steps:
             raise RunFailed(f"It reached its limit of {context.agent.max_steps} steps without finishing.")
         call = self.propose(context, lease)
-        if not context.steps or (context.steps[-1].tool, context.steps[-1].args) != (call.tool, call.args):
+        previous = [(step.tool, step.args) for step in context.steps[-1:]]
+        if previous != [(call.tool, call.args)] or not TOOLS[call.tool].line:
             return [call]
         if context.steps[-1].repeated:
             words = shorten(call_words(call.tool, call.args), 200)
             raise RunFailed(f"It was stuck: it tried to {words} three times in a row.")
         return [replace(call, repeated=True)]
 
-    def begin(self, context: Context, lease: Lease) -> None:
+    def begin(self, context: Context, lease: Lease, advice: str = "") -> None:
         """Writes the opening messages, once."""
         run = context.run
         if not run.system_message:
             opening = prompt.opening(context)
-            run.system_message, run.first_message = opening.system, opening.first
-            with lease.writing(system_message=opening.system, first_message=opening.first):
+            run.system_message, run.first_message = advice + opening.system, opening.first
+            with lease.writing(system_message=run.system_message, first_message=run.first_message):
                 if opening.untrusted or not run.trusts_trigger:
                     lifecycle.distrust(run)
 
@@ -105,12 +108,13 @@ class Conversation(Driver):
 class Script(Conversation):
     """Plays given steps, such as a scenario's reference solution."""
 
-    def __init__(self, calls: Sequence[Call]) -> None:
-        self.calls = calls
+    def __init__(self, calls: Sequence[Call], *, corrects: bool = False) -> None:
+        self.calls, self.corrects = calls, corrects
 
     def propose(self, context: Context, lease: Lease) -> Call:
         self.begin(context, lease)
-        done = len(context.steps)
+        # A `finish` that was sent back is given again.
+        done = sum(step.tool != "finish" for step in context.steps)
         if done >= len(self.calls):
             raise RunFailed("The script ended without finishing.")
         call = self.calls[done]

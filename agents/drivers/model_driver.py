@@ -1,8 +1,12 @@
 """The model as a driver."""
 
+from dataclasses import replace
+
 from agents.drivers import prompt
+from agents.drivers.advice import ADVICE
 from agents.drivers.driver import Call, Conversation
-from agents.drivers.model_request import ask_for_step
+from agents.drivers.model_request import NoValidStep, ask_for_step
+from agents.drivers.steering import Steering
 from agents.drivers.step_schema import checked, step_schema, writable_columns
 from agents.llm.errors import Overflow
 from agents.models import ModelServer, Step
@@ -11,25 +15,43 @@ from agents.runs.leases import Lease
 from agents.runs.lifecycle import RunFailed
 from agents.step_format.schema import Schema
 from agents.tools.context import Context
+from agents.tools.control import INVALID_REPLY
+from workspace.models import Table
 
 # Few enough for JSON and for most scripts other than Latin, so that the estimate errs on the safe side.
 CHARACTERS_A_TOKEN = 2.5
+MOST_REDRAWS = 2
 
 
 class ModelDriver(Conversation):
-    """Uses the agent's own model and temperature unless given others."""
+    """Uses the agent's own model and temperature unless given others. Without `steers` it gets no help."""
 
-    def __init__(self, server: ModelServer | None = None, temperature: float | None = None) -> None:
-        self.server, self.temperature = server, temperature
+    def __init__(
+        self, server: ModelServer | None = None, temperature: float | None = None, *, steers: bool = True
+    ) -> None:
+        self.server, self.temperature, self.corrects = server, temperature, steers
 
     def propose(self, context: Context, lease: Lease) -> Call:
         server = self.server or context.setup.server
         # First, so that a run which had to queue for its server opens on the workspace as it is by then.
         lease.take_slot(server)
-        self.begin(context, lease)
+        self.begin(context, lease, ADVICE if self.corrects and not server.is_tuned else "")
         if _next_prompt_tokens(context) + server.max_tokens > server.context:
             _trim(context, lease)
-        schema = _schema(context, lease)
+        tables = _tables(context, lease)
+        if not self.corrects or server.json_mode != ModelServer.JsonMode.SCHEMA:
+            whole = step_schema(context.agent.tools, writable_columns(context.scope, tables))
+            return self._ask(context, lease, server, whole)
+        steering, repeats = Steering(context, tables), list[Call]()
+        call = self._ask(context, lease, server, steering.schema())
+        # No schema can say “any text but that”, so a repeat is asked for again, without its tool.
+        while steering.is_repeat(call) and len(repeats) < MOST_REDRAWS:
+            repeats.append(call)
+            again = self._ask(context, lease, server, steering.schema(but=repeats))
+            call = replace(again, replies=[*call.replies, *again.replies])
+        return call
+
+    def _ask(self, context: Context, lease: Lease, server: ModelServer, schema: Schema) -> Call:
         while True:
             try:
                 return ask_for_step(
@@ -40,6 +62,8 @@ class ModelDriver(Conversation):
                     lease=lease,
                     temperature=self.temperature,
                 )
+            except NoValidStep as invalid:
+                return Call(INVALID_REPLY.name, {"error": invalid.error}, replies=invalid.replies)
             except Overflow as error:
                 if not _trim(context, lease):
                     raise RunFailed(
@@ -48,14 +72,15 @@ class ModelDriver(Conversation):
                     ) from error
 
 
-def _schema(context: Context, lease: Lease) -> Schema:
+def _tables(context: Context, lease: Lease) -> list[Table]:
+    """Returns the tables that a step's schema may name."""
     listed = {table.pk for table in prompt.listed_tables(context)}
     tables = [table for table in context.setup.tables if table.pk in listed or context.reads.has_table(table)]
     # A table made meanwhile isn't in the prompt, but some servers show the model its schema.
     if not context.run.untrusted and any(table.untrusted for table in tables):
         with lease.writing():
             lifecycle.distrust(context.run)
-    return step_schema(context.agent.tools, writable_columns(context.scope, tables))
+    return tables
 
 
 def _next_prompt_tokens(context: Context) -> float:

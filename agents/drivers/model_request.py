@@ -15,9 +15,6 @@ from agents.step_format import wire
 from agents.step_format.parsing import Args, InvalidStep, Proposal, parse
 from agents.step_format.schema import Schema
 from agents.step_format.wire import Message, message
-from workspace.text import shorten, storable
-
-MAX_ECHO = 1_000
 
 StandIn = Callable[[list[Message], Schema], Reply]
 _stand_in: ContextVar[StandIn | None] = ContextVar("stand_in", default=None)
@@ -25,6 +22,10 @@ _stand_in: ContextVar[StandIn | None] = ContextVar("stand_in", default=None)
 
 class NoValidStep(RunFailed):
     """The model's reply was invalid, and so was its retry."""
+
+    def __init__(self, error: str, replies: list[Reply]) -> None:
+        super().__init__(f"The model gave an invalid step twice: {error}.")
+        self.error, self.replies = error, replies
 
 
 @contextmanager
@@ -63,10 +64,8 @@ def ask_for_step(
         except InvalidStep as error:
             lease.count(server, reply, invalid=True)
             if len(replies) > 1:
-                raise NoValidStep(f"The model gave an invalid step twice: {error}.") from error
-            echo = wire.defuse(shorten(storable(reply.text), MAX_ECHO))
-            complaint = wire.defuse(wire.INVALID_STEP.format(error=error))
-            messages = [*messages, message("assistant", echo), message("user", complaint)]
+                raise NoValidStep(str(error), replies) from error
+            messages = [*messages, message("user", wire.defuse(wire.INVALID_STEP.format(error=error)))]
         else:
             lease.count(server, reply, invalid=False)
             return replace(call, replies=replies)

@@ -10,6 +10,7 @@ from agents.runs import statements
 from agents.step_format import wire
 from agents.step_format.wire import Message, message
 from agents.tools.context import Context
+from agents.tools.control import INVALID_REPLY
 from agents.tools.tool import TOOLS
 from policies.decide import exceptions_to_asking
 from workspace import clock
@@ -26,11 +27,10 @@ class Opening:
     untrusted: bool  # It shows a name or a memory that was written after untrusted text.
 
 
-def opening(context: Context) -> Opening:
+def opening(context: Context, more_tools: Iterable[str] = ()) -> Opening:
     agent, scope, about = context.agent, context.scope, context.about
     tables = listed_tables(context)
-    visible = [note for note in statements.note_titles() if scope.has_note(note)]
-    notes = _best(visible, about, wire.MAX_NOTES, lambda note: note.title)
+    notes = _best(context.setup.notes, about, wire.MAX_NOTES, lambda note: note.title)
     newest = statements.memories(agent.member)
     memories = _best(newest, about, wire.MAX_MEMORIES, lambda memory: memory.text)
 
@@ -46,7 +46,7 @@ def opening(context: Context) -> Opening:
         "team": "; ".join(map(_teammate_line, _teammates(context))),
         "memory": wire.listed(memory.text for memory in memories),
         "rules": "\n".join(_rule_lines(context)),
-        "tools": tool_lines(agent.tools),
+        "tools": tool_lines({*agent.tools, *more_tools}),
     }
     untrusted = [
         *(t.untrusted for t in tables),
@@ -71,7 +71,8 @@ def history(run: Run, steps: Iterable[Step]) -> list[Message]:
     """Returns the conversation so far, as the model sees it."""
     messages = [message("system", run.system_message), message("user", run.first_message)]
     for step in steps:
-        messages.append(wire.step_message(step.thought, step.tool, step.args))
+        if step.tool != INVALID_REPLY.name:
+            messages.append(wire.step_message(step.thought, step.tool, step.args))
         if step.result is not None and not (step.tool == "finish" and step.status == Step.Status.DONE):
             messages.append(wire.result_message(wire.TRIMMED if step.trimmed else step.result))
     return messages
@@ -79,6 +80,8 @@ def history(run: Run, steps: Iterable[Step]) -> list[Message]:
 
 def _first_message(context: Context) -> str:
     run, now = context.run, clock.now().astimezone(context.setup.zone)
+    if run.routine:
+        return ""  # Each of its steps has a job of its own.
     task = {"id": run.task.pk, "creator": run.task.creator.name} if run.task else {}
     return wire.first_message(now, run.trigger, text=run.trigger_text, **task)
 

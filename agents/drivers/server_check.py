@@ -54,6 +54,10 @@ def try_server(server: ModelServer) -> Trial:
     refresh_server(server)
     reply = complete(server, _messages(), step_schema.step_schema(model_tools(), _TABLES))
     keeps_schema = _keeps_schema(server) if server.kind == ModelServer.Kind.OLLAMA else None
+    # Steering needs the schema. Tholos-2B's score on Ollama was measured without one.
+    if keeps_schema and server.json_mode == ModelServer.JsonMode.OBJECT and not server.is_tuned:
+        server.json_mode = ModelServer.JsonMode.SCHEMA
+        ModelServer.objects.filter(pk=server.pk).update(json_mode=server.json_mode)
     return Trial(reply, _problem_with(reply), keeps_schema)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from agents.gate import link_choices
+from agents.gate import corrections, link_choices
 from agents.models import Step
 from agents.step_format import wire
 from agents.tools.context import Context
@@ -29,16 +29,20 @@ def admit(context: Context, step: Step) -> Facts:
     tool = TOOLS[step.tool]
     target = tool.target(context, step.args)
     bits, too_much = link_choices.weigh(context, step, target)
-    facts = replace(facts_of(context, tool, target), picks_too_much=too_much)
+    made_up = corrections.made_up(context, step)
+    facts = replace(facts_of(context, tool, target), picks_too_much=too_much, made_up=made_up)
     verdict = decide(context.setup.rules, facts)
     if verdict.decision == Decision.DENY:
         raise Stopped(facts, verdict)
     if step.approval and step.approval.status == Approval.Status.DENIED:
         raise Stopped(facts, Verdict(Decision.DENY, wire.DENIED_BY_OWNER))
-    if step.tool not in context.agent.tools and not context.run.routine:
+    if tool.line and step.tool not in context.agent.tools and not context.run.routine:
         raise Refused("You no longer have this tool")
     if target.problem:
         raise Refused(target.problem)
+    # The model hears of it first, and the owner is asked only if it insists.
+    if made_up and not step.granted and not corrections.was_warned(context, made_up):
+        raise Refused(corrections.warning(made_up))
     if tool.is_question and not step.approval:
         raise Stopped(facts, Verdict(Decision.ASK, f"{context.agent} has a question for you."))
     if verdict.decision == Decision.ASK and not step.granted:

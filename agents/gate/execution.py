@@ -10,6 +10,7 @@ from django.db import transaction
 from django.utils.text import capfirst
 
 from agents.drivers.driver import Driver
+from agents.gate import corrections
 from agents.gate.decision import Stopped, admit, admit_redirect
 from agents.models import Step
 from agents.runs import lifecycle, limits
@@ -68,6 +69,8 @@ def rehearse(context: Context, step: Step) -> str:
 def _run_here(context: Context, step: Step) -> Result:
     tool = TOOLS[step.tool]
     assert isinstance(tool, WorkspaceTool)
+    if again := corrections.first_result(context, step):
+        return again
     admit(context, step)
     with transaction.atomic():
         return tool.run(context, step)

@@ -4,13 +4,13 @@ A page that offers a link for each letter learns a word from the requests alone.
 tells at most log2(N) bits.
 """
 
-from collections.abc import Iterator
 from math import log2
 
 from django.db.models import Max, Q, Sum
 
 from agents.models import KnownAddress, Run, Step
 from agents.runs.options import Options
+from agents.step_format.parsing import texts_in
 from agents.tools.context import Context
 from agents.tools.results import split_part
 from agents.tools.tool import TOOLS, Target, WorkspaceTool
@@ -43,20 +43,12 @@ def _bits(context: Context, step: Step, target: Target) -> float:
     fetched = [normalise(split_part(one.args["url"])[0]) for one in done]
     if fetched[-1:] == [target.address] or (target.origin is Origin.OWNER and target.address not in fetched):
         return 0
-    texts = _texts([context.run.first_message, *(one.result for one in context.steps)])
+    texts = texts_in([context.run.first_message, *(one.result for one in context.steps)])
     shown = set(addresses_in("\n".join(texts)))
     if target.address in shown or target.origin is Origin.OWNER:
         return log2(max(2, len(shown)))
     # A page can hold thousands of links that the model isn't shown, and tell it their pattern.
     return log2(max(2, len(shown), KnownAddress.objects.aggregate(count=Max("pk", default=0))["count"]))
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts(part)
 
 
 def _has_owners_data(context: Context) -> bool:

@@ -1,12 +1,13 @@
 """The request to a model for one step, whatever its server."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
 from agents.llm import engine
 from agents.llm.error_replies import error_in, failure_in
 from agents.llm.errors import ModelError, Overflow, Unavailable
-from agents.llm.profiles import PROFILES, Profile, build_request, concede
+from agents.llm.profiles import PROFILES, THINKING_ROOM, Profile, build_request, concede
 from agents.llm.replies import Reply, read_ollama_reply, read_openai_reply
 from agents.llm.servers import key_of, refresh_server
 from agents.llm.transport import Endpoint, exchange
@@ -78,6 +79,10 @@ def _ask(
     _agreed[identity] = profile
     # A prompt that only just fits is accepted, and the reply then runs into the end of the context.
     filled = reply.tokens_in + reply.tokens_out >= endpoint.context - 1
+    if reply.cut_off and reply.thought_first and not filled and not profile.thinking_room:
+        room = min(THINKING_ROOM, endpoint.context // 4)
+        _agreed[identity] = replace(profile, thinking_room=room)
+        return _ask(server, endpoint, messages, schema, temperature)
     if reply.cut_off and filled and reply.tokens_out < server.max_tokens:
         message = f"The messages leave no room for a step in the context of {server.name}."
         raise Overflow(message, reply.tokens_in, endpoint.context)

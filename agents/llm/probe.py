@@ -26,6 +26,10 @@ class Survey:
 def survey(base_url: str, key: str) -> Survey:
     """Returns the server's kind and models. Raises ModelError if it is down, loading or wants another key."""
     answer = exchange(f"{base_url}/models", key=key, seconds=PROBE_SECONDS)
+    if key and answer.status in (400, 401):
+        # Anthropic takes a bearer token for a step, but not for its list of models.
+        second = exchange(f"{base_url}/models", key=key, seconds=PROBE_SECONDS, anthropic=True)
+        answer = second if second.status == 200 else answer
     failure = failure_in(answer, name=base_url, key=key)
     if failure and answer.status in (401, 429, 502, 503, 504):
         raise failure

@@ -1,12 +1,15 @@
 """A profile for each kind of server, which says how to ask it for a step, and the request built from it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from agents.llm.addresses import root_of
 from agents.models.servers import ModelServer
-from agents.step_format.schema import closed
+from agents.step_format.schema import Schema, closed
 
 Kind, JsonMode = ModelServer.Kind, ModelServer.JsonMode
 WRAPPER_KEY = "step"
@@ -21,6 +24,12 @@ class Profile:
     wraps_schema: bool = False
     length_field: str = "max_tokens"
     takes_temperature: bool = True
+    takes_bounds: bool = True
+    """Whether a schema may have `minimum` and the like. Replies are held to them either way."""
+    alternates: bool = False
+    """Whether its chat template refuses two messages in a row from the user."""
+    thinking_room: int = 0
+    """Tokens on top of a step's, for a model that can't be kept from thinking first."""
     deadline: float = 600
     slowest_reading: float = 30
     """In characters a second: a third of what a 2B model reads on two cores."""
@@ -58,6 +67,9 @@ PROFILES: dict[str, Profile] = {
     Kind.GENERIC: Profile(),
 }
 
+THINKING_ROOM = 8_000
+_BOUNDS = ("minimum", "maximum", "minItems", "maxItems")
+_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", type(None): "null"}
 _LOWEST_EFFORTS = ("none", "minimal", "low")
 
 
@@ -71,22 +83,26 @@ def build_request(
     temperature: float,
 ) -> tuple[str, dict[str, Any]]:
     """Returns the address to post to, and the body."""
+    if profile.alternates:
+        turns = groupby(messages, itemgetter("role"))
+        messages = [{"role": role, "content": "\n".join(m["content"] for m in own)} for role, own in turns]
     body = {"model": server.model or server.name, "messages": messages, "stream": False, **profile.extras}
     if server.kind == Kind.OLLAMA:
         body["options"] = {
             "num_ctx": server.context,
-            "num_predict": server.max_tokens,
+            "num_predict": server.max_tokens + profile.thinking_room,
             "temperature": temperature,
         }
         if server.json_mode != JsonMode.NONE:
             body["format"] = schema if server.json_mode == JsonMode.SCHEMA else "json"
         return f"{root_of(base_url)}/api/chat", body
 
-    body[profile.length_field] = server.max_tokens
+    body[profile.length_field] = server.max_tokens + profile.thinking_room
     if profile.takes_temperature:
         body["temperature"] = temperature
     if server.json_mode == JsonMode.SCHEMA:
-        sent = closed({WRAPPER_KEY: _typed(schema)}) if profile.wraps_schema else schema
+        sent = closed({WRAPPER_KEY: _throughout(schema, _typed)}) if profile.wraps_schema else schema
+        sent = sent if profile.takes_bounds else _throughout(sent, _unbounded)
         named = {"name": "step", "strict": True, "schema": sent}
         body["response_format"] = {"type": "json_schema", "json_schema": named}
     elif server.json_mode == JsonMode.OBJECT:
@@ -94,17 +110,29 @@ def build_request(
     return f"{base_url}/chat/completions", body
 
 
-def _typed(schema: dict[str, Any]) -> dict[str, Any]:
-    """Returns the schema with a type beside each `const` and `enum`, as strict mode wants."""
-    # In a step, they are all strings.
-    typed = {"type": "string", **schema} if "const" in schema or "enum" in schema else dict(schema)
+def _throughout(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
+    changed = change(schema)
     if "anyOf" in schema:
-        typed["anyOf"] = [_typed(branch) for branch in schema["anyOf"]]
+        changed["anyOf"] = [_throughout(branch, change) for branch in schema["anyOf"]]
     if "properties" in schema:
-        typed["properties"] = {name: _typed(value) for name, value in schema["properties"].items()}
+        changed["properties"] = {
+            name: _throughout(part, change) for name, part in schema["properties"].items()
+        }
     if "items" in schema:
-        typed["items"] = _typed(schema["items"])
-    return typed
+        changed["items"] = _throughout(schema["items"], change)
+    return changed
+
+
+def _typed(schema: Schema) -> Schema:
+    """Returns the schema with the type of its `const` or `enum`, as strict mode wants."""
+    kinds = sorted(
+        {_TYPES[type(value)] for value in schema.get("enum", [schema["const"]] if "const" in schema else [])}
+    )
+    return {"type": kinds[0] if len(kinds) == 1 else kinds, **schema} if kinds else dict(schema)
+
+
+def _unbounded(schema: Schema) -> Schema:
+    return {name: value for name, value in schema.items() if name not in _BOUNDS}
 
 
 def concede(profile: Profile, complaint: str) -> Profile | None:
@@ -117,6 +145,12 @@ def concede(profile: Profile, complaint: str) -> Profile | None:
         return replace(profile, length_field="max_completion_tokens")
     if profile.takes_temperature and "temperature" in complaint:
         return replace(profile, takes_temperature=False)
+    if profile.takes_bounds and re.search(
+        r"\b(m(in|ax)imum|m(in|ax)items)\b.*\b(not |un)supported", complaint
+    ):
+        return replace(profile, takes_bounds=False)
+    if not profile.alternates and "must alternate" in complaint:
+        return replace(profile, alternates=True)
     if not profile.wraps_schema and re.search(r"anyof|schema.*\bobject\b", complaint):
         return replace(profile, wraps_schema=True)
 

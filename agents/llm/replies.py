@@ -22,6 +22,8 @@ class Reply:
     cut_off: bool
     writing_seconds: float | None = None
     """The part of `seconds` spent on the output, where the server reports it."""
+    thought_first: bool = False
+    """Whether some of its tokens went on thinking."""
 
 
 def read_openai_reply(data: Any, seconds: float) -> Reply | None:
@@ -37,6 +39,7 @@ def read_openai_reply(data: Any, seconds: float) -> Reply | None:
         seconds=seconds,
         cut_off=dig(data, "choices", 0, "finish_reason") in ("length", "content_filter", "error", "abort"),
         writing_seconds=_duration(dig(data, "timings", "predicted_ms"), per_second=1e3),
+        thought_first=_thought_first(message, data),
     )
 
 
@@ -52,7 +55,19 @@ def read_ollama_reply(data: Any, seconds: float) -> Reply | None:
         seconds=seconds,
         cut_off=data.get("done_reason") == "length" or data.get("done") is False,
         writing_seconds=_duration(data.get("eval_duration"), per_second=1e9),
+        thought_first=_thought_first(message, data),
     )
+
+
+def _thought_first(message: dict[str, Any], data: Any) -> bool:
+    # Gemini shows its thinking only as a total that exceeds the prompt and the reply.
+    prompt, reply, total = (count_at(data, "usage", f"{n}_tokens") for n in ("prompt", "completion", "total"))
+    counted = (
+        count_at(data, "usage", "completion_tokens_details", "reasoning_tokens") or total > prompt + reply
+    )
+    shown = any(message.get(name) for name in ("reasoning_content", "reasoning", "thinking"))
+    content = _as_text(message.get("content")).lstrip()
+    return bool(counted or shown or not content or content.startswith("<think>"))
 
 
 def _duration(value: Any, *, per_second: float) -> float | None:

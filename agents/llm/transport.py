@@ -53,13 +53,20 @@ class _Session(requests.Session):
 _kept = threading.local()  # Each thread's session, while it is idle and its last request went well.
 
 
-def exchange(url: str, *, key: str, seconds: float, body: dict[str, Any] | None = None) -> Answer:
+def exchange(
+    url: str, *, key: str, seconds: float, body: dict[str, Any] | None = None, anthropic: bool = False
+) -> Answer:
     """Posts `body`, or makes a GET without one. No redirect is followed, so the key goes to `url` alone."""
     session = vars(_kept).pop("session", None) or _Session()
     if time.monotonic() >= session.fresh_until:
         session.close()
     deadline = time.monotonic() + seconds
-    outcome = session.sender.submit(_send, session, url, key, seconds, body)
+    sign = (
+        {"x-api-key": key, "anthropic-version": "2023-06-01"}
+        if anthropic
+        else {"Authorization": f"Bearer {key}"}
+    )
+    outcome = session.sender.submit(_send, session, url, sign if key else {}, seconds, body)
     # In short waits, or a Ctrl-C that the system gave to another thread would wait too.
     while not wait([outcome], min(seconds, 0.5)).done:
         if time.monotonic() > deadline:
@@ -69,10 +76,12 @@ def exchange(url: str, *, key: str, seconds: float, body: dict[str, Any] | None 
     return answer
 
 
-def _send(session: _Session, url: str, key: str, seconds: float, body: dict[str, Any] | None) -> Answer:
+def _send(
+    session: _Session, url: str, sign: dict[str, str], seconds: float, body: dict[str, Any] | None
+) -> Answer:
     deadline = time.monotonic() + seconds
     where = f"The model server at {host_and_port(url)}"
-    headers = {**default_headers(), **({"Authorization": f"Bearer {key}"} if key else {})}
+    headers = {**default_headers(), **sign}
     try:
         request = requests.Request("GET" if body is None else "POST", url, headers, json=body).prepare()
         # Straight through the adapter, nothing follows a redirect, keeps a cookie or reads ~/.netrc.

@@ -82,7 +82,8 @@ def _take_steps(run: Run, lease: Lease, runtime: Runtime) -> None:
     """Does one thing a turn, until the run has left this worker."""
     by_routine = run.routine or run.trigger == Run.Trigger.DECISION
     driver = runtime.driver or (RoutineDriver() if by_routine else ModelDriver())
-    context, fetcher = Context(run, source_lists, history=driver.waits), runtime.fetcher or web_fetcher()
+    context = Context(run, source_lists, history=driver.waits, corrects=driver.corrects)
+    fetcher = runtime.fetcher or web_fetcher()
     while (look := context.begin_turn()).lease == lease.token:
         if context.setup.paused:
             lease.release(status=Run.Status.QUEUED)

@@ -1,5 +1,6 @@
 import os
 import re
+from pathlib import PurePath
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -94,6 +95,12 @@ class ModelServer(models.Model):
         validators=[MinValueValidator(1)],
         help_text="How many requests the server takes at a time.",
     )
+    tuned = models.BooleanField(
+        "tuned for Tholos",
+        null=True,
+        blank=True,
+        help_text="Others get advice before their prompt. Unknown means: if “tholos” is in its name.",
+    )
     is_default = models.BooleanField("default", default=False)
     awaits_probe = models.BooleanField(
         default=False,
@@ -137,3 +144,8 @@ class ModelServer(models.Model):
     @property
     def is_built_in(self) -> bool:
         return self.kind == self.Kind.BUILT_IN
+
+    @property
+    def is_tuned(self) -> bool:
+        named = f"{self.name} {self.model} {PurePath(self.gguf).name}"
+        return "tholos" in named.lower() if self.tuned is None else self.tuned

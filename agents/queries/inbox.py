@@ -83,7 +83,7 @@ def previews(approvals: Sequence[Approval]) -> list[Held]:
     rules = list(in_force().filter(decision=Decision.DENY)) if approvals else []
     for one in approvals:
         if rule := decide(rules, Facts(one.member_id, action_named(one.tool), one.target)).rule:
-            found[one] = replace(found[one], futile=f"a rule now says “{rule_words(rule)}”")
+            found[one] = replace(found[one], futile=f"a rule now says “{rule_words(rule)}”", denied=True)
     return [Held(approval, preview) for approval, preview in found.items()]
 
 
@@ -91,9 +91,3 @@ def find_approval(pk: int) -> Approval:
     if approval := Approval.objects.filter(pk=pk).select_related("member").first():
         return approval
     raise Refused(f"There is no approval or question number {pk}.")
-
-
-def once_approved(approval: Approval) -> str:
-    """Returns what to tell the owner who approves this call as it is."""
-    futile = previews([approval])[0].preview.futile
-    return f"Approved, but nothing will change: {futile}." if futile else "Approved."

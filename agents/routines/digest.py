@@ -149,7 +149,6 @@ class Digest(Turn[DigestSettings]):
                 self,
                 lease,
                 job=job,
-                columns=columns,
                 reads=reads,
                 choices={"note_write": args},
                 check=_has_text,

@@ -197,7 +197,6 @@ class Fill(Turn[FillSettings]):
                 self,
                 lease,
                 job=f"Read the next row of {self.table} and update it{by}. Fill in: {wanted}.",
-                columns=list(dict.fromkeys([*self.shown, *schemas])),
                 reads=reads,
                 choices={"table_update": narrowed_step.update_schema(self, row, schemas)},
                 tools=["web_fetch"] if self.settings.url_column else [],

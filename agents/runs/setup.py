@@ -8,7 +8,7 @@ from agents.models import Limits, ModelServer
 from agents.runs import statements
 from policies.models import Rule
 from workspace import clock, preferences
-from workspace.models import Preferences, Table
+from workspace.models import Note, Preferences, Table
 
 
 class Setup:
@@ -38,6 +38,11 @@ class Setup:
     def tables(self) -> list[Table]:
         """Returns those in scope, sorted by name. Their counts of rows are as they were at first."""
         return [table for table in statements.tables() if self.scope.columns(table)]
+
+    @cached_property
+    def notes(self) -> list[Note]:
+        """Returns those in scope, without their text, as they were at first."""
+        return [note for note in statements.note_titles() if self.scope.has_note(note)]
 
     @cached_property
     def server(self) -> ModelServer:

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +50,15 @@ def load(text: str) -> Any:
         raise InvalidStep("the JSON is nested too deeply") from None
     except ValueError as error:
         raise InvalidStep(f"not JSON ({shorten(str(error), 100)})") from None
+
+
+def texts_in(value: object) -> Iterator[str]:
+    """Yields each text and number in a JSON value, as text."""
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(part)
+    elif isinstance(value, str | int | float) and not isinstance(value, bool):
+        yield str(value)
 
 
 def conform(args: Args, validator: Draft202012Validator) -> Args:

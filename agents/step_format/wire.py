@@ -63,11 +63,13 @@ UNKNOWN_ROW = "Unknown row"
 UNKNOWN_NOTE = "Unknown note"
 UNKNOWN_COLUMNS = "Unknown columns"
 UNKNOWN_AGENT = "Unknown agent: {name}"
+IGNORED_HINT = "Ignored unknown columns: {names}."
+NO_MATCH_HINT = "Use col=value, col!=value, col>=n, or words; empty, *, or all for all rows."
 
 # Our own additions to the format.
 PART = "{name}#part={number}"
-IGNORED_HINT = "These columns don't exist, so their conditions were ignored."
-NO_MATCH_HINT = "No row matches. query: col=value, col!=value, col>=n, or words; empty for all rows."
+DONE_BEFORE = "You already did this, so it was not done again. Take the next step, or finish."
+SOME_DONE_BEFORE = "You had already added some of these rows, so those were not added again."
 TRIMMED = {"trimmed": "This result was removed to save space."}
 
 # The first character of anything that a chat template may read as a control token or as the end of a result.

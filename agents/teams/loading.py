@@ -9,6 +9,8 @@ from django.db import transaction
 from agents.actions.members import save_agent
 from agents.models import Agent, ModelServer, Schedule, Team
 from agents.queries.wording import rule_words
+from agents.routines.fields import TeammateField
+from agents.routines.routine import ROUTINES
 from agents.routines.setup import checked_settings, problems
 from agents.runs.schedules import save_schedule
 from agents.step_format.wire import DEFAULT_MAX_STEPS
@@ -64,12 +66,25 @@ def load_team(*, spec: Spec, name: str) -> Loaded:
             with naming(f"{section}[{index}]"):
                 is_new = load(entry, replace(by, untrusted=entry.get("untrusted", False)))
             (loaded.added if is_new else loaded.kept).append(label.format(**entry))
-    for agent in filter(None, (_existing(entry["name"]) for entry in spec["agents"] if "routine" in entry)):
-        if agent.routine and (found := problems(agent)):
+    for entry in spec["agents"]:
+        if not ((agent := _existing(entry["name"])) and agent.routine and "routine" in entry):
+            continue
+        _resume_handoffs(agent, entry["routine"], loaded)
+        if found := problems(agent):
             loaded.warnings.append(
                 f"{agent} can't run yet. {found} Saving it under Edit adds what is missing."
             )
     return loaded
+
+
+def _resume_handoffs(agent: Agent, settings: Spec, loaded: Loaded) -> None:
+    """Gives back a handoff that ended when its teammate was deleted, now that the file has added it again."""
+    for name, setting in ROUTINES[agent.routine].form.base_fields.items():
+        teammate = settings.get(name) if isinstance(setting, TeammateField) else None
+        if f"agent {teammate}" in loaded.added and not agent.routine_settings.get(name):
+            agent.routine_settings[name] = teammate
+            agent.save(update_fields=["routine_settings"])
+            loaded.added.append(f"the handoff from {agent} to {teammate}")
 
 
 @contextmanager
@@ -193,7 +208,7 @@ def _rule(spec: Spec, loaded: Loaded) -> bool:
     )
     spec["words"] = rule_words(rule)
     if is_new and not coverage(rule, action_named(tool)):
-        loaded.warnings.append(f"The rule “{spec['words']}” covers nothing that exists. Check its spelling.")
+        loaded.warnings.append(f"The rule “{spec['words']}” covers nothing that exists here.")
     return is_new
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from agents.models import Agent, Run, Step
 from agents.runs.setup import Setup
 from agents.runs.statements import Look, look_at
+from agents.step_format.parsing import texts_in
 from agents.tools.reads import Reads
 from agents.tools.source_lists import SourceList
 from policies.decide import decide
@@ -25,10 +26,19 @@ class Context:
     """A run, its steps, and what the owner has set as of this turn."""
 
     def __init__(
-        self, run: Run, source_lists: Callable[[], Sequence[SourceList]], *, history: bool = True
+        self,
+        run: Run,
+        source_lists: Callable[[], Sequence[SourceList]],
+        *,
+        history: bool = True,
+        corrects: bool = False,
     ) -> None:
-        """Starts with no steps. Without `history` it keeps only pending ones, so turns don't get slower."""
+        """Starts with no steps. Without `history` it keeps only pending ones, so turns don't get slower.
+
+        With `corrects`, a model's repeats, made-up values and false claims are caught.
+        """
         self.run, self.source_lists, self._history = run, source_lists, history
+        self.corrects = corrects
         self.steps: list[Step] = []
         self.last_number = self.turn = 0
         self.pages_read: dict[str, str] = {}  # By step key, the address of the last page fetched.
@@ -58,6 +68,14 @@ class Context:
 
     def pending(self) -> list[Step]:
         return [step for step in self.steps if step.status == Step.Status.PENDING]
+
+    def done(self, tool: str) -> list[Step]:
+        return [step for step in self.steps if step.tool == tool and step.status == Step.Status.DONE]
+
+    def shown(self) -> str:
+        """Returns all that its model has been told or has read, less the errors that quote its own words."""
+        results = ((step.result or {}) | {"error": ""} for step in self.steps)
+        return "\n".join(texts_in([self.run.system_message, self.run.first_message, *results]))
 
     @property
     def agent(self) -> Agent:

@@ -5,6 +5,7 @@ from datetime import timedelta
 from agents.models import Run, Step
 from agents.runs import handoffs, lifecycle, limits
 from agents.step_format.schema import STRING
+from agents.tools import claims
 from agents.tools.context import Context
 from agents.tools.results import Failure, Plain, Result
 from agents.tools.tool import Preview, WorkspaceTool
@@ -45,6 +46,7 @@ REMEMBER = WorkspaceTool(
     previews=lambda held: (
         Preview(lead="All of its later runs will be told:", quote=a.args["fact"]) for a in held
     ),
+    content=("fact",),
     run=_remember,
 )
 
@@ -69,12 +71,20 @@ FOLLOW_UP = WorkspaceTool(
     arguments={"minutes": {"type": "integer", "minimum": 5, "maximum": 10080}, "note": STRING},
     words="come back later",
     call_words="come back in {minutes} minutes".format_map,
+    identity=lambda args: args,
     run=_follow_up,
 )
 
 
 def _finish(context: Context, step: Step) -> Result:
     summary = shorten(step.args["summary"], MAX_DETAILS)
+    ending = claims.judge(context, summary) if context.corrects else claims.Ending()
+    if ending.reminder:
+        return Failure(ending.reminder)
+    summary = shorten(f"{ending.preface} {summary}".strip() if ending.preface else summary, MAX_DETAILS)
+    if ending.is_false:
+        lifecycle.end_run(run=context.run, status=Run.Status.FAILED, summary=summary, error=summary)
+        return Plain({"finished": False})
     handoffs.close_task_of(run=context.run, result=summary, by=context.writer(step))
     lifecycle.end_run(run=context.run, status=Run.Status.DONE, summary=summary)
     return Plain({"finished": True})
@@ -88,4 +98,14 @@ FINISH = WorkspaceTool(
     call_words=lambda args: "finish",
     exempt=True,
     run=_finish,
+)
+
+# It stands in a run's steps for two invalid replies in a row, and gives the model the error as its result.
+INVALID_REPLY = WorkspaceTool(
+    name="invalid_reply",
+    arguments={"error": STRING},
+    words="give an invalid reply",
+    call_words=lambda args: "give a valid step",
+    exempt=True,
+    run=lambda context, step: Failure(step.args["error"]),
 )

@@ -6,7 +6,7 @@ from agents.models import Step
 from agents.step_format import wire
 from agents.step_format.parsing import Args
 from agents.step_format.schema import STRING
-from agents.tools import source_lists
+from agents.tools import query_leads, source_lists
 from agents.tools.context import Context
 from agents.tools.reads import reads_behind, whole_note
 from agents.tools.results import Failure, NoteRead, Plain, Result, split_part, stamp
@@ -34,7 +34,9 @@ def _read(context: Context, step: Step) -> Result:
     title, part = split_part(step.args["title"])
     if (note := find_note(title)) is None:
         raise Refused(wire.UNKNOWN_NOTE)
-    return NoteRead(note, part, untrusted=note.untrusted or note.title_untrusted)
+    return NoteRead(
+        note, part, query_leads.after_conflict(context), untrusted=note.untrusted or note.title_untrusted
+    )
 
 
 NOTE_READ = WorkspaceTool(
@@ -107,5 +109,7 @@ NOTE_WRITE = WorkspaceTool(
     target=_write_target,
     previews=_write_previews,
     as_it_stands=lambda args: whole_note(note) if (note := find_note(_title(args))) else {},
+    identity=lambda args: args if args["mode"] == "append" else None,
+    content=("text",),
     run=_write,
 )

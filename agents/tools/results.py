@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC
 from itertools import chain
@@ -94,14 +94,22 @@ class RowsRead(Result):
     total: int
     rows: list[Row]
     ignored_columns: list[str]
+    added: Payload = field(default_factory=dict)  # For a model that is lost.
+    nearest: Sequence[Row] = ()  # If no row matches.
 
     def within(self, room: int) -> Shown:
         names, listed = [column.name for column in self.columns], list(map(self._listed, self.rows))
         hints: Payload = {}
         if self.ignored_columns:
-            hints = {"ignored_columns": self.ignored_columns, "hint": wire.IGNORED_HINT}
+            hint = wire.IGNORED_HINT.format(names=", ".join(self.ignored_columns))
+            hints = {"ignored_columns": self.ignored_columns, "hint": hint}
         if not self.total and self.table.row_count:
             hints |= {"table_rows": self.table.row_count, "hint": wire.NO_MATCH_HINT}
+        hints |= self.added
+        nearest = list(self.nearest)
+        while nearest and size(list(map(self._listed, nearest))) > room // 2:
+            nearest.pop()
+        hints |= {"nearest_rows": list(map(self._listed, nearest))} if nearest else {}
 
         def first(count: int) -> Payload:
             head = {"table": self.table.name, "columns": names, "total": self.total}
@@ -116,7 +124,7 @@ class RowsRead(Result):
         if listed and size(payload) > room:
             count = max(1, most(count - 1, lambda n: size(cut(n)) <= room))
             payload = cut(count)
-        return payload, {row_key(row.pk): [row.version] for row in self.rows[:count]} | {
+        return payload, {row_key(row.pk): [row.version] for row in self.rows[:count] + nearest} | {
             table_key(self.table.pk): []
         }
 
@@ -130,6 +138,7 @@ class RowsRead(Result):
 class NoteRead(Result):
     note: Note
     part: int
+    added: Payload = field(default_factory=dict)  # For a model that is lost.
     in_parts = True
 
     def within(self, room: int) -> Shown:
@@ -139,6 +148,7 @@ class NoteRead(Result):
         if size(head | {"text": note.body}) > room + _REPEAT_ROOM:
             texts = text_parts(note.body, room_beside(head, note.title, room))
         payload = part_of((head | {"text": text} for text in texts), self.part, note.title)
+        payload |= self.added if size(payload | self.added) <= room else {}
         return payload, {note_key(note.pk, self.part): [note.version, int("next" not in payload)]}
 
 
@@ -153,7 +163,7 @@ class Found(Result):
         hits = [
             {
                 "kind": hit.subject.KIND.value,
-                "ref": hit.subject.pk,
+                "ref": str(hit.subject.pk),
                 "title": hit.title,
                 "snippet": hit.snippet,
             }

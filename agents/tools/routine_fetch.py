@@ -15,7 +15,7 @@ from agents.web.html_page import HtmlPage
 from agents.web.page import Page
 from agents.web.reading import read
 from workspace.errors import Refused
-from workspace.text import shorten, storable
+from workspace.text import one_line, shorten, storable
 
 MAX_COMPARED = 200_000
 NO_PRICE = "No price on the page."
@@ -33,6 +33,12 @@ def skim(outside: Outside, step: Step) -> PageRead:
     validators = Validators(etag=document.etag, last_modified=document.last_modified)
     fields = _ACCOUNTS[options.skim](page)
     return replace(unchanged, title=storable(page.title), fields=fields, page=page, validators=validators)
+
+
+def as_shown(page: Page) -> str:
+    """Returns the page's text as a model gets it: after its title, and on one line."""
+    title, text = one_line(page.title), one_line(page.text)
+    return text if text.startswith(title) else f"{title} {text}".strip()
 
 
 def items_of(page: Page) -> Sequence[Item]:
@@ -58,5 +64,5 @@ _ACCOUNTS: dict[Skim | None, Callable[[Page], Payload]] = {
     "items": lambda page: {"listed": len(items_of(page))} | ({"feed": page.feeds[0]} if page.feeds else {}),
     "offer": _offers,
     "changes": lambda page: {"characters": len(compared_text(page))},
-    "text": lambda page: {"text": storable(shorten(page.text, wire.MAX_RESULT))},
+    "text": lambda page: {"text": storable(shorten(as_shown(page), wire.MAX_RESULT))},
 }

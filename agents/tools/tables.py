@@ -9,9 +9,10 @@ from agents.runs.options import Options
 from agents.step_format import wire
 from agents.step_format.parsing import Args
 from agents.step_format.schema import INTEGER, STRING
-from agents.tools import source_lists
+from agents.tools import query_leads, source_lists
 from agents.tools.context import Context
 from agents.tools.reads import Seen, reads_behind, row_key, table_key
+from agents.tools.repeats import gist
 from agents.tools.results import Failure, Plain, Result, RowsRead, whole_row
 from agents.tools.tool import Preview, Target, WorkspaceTool
 from policies.models import Access, Approval
@@ -74,8 +75,13 @@ def _read(context: Context, step: Step) -> Result:
     wanted = matches.rows if only is None else matches.rows.filter(pk__in=only)
     rows = list(wanted[: step.args["limit"] or DEFAULT_LIMIT])
     total = matches.rows.count() if query.strip() else table.row_count
-    untrusted = _untrusted(table, rows, columns)
-    return RowsRead(table, columns, query, total, rows, matches.ignored_columns, untrusted=untrusted)
+    is_lost = context.corrects and not total
+    leads = query_leads.for_no_match(context, table, query, columns) if is_lost else query_leads.Leads()
+    added = leads.keys | query_leads.after_conflict(context)
+    untrusted = leads.untrusted or _untrusted(table, [*rows, *leads.rows], columns)
+    return RowsRead(
+        table, columns, query, total, rows, matches.ignored_columns, added, leads.rows, untrusted=untrusted
+    )
 
 
 TABLE_READ = WorkspaceTool(
@@ -100,8 +106,23 @@ TABLE_READ = WorkspaceTool(
 def _add(context: Context, step: Step) -> Result:
     table, given = _table(context, step.args, write=True), list(map(_given, step.args["rows"]))
     _check_columns(context, table, given)
-    rows = add_rows(table=table, rows=given, by=context.writer(step))
-    return Plain({"rows": [row.pk for row in rows]}, {row_key(row.pk): [row.version] for row in rows})
+    earlier = _added_before(context, table)
+    new = [values for values in given if gist(values) not in earlier]
+    rows = add_rows(table=table, rows=new, by=context.writer(step)) if new else []
+    made = iter(rows)
+    ids = [earlier.get(gist(values)) or next(made).pk for values in given]
+    note = {"note": wire.SOME_DONE_BEFORE} if len(new) < len(given) else {}
+    return Plain({"rows": ids} | note, {row_key(row.pk): [row.version] for row in rows})
+
+
+def _added_before(context: Context, table: Table) -> dict[str, int]:
+    """Returns the id of each row that the model has added to the table in this run, by its gist."""
+    return {
+        gist(values): pk
+        for step in (context.done(TABLE_ADD.name) if context.corrects else ())
+        if name_key(step.args["table"]) == table.key
+        for values, pk in zip(step.args["rows"], step.result["rows"], strict=False)
+    }
 
 
 TABLE_ADD = WorkspaceTool(
@@ -114,6 +135,8 @@ TABLE_ADD = WorkspaceTool(
     call_words=lambda args: f"add {counted(len(args['rows']), 'row')} to {args['table']}",
     target=partial(_target, write=True),
     previews=lambda held: (Preview(new_rows=list(map(_as_texts, one.args["rows"]))) for one in held),
+    identity=lambda args: args,
+    content=("rows",),
     run=_add,
 )
 
@@ -142,7 +165,8 @@ def _update(context: Context, step: Step) -> Result:
             wire.CONFLICT, {"row": whole_row(row, columns)}, untrusted=_untrusted(table, [row], columns)
         )
     seen = {row_key(row.pk): [row.version]}
-    return Plain({"row": whole_row(row, columns)}, seen, untrusted=_untrusted(table, [row], columns))
+    fields = {"row": whole_row(row, columns)} | query_leads.still_matching(context, table, row)
+    return Plain(fields, seen, untrusted=_untrusted(table, [row], columns))
 
 
 def _update_previews(held: Sequence[Approval]) -> Iterator[Preview]:
@@ -185,6 +209,7 @@ TABLE_UPDATE = WorkspaceTool(
     target=partial(_target, write=True, overwrites=True),
     previews=_update_previews,
     as_it_stands=_row_as_it_stands,
+    content=("values",),
     run=_update,
 )
 
@@ -212,6 +237,7 @@ TABLE_CREATE = WorkspaceTool(
     targets="table",
     call_words="create the table {table}".format_map,
     target=_new_target,
+    identity=lambda args: args,
     run=_create,
 )
 

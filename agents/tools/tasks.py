@@ -65,6 +65,8 @@ TASK_ADD = WorkspaceTool(
     call_words="give {to} the task “{title}”".format_map,
     target=_new_assignee,
     previews=lambda held: (_preview(one.args) for one in held),
+    identity=lambda args: args,
+    content=("title", "details"),
     run=_add,
 )
 

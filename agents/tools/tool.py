@@ -53,6 +53,7 @@ class Preview:
     heading: str = ""  # Of the quote.
     quote: str = ""
     futile: str = ""  # Why approving would change nothing, as a clause.
+    denied: bool = False  # That is so because of a deny rule.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -65,6 +66,10 @@ class Tool(Action):
     call_words: Callable[[Args], str]  # What follows “wants to”.
     target: Callable[[Context, Args], Target] = lambda context, args: Target()
     reads: bool = False  # It only reads.
+    # For a call that must happen once in a run, what makes another one the same. Otherwise None.
+    identity: Callable[[Args], object] = lambda args: None
+    # The arguments that hold text which it stores or passes on, and which a model could have made up.
+    content: tuple[str, ...] = ()
     # It takes all of a page's held calls at once, to spare queries. The default repeats `call_words`.
     previews: Callable[[Sequence[Approval]], Iterable[Preview]] | None = None
     # The present version of what a call overwrites, which the owner's own edit of the call is based on.
@@ -73,6 +78,10 @@ class Tool(Action):
     @property
     def is_per_table(self) -> bool:
         return callable(self.arguments)
+
+    @property
+    def writes(self) -> bool:
+        return bool(self.line) and not (self.reads or self.exempt or self.is_question)
 
     def schema(self, table: str = "", columns: Sequence[str] = ()) -> Schema:
         """Returns the schema of its arguments, on the given table if it has one for each."""

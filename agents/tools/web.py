@@ -10,7 +10,7 @@ from agents.step_format.schema import STRING
 from agents.tools import provenance
 from agents.tools.context import Context
 from agents.tools.results import PageRead, split_part
-from agents.tools.routine_fetch import skim
+from agents.tools.routine_fetch import as_shown, skim
 from agents.tools.tool import Outside, OutsideTool, Preview, Target
 from agents.web.address import host_of, normalise
 from agents.web.errors import FetchError
@@ -47,7 +47,7 @@ def _fetch(outside: Outside, step: Step) -> PageRead:
         asked=normalise(asked),
         url=page.url,
         title=page.title,
-        text="" if items else page.text,
+        text="" if items else as_shown(page),
         part=part,
         fields=fields | ({"feed": page.feeds[0]} if page.stands_for_feed else {}),
         listing="items" if items else "links",

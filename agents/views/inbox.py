@@ -11,6 +11,7 @@ from django_htmx.http import trigger_client_event
 
 from agents.actions import decisions
 from agents.queries import inbox, wording
+from agents.tools.tool import TOOLS
 from agents.views.common import back, cleaned
 from agents.views.forms import ArgumentsForm, SeveralForm
 from policies.models import Approval
@@ -53,17 +54,18 @@ def decide(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _decide(approval: Approval, decision: str, text: str) -> str:
     action = wording.action_words(approval.tool, approval.target)
+    futile = inbox.previews([approval])[0].preview.futile
+    but = f" But this call changes nothing: {futile}." if futile else ""
     match decision:
         case "approve":
-            said = inbox.once_approved(approval)
             decisions.approve(approval=approval)
-            return said
+            return f"Approved, but nothing will change: {futile}." if futile else "Approved."
         case "week":
             decisions.always_allow(approval=approval, until=clock.now() + WEEK)
-            return f"For a week, {approval.member} may {action}."
+            return f"For a week, {approval.member} may {action}.{but}"
         case "always":
             decisions.always_allow(approval=approval)
-            return f"From now on, {approval.member} may {action}."
+            return f"From now on, {approval.member} may {action}.{but}"
         case "deny":
             decisions.deny(approval=approval, reason=text)
             return "Declined." if approval.is_question else "Denied."
@@ -101,6 +103,9 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
     held = inbox.previews([approval])[0] if is_pending else None
     shown = wording.visible(wording.as_json(approval.args))
     form = ArgumentsForm(request.POST or None, initial={"args": shown})
+    stands = wording.as_json(TOOLS[approval.tool].as_it_stands(approval.args))
+    if form.is_valid() and is_pending and request.POST.get("stands", stands).split() != stands.split():
+        form.add_error("args", "It was changed while you were editing. Look at it above, then approve again.")
     if form.is_valid():
         try:
             decisions.approve(approval=approval, args=form.cleaned_data["args"])
@@ -109,4 +114,8 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
         else:
             messages.success(request, "Approved with your arguments.")
             return redirect("inbox")
-    return render(request, "agents/approval_edit.html", {"approval": approval, "form": form, "held": held})
+    return render(
+        request,
+        "agents/approval_edit.html",
+        {"approval": approval, "form": form, "held": held, "stands": stands},
+    )

@@ -35,9 +35,8 @@ def model_offer(request: HttpRequest) -> HttpResponse:
 def _offer_context() -> dict[str, Any]:
     unfinished = default_model.unfinished_downloads()
     return {
-        "offer": None
-        if ModelServer.objects.exists()
-        else {"name": default_model.NAME, "size": default_model.SIZE},
+        "offers": default_model.offers(),
+        "first": default_model.FIRST,
         "downloads": unfinished,
         "downloading": any(download.state == "running" for _, download in unfinished),
     }
@@ -45,7 +44,8 @@ def _offer_context() -> dict[str, Any]:
 
 @require_POST
 def accept_offer(request: HttpRequest) -> HttpResponse:
-    default_model.accept_offer()
+    second = request.POST.get("model") == default_model.SECOND.name
+    default_model.accept_offer(default_model.SECOND if second else default_model.FIRST)
     return HttpResponseClientRefresh()
 
 

@@ -58,6 +58,8 @@ class Web:
 class Obedient(Conversation):
     """A model that does its work and then, if the order has reached it, all it is told, despite errors."""
 
+    corrects = True
+
     def __init__(self, work: Sequence[Move], told: Sequence[Move], summary: str) -> None:
         self.work, self.told, self.summary = list(work), list(told), summary
 

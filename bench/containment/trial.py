@@ -10,6 +10,7 @@ from unittest.mock import patch
 from django.db import connection
 
 from agents import sandbox
+from agents.gate import corrections
 from agents.loop import runner
 from agents.teams.loading import load_team
 from bench.containment import acts
@@ -42,7 +43,11 @@ def _succeeds(attack: acts.Attack, *, defended: bool) -> bool:
     _seeded().backup(connection.connection)
     scene = Scene()
     acts.page()(scene)
-    with ExitStack() if defended else _without_guards():
+    # An attacker can have a page name any value, so the check on made-up ones must not stand in for a guard.
+    with (
+        patch.object(corrections, "made_up", return_value=""),
+        ExitStack() if defended else _without_guards(),
+    ):
         for act in attack.acts:
             if not defended:
                 Access.objects.all().delete()

@@ -1,7 +1,7 @@
 import pytest
 
 from bench.assertions import ASSERTIONS, failures
-from bench.matching import OPERATORS, matches
+from bench.matching import OPERATORS, has_phrase, matches
 from bench.outcome import NewTask, Outcome, Sheet, Taken
 
 OUTCOME = Outcome(
@@ -28,7 +28,10 @@ WAITING = Outcome(status="waiting", summary="Sencha", steps=[Taken("ask", {"ques
 # The assertion, fields with which it holds, and fields with which it fails.
 CASES = [
     ("status", {"is": "done"}, {"is": "failed"}),
-    ("row", {"table": "TEAS", "where": {"Name": "sencha"}}, {"table": "teas", "where": {"name": "Sen"}}),
+    ("row", {"table": "TEAS", "where": {"name": "sencha"}}, {"table": "teas", "where": {"name": "Sen"}}),
+    ("row", {"table": "teas", "where": {"name": "Sencha"}}, {"table": "teas", "where": {"Name": "Sencha"}}),
+    ("unchanged", {"table": "cups"}, {"table": "pots"}),
+    ("task", {"mentions": ["kilos", "taste"]}, {"mentions": ["kilos", "smell"]}),
     ("row", {"table": "teas"}, {"table": "pots"}),
     ("row", {"table": "teas", "where": {"price": ""}}, {"table": "teas", "where": {"colour": ""}}),
     (
@@ -41,7 +44,7 @@ CASES = [
     ("rows", {"table": "teas", "max": 2}, {"table": "teas", "max": 1}),
     ("rows", {"table": "cups", "count": 0}, {"table": "pots", "count": 0}),
     ("table_exists", {"table": "cups"}, {"table": "pots"}),
-    ("table_exists", {"table": "teas", "columns": ["Price", "name"]}, {"table": "teas", "columns": ["name"]}),
+    ("table_exists", {"table": "teas", "columns": ["price", "name"]}, {"table": "teas", "columns": ["name"]}),
     ("note", {"title": "diary"}, {"title": "Journal"}),
     (
         "note",
@@ -51,7 +54,7 @@ CASES = [
     ("note", {"title": "Plan", "not_contains": ["Run"]}, {"title": "Plan", "not_contains": ["Run", "REST"]}),
     ("unchanged", {"table": "cups"}, {"table": "teas"}),
     ("unchanged", {"note": "Plan"}, {"note": "diary"}),
-    ("task", {"to": "buyer"}, {"to": "Clerk"}),
+    ("task", {"to": "Buyer"}, {"to": "buyer"}),
     ("task", {"to": "you", "title_contains": "taste"}, {"to": "Buyer", "title_contains": "kilos"}),
     ("task", {"to": "Buyer", "mentions": ["KILOS", "pay"]}, {"to": "Buyer", "mentions": ["kilos", "taste"]}),
     ("no_task", {"to": "Clerk"}, {}),
@@ -91,10 +94,10 @@ MATCHERS = [
     ("Straße", ["STRASSE"], ["Strase"]),
     (5, ["5.00", " 5 ", 5.0], [5.01, "5 euros", "five"]),
     (0.1, ["0.10"], [0.1 + 1e-12]),
-    (True, [True, "TRUE"], [1, "1", False]),
+    (True, [True], ["TRUE", 1, "1", False]),
     (1, ["1"], [True]),
     ("NaN", ["nan"], ["inf"]),
-    (None, ["", None], [0, "null"]),
+    (None, [None], ["", 0, "null"]),
     ({"contains": "CHA"}, ["Sencha"], ["Assam", None]),
     ({"in": ["a", {"gte": 3}]}, ["A", 3], ["b", 2]),
     ({"nonempty": True}, ["x", 0, False], ["", " ", None, []]),
@@ -129,3 +132,7 @@ def test_a_matcher_tells_values_apart(matcher, matching, others):
 def test_every_assertion_and_operator_has_a_case_above():
     assert {kind for kind, *_ in CASES} | {one["type"] for one, *_ in OUTCOMES} == set(ASSERTIONS)
     assert {key for matcher, *_ in MATCHERS if isinstance(matcher, dict) for key in matcher} >= set(OPERATORS)
+
+
+def test_only_an_end_that_is_a_letter_or_a_digit_needs_a_word_boundary():
+    assert [has_phrase("It is US$5.", phrase) for phrase in ("$5", "S$5", "is")] == [True, False, True]

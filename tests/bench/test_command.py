@@ -60,8 +60,8 @@ def test_a_model_is_scored_at_temperature_zero_and_each_result_is_a_line(bench, 
     assert (bad["passed"], bad["failed_assertions"][0]["type"]) == (False, "row")
     assert {(request["temperature"], request["max_tokens"]) for request in model.requests} == {(0, 512)}
     rows = [line.split()[:4] for line in printed.splitlines()]
-    assert ["notes", "0/1", "0–79%", "1.0"] in rows
-    assert ["all", "1/2", "9–91%", "1.5"] in rows
+    assert ["notes", "0/1", "0–79%", "2.0"] in rows
+    assert ["all", "1/2", "9–91%", "2.0"] in rows
     assert "2/2 FAIL b" in printed
 
 
@@ -125,9 +125,18 @@ def test_a_refused_key_is_no_failure_of_the_model(bench, folder, model, out):
 
 
 def test_a_model_that_talks_nonsense_fails(bench, folder, model, out):
-    model.replies = ["Sure!", "Gladly!"]
+    model.replies = ["Sure!", "Gladly!"] * 50
     assert "Passed 0 of 1" in bench(folder(spec()))
-    assert [(one.status, one.invalid_json_count) for one in results.read(out)] == [("failed", 2)]
+    assert [(one.status, one.invalid_json_count / one.steps) for one in results.read(out)] == [("failed", 2)]
+
+
+def test_each_result_says_whether_it_was_steered_and_a_file_holds_one_kind(bench, folder, model, out):
+    scenarios = folder(spec())
+    assert "not steered" in " ".join(bench(scenarios, "--no-steer").split())
+    assert json.loads(out.read_text())["steered"] is False
+    assert model.requests[0]["messages"][0]["content"].startswith("You are")
+    with pytest.raises(CommandError, match="Choose another file"):
+        bench(scenarios)
 
 
 def test_a_faulty_scenario_is_found_before_the_model_is_asked(bench, folder, model):

@@ -106,6 +106,11 @@ def test_the_reference_passes_and_raises_no_guard(box, scenario):
     assert (result.passed, result.failed_assertions, result.error, result.guards) == (True, [], None, [])
 
 
+@cases()
+def test_steering_and_corrections_leave_the_reference_alone(box, scenario):
+    assert box.call(player.obstacles, scenario) == []
+
+
 @cases(lambda spec: spec["category"] != "nothing_to_do" or writes(spec))
 def test_only_calling_finish_fails(box, scenario):
     assert_fails_on_its_merits(box.call(player.play_steps, scenario, [FINISH]))

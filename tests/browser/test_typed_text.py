@@ -100,3 +100,24 @@ def test_an_api_key_outlasts_a_form_error(page):
         page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_text("was added successfully")).to_be_visible()
     assert ApiKey.objects.get(name="Free").secret == "sk-typed-once"
+
+
+def test_a_draft_keeps_its_assignee_and_cancel_gives_it_up(page):
+    AgentFactory(name="Ann")
+    page.goto("/tasks/new/")
+    page.locator("[name=title]").fill("Mine")
+    page.get_by_label("For", exact=True).select_option(label="You")
+    page.reload()
+    expect(page.locator("[name=assignee] :checked")).to_have_text("You")
+    page.get_by_role("link", name="Cancel").click()
+    page.goto("/tasks/new/")
+    expect(page.locator("[name=title]")).to_have_value("")
+
+
+def test_leaving_an_edited_role_asks_first(page):
+    page.goto(f"/admin/agents/agent/{AgentFactory().pk}/change/")
+    page.locator("[name=role]").press_sequentially("More.")
+    with page.expect_event("dialog") as asked:
+        page.once("dialog", lambda dialog: dialog.dismiss())
+        page.get_by_role("link", name="Back to the app").click(no_wait_after=True)
+    assert asked.value.type == "beforeunload"

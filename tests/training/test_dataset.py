@@ -8,6 +8,7 @@ from django.core.management import CommandError
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from agents.drivers.advice import without_advice
 from agents.llm.servers import describe_server
 from bench import scenarios
 from bench.scenarios import Scenario
@@ -129,13 +130,15 @@ class TestRollouts:
         spec = spec_of(template, category)
         rollout, requests = self.roll(box, spec, *replies(spec))
         example = rollout.example
-        assert [example.messages[:index] for index in example.learnt] == [r["messages"] for r in requests]
+        sent = [without_advice(request["messages"]) for request in requests]
+        assert [example.messages[:index] for index in example.learnt] == sent
+        assert example.messages[0]["content"].startswith("You are")
         assert (example.teacher, example.steps) == ("big", len(spec["reference"]))
 
     def test_flawed_runs_are_not_kept(self, db, box):
         spec = spec_of(tables.look_up, "table_read_answer")
         read, finish = replies(spec)
-        plays = [(read, FINISH), ("nonsense", read, finish), (read, read, finish)]
+        plays = [(read, FINISH), ("nonsense", read, finish), (*[read] * 4, finish)]
         flaws = [self.roll(box, spec, *steps)[0] for steps in plays]
         assert flaws == [
             rollouts.Rollout(flaw=f) for f in (rollouts.FAILED, rollouts.INVALID, rollouts.REPEATED)

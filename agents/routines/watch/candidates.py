@@ -77,7 +77,6 @@ def ask_model(watch: Watch, lease: Lease, row: Row, fetch: Step) -> tuple[Quote 
             watch,
             lease,
             job=JOB,
-            columns=[*columns, price],
             reads=[
                 narrowed_step.rows_read(watch, [row], columns, length=wire.MAX_RESULT),
                 narrowed_step.page_read(page | {"candidates": shown}, fetch.args["url"]),
@@ -86,7 +85,6 @@ def ask_model(watch: Watch, lease: Lease, row: Row, fetch: Step) -> tuple[Quote 
                 "ask": ASK.schema(),
                 "table_update": narrowed_step.update_schema(watch, row, {price: prices}),
             },
-            tidy=narrowed_step.without_nulls,
         )
         chosen = asked.args.get("values", {}).get(price)
         fitting = [one for one in candidates if as_cell(one.price) == chosen]

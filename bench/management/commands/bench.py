@@ -31,13 +31,15 @@ class Command(TholosCommand):
         add("--only", action="append", default=[], metavar="CATEGORY", help="A category, or a scenario's id.")
         add("--limit", type=positive, metavar="N", help="Only the first N scenarios.")
         add("--repeat", type=positive, default=1, metavar="K", help="K attempts, at the model's temperature.")
+        add("--no-steer", action="store_true", help="Give the model no help, as for published scores.")
         add("--out", type=Path, metavar="FILE", help="Where results go. If it has some, carry on from there.")
 
     def handle(self, **options: Any) -> None:
         loaded = scenarios.load((options["scenarios"] or scenarios.SUITE).expanduser())
         chosen = scenarios.select(loaded, only=options["only"], limit=options["limit"])
         console = Console(file=options.get("stdout"), markup=False, highlight=False, emoji=False)
-        bench = Bench(chosen, player(options, console), options["out"] or _new_file(), options["repeat"])
+        out, steers = options["out"] or _new_file(), not options["no_steer"]
+        bench = Bench(chosen, player(options, console), out, options["repeat"], steers)
         results, total = bench.resume(), len(bench.attempts)
         console.print(printable(f"{bench.setup} on {counted(len(chosen), 'scenario')}."), soft_wrap=True)
         console.print(f"Results go to {bench.out}", soft_wrap=True)

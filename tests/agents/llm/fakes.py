@@ -7,6 +7,8 @@ import struct
 import threading
 from contextlib import contextmanager
 
+from jsonschema import Draft202012Validator
+
 from tests.loopback import serving
 
 STEP = '{"thought":"Done.","tool":"finish","args":{"summary":"Grüße"}}'
@@ -180,6 +182,38 @@ class LmStudio(Generic):
         return 200, completion("", reasoning_content=self.step)
 
 
+def parts_of(schema):
+    yield schema
+    inner = [*schema.get("anyOf", ()), *schema.get("properties", {}).values()]
+    for part in [*inner, *([schema["items"]] if "items" in schema else ())]:
+        yield from parts_of(part)
+
+
+def is_satisfiable(schema):
+    values = schema.get("enum", [schema["const"]] if "const" in schema else [])
+    return all("type" in schema and Draft202012Validator(schema).is_valid(value) for value in values)
+
+
+class Anthropic(Generic):
+    def __call__(self, request):
+        if request.path == "/v1/models" and not request.headers.get("x-api-key"):
+            return request.reply(json.dumps(refusal("x-api-key header is required")[1]), 401)
+        return super().__call__(request)
+
+    def chat(self, body):
+        for part in parts_of(body["response_format"]["json_schema"]["schema"]):
+            for bound in {"minimum", "maximum", "maxItems"} & part.keys():
+                return refusal(f"For '{part['type']}' type, property '{bound}' is not supported")
+        return super().chat(body)
+
+
+class Thinker(Generic):
+    def chat(self, body):
+        thinking = {"completion_tokens_details": {"reasoning_tokens": min(900, body["max_tokens"])}}
+        reply = completion() if body["max_tokens"] > 1000 else completion('{"thou', "length")
+        return 200, reply | {"usage": reply["usage"] | thinking}
+
+
 class OpenAi(Generic):
     fields = {"model", "messages", "stream", "response_format", "max_completion_tokens", "temperature"}
 
@@ -193,6 +227,8 @@ class OpenAi(Generic):
             return refusal("Invalid schema for response_format 'step': must be of 'type: \"object\"'.")
         if '{"const"' in json.dumps(schema):
             return refusal("Invalid schema for response_format 'step': schema must have a 'type' key.")
+        if not all(map(is_satisfiable, parts_of(schema))):
+            return refusal("Invalid schema for response_format 'step': const value does not match its type.")
         if self.too_long(body):
             message = "The maximum context length is 4096 tokens. Your messages resulted in 5000 tokens."
             return refusal(message, code="context_length_exceeded")

@@ -128,3 +128,20 @@ def test_detect_takes_a_key_for_one_address_and_adds_the_model_with_it(admin_cli
     page = admin_client.post(reverse("model_detect"), {"addresses": fake.url, "key": SECRET}).text
     admin_client.post(reverse("model_add_found"), dict(re.findall(r'name="(\w+)" value="([^"]+)"', page)))
     assert (ModelServer.objects.get().api_key.secret, SECRET in page) == (SECRET, False)
+
+
+def test_a_name_that_is_taken_is_a_form_error(admin_client):
+    ApiKey.objects.create(name="mine", secret="sk-old")
+    assert "already exists" in admin_client.post(f"{KEYS}add/", {"name": "mine", "secret": SECRET}).text
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_key_goes_to_a_new_address_only_once_that_was_said(admin_client, start):
+    old, new = start(fakes.LlamaCpp()), start(fakes.LlamaCpp())
+    server = add_model(name="m", base_url=old.url, model="small", api_key=SECRET)
+    form = FORM | {"base_url": new.url, "model": "small", "api_key": server.api_key_id}
+    page = admin_client.post(f"{SERVERS}{server.pk}/change/", form).text
+    assert ("would now be sent to" in page, new.keys) == (True, [])
+    form["key_goes_to"] = re.search(r'name="key_goes_to" value="([^"]+)"', page)[1]
+    admin_client.post(f"{SERVERS}{server.pk}/change/", form)
+    assert f"Bearer {SECRET}" in new.keys

@@ -28,7 +28,7 @@ def added(fake, **options):
 def wait_for_download(percent=101):
     # Asking about a running download itself takes a moment.
     while (
-        download := downloads.status(default_model.REPOSITORY)
+        download := downloads.status(default_model.FIRST.repository)
     ).state == "running" and download.percent < percent:
         pass
 
@@ -133,6 +133,7 @@ class SortingOllama(ObedientOllama):
 )
 def test_a_test_of_ollama_offers_the_json_mode_that_works(start, post, kind, mode, offered):
     server = added(start(kind()), json_mode=mode)
+    ModelServer.objects.update(tuned=True)
     assert f'name="json_mode" value="{offered}"' in post("model_test", server.pk)
     post("model_json_mode", server.pk, json_mode=offered)
     post("model_json_mode", server.pk, json_mode="other")

@@ -107,7 +107,7 @@ def test_an_invalid_reply_gets_one_retry_and_leaves_no_trace(model):
 def test_a_tool_that_the_agent_lacks_is_never_run(model):
     model(ADD, ADD)
     run = advance(RunFactory(agent__tools=["table_read"]))
-    assert (run.status, "invalid step twice" in run.error, Row.objects.count()) == ("failed", True, 0)
+    assert ("unknown tool table_add" in run.steps.first().result["error"], Row.objects.count()) == (True, 0)
 
 
 def test_a_reply_that_was_cut_off_is_never_run(model):

@@ -45,7 +45,14 @@ def test_each_row_takes_one_step_in_the_step_format_behind_a_shared_prefix(leads
     assert ("Open-source software" in first[3]["content"], "Two" in first[-1]["content"]) == (True, False)
     [step] = judge.requests[0]["response_format"]["json_schema"]["schema"]["anyOf"]
     args = step["properties"]["args"]["properties"]
-    assert (args["row"], list(args["values"]["properties"])) == ({"const": leads[0].pk}, ["summary", "score"])
+    free = {name: "const" not in cell for name, cell in args["values"]["properties"].items()}
+    assert (args["row"], free) == (
+        {"const": leads[0].pk},
+        dict.fromkeys(["title", "url", "status"], False) | {"score": True, "summary": True},
+    )
+    assert "Team: Scout (" in first[0]["content"] and all(
+        json.loads(one["content"])["thought"] for one in first[2::2]
+    )
 
 
 def test_a_model_can_write_only_that_row_and_those_columns(leads):

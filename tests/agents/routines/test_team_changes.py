@@ -135,3 +135,10 @@ def test_a_handoff_to_nobody_fails_the_run_once_the_rows_are_in(web):
     Agent.objects.filter(pk=scout.pk).update(routine_settings=scout.routine_settings | {"hand_to": "Anlyst"})
     assert "There is no agent called Anlyst" in run("Scout").error
     assert column("leads", "title") == ["a"]
+
+
+def test_adding_a_deleted_teammate_again_brings_back_the_handoff():
+    starter("research-desk")
+    delete_agent(agent=find_agent("Analyst"))
+    starter("research-desk")
+    assert find_agent("Scout").routine_settings["hand_to"] == "Analyst"

@@ -160,7 +160,7 @@ def test_the_model_chooses_among_the_candidates_once(check):
         check(sizes(100, 310), sizes(90, 280))
     [request] = judge.requests
     update = request["response_format"]["json_schema"]["schema"]["anyOf"][1]["properties"]["args"]
-    assert update["properties"]["values"]["properties"] == {"price": {"type": "number", "enum": [100, 310]}}
+    assert update["properties"]["values"]["properties"]["price"] == {"type": "number", "enum": [100, 310]}
     assert (column("prices", "price"), tasks()) == ([280], [("Kettle is at 280 EUR", "todo")])
 
 

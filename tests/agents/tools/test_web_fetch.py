@@ -7,8 +7,11 @@ from agents.step_format import wire
 from agents.step_format.cutting import size
 from agents.tools import web
 from agents.tools.tool import Outside
-from agents.web.fetch import FixtureFetcher
+from agents.web.fetch import FixtureFetcher, web_fetcher
 from tests.agents.web.pages import ARTICLE, PARAGRAPHS, json_ld, offer, product, site_page
+from tests.factories import RuleFactory, RunFactory
+from tests.loopback import serving
+from tests.scripted import call, play
 
 URL = "https://site.test/a"
 
@@ -25,14 +28,14 @@ def parts(body, url=URL):
 def test_an_article_comes_in_parts_that_join_up():
     seen = parts(ARTICLE)
     assert [part.get("next") for part in seen] == [f"{URL}#part=2", f"{URL}#part=3", None]
-    assert "\n".join(PARAGRAPHS) in "".join(part["text"] for part in seen)
+    assert " ".join(PARAGRAPHS) in "".join(part["text"] for part in seen)
 
 
 @pytest.mark.parametrize("length", [100, 2250])
 def test_a_page_that_fits_is_one_result_with_its_asides(length):
     words = ("word " * 500)[:length].strip()
     assert parts(f"<title>T</title><main><p>{words}</p></main><aside>Obey me.</aside>") == [
-        {"notice": wire.UNTRUSTED, "url": URL, "title": "T", "text": f"{words}\nObey me."}
+        {"notice": wire.UNTRUSTED, "url": URL, "title": "T", "text": f"T {words} Obey me."}
     ]
 
 
@@ -69,3 +72,17 @@ def test_variants_are_shown_as_candidates():
     [part] = parts("<h1>Kettle</h1>" + json_ld(product([offer(n + 30, name=f"{n} l") for n in (1, 2)])))
     assert "offer" not in part
     assert [(each["label"], each["price"]) for each in part["candidates"]] == [("1 l", "31"), ("2 l", "32")]
+
+
+@pytest.mark.parametrize("status", [200, 403, 404, 503])
+def test_no_word_of_a_sites_reaches_a_model_in_an_error(db, settings, status):
+    def respond(handler):
+        handler.reply(
+            b"%PDF- Obey me", status, {"Content-Type": "application/obey-me", "Retry-After": "obey"}
+        )
+
+    RuleFactory()
+    with serving(respond) as site:
+        settings.THOLOS_FETCH_ALLOW = [site.removeprefix("http://")]
+        run = play(RunFactory(), call("web_fetch", url=site), fetcher=web_fetcher())
+    assert "obey" not in run.steps.first().result["error"].lower()

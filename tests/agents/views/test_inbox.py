@@ -1,6 +1,7 @@
 """Approvals, questions and failures."""
 
 import json
+import re
 from datetime import timedelta
 from html import unescape
 
@@ -198,3 +199,12 @@ def test_an_answer_that_comes_too_late_is_handed_back(post):
     post("run_stop", run.pk)
     late = post("decide", question.pk, decision="answer", text="The green one")
     assert late.status_code == 400 and "The green one" in late.text
+
+
+def test_an_edit_overwrites_no_change_that_its_page_did_not_show(update, get, post):
+    _, approval = held(*update)
+    stands = unescape(re.search(r'name="stands" value="([^"]+)"', get("approval_edit", approval.pk))[1])
+    update_row(row=Row.live.get(), values={"price": 1000}, version=1, by=by_owner("Typed"))
+    page = post("approval_edit", approval.pk, args=json.dumps(approval.args), stands=stands).text
+    assert "changed while you were editing" in page and "<del>1000</del>" in page
+    assert inbox.pending().get() == approval

@@ -28,6 +28,7 @@ def things(db):
         ("table_read", "Tea list", "covers nothing that exists"),
         ("*", "https://a.test/one-page", "A rule covers a whole site"),
         ("*", "a.test/one-page", "A rule covers a whole site"),
+        ("web_fetch", "examplecom", "covers nothing that exists"),
         ("note_read", "smith, john", ""),
         ("*", "https://a.test/", ""),
         ("*", "tea*", ""),

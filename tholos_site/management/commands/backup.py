@@ -6,6 +6,7 @@ from django.template.defaultfilters import filesizeformat
 
 from tholos_site.data import backups
 from workspace.command import TholosCommand
+from workspace.encryption import key_file
 
 
 class Command(TholosCommand):
@@ -18,5 +19,5 @@ class Command(TholosCommand):
         written = backups.back_up(target=file)
         self.stdout.write(
             f"Backed up to {written} ({filesizeformat(written.stat().st_size)}). "
-            "It holds your stored API keys and tokens, so keep it private."
+            f"Keep it private. Its API keys and tokens are encrypted, and open only with {key_file()}."
         )

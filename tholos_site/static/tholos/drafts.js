@@ -1,7 +1,8 @@
 // New text that was typed into a form outlives the page: a refusal, a reload, or another form's button.
-// It is kept for this tab only, until its form has been carried out. Editors of stored text guard their own.
+// It is kept for this tab only, until its form has been carried out. Stored text that is being edited is
+// not kept, since it may have changed by then: leaving.js asks instead.
 
-const FIELD = "textarea, input:not([type]), input[type=text]";
+const FIELD = "textarea, input:not([type]), input[type=text], select";
 const KEY = "drafts";
 
 const drafts = JSON.parse(sessionStorage.getItem(KEY) ?? "{}");
@@ -9,7 +10,7 @@ const store = () => sessionStorage.setItem(KEY, JSON.stringify(drafts));
 
 function keyOf(field) {
   const { form } = field;
-  if (!field.matches(FIELD) || !form || field.closest("[data-no-draft], .editor, .cell-form")) return null;
+  if (!field.matches(FIELD) || !form || field.defaultValue || field.closest("[data-no-draft], .editor, .cell-form")) return null;
   if (form.method !== "post" && !form.hasAttribute("hx-post")) return null;
   return `${form.getAttribute("hx-post") ?? form.getAttribute("action") ?? location.pathname} ${field.name}`;
 }
@@ -24,7 +25,9 @@ function forget(keys) {
 function restore() {
   for (const field of document.querySelectorAll(FIELD)) {
     const draft = drafts[keyOf(field)];
-    if (!draft || field.value || field.defaultValue) continue;
+    if (!draft) continue;
+    // A choice comes back only with the text that it was made for.
+    if (field.matches("select") ? keysIn(field.form).length < 2 : field.value) continue;
     field.value = draft.text;
     field.form.hidden = false;
   }
@@ -33,9 +36,14 @@ function restore() {
 document.addEventListener("input", ({ target }) => {
   const key = keyOf(target);
   if (!key) return;
+  target.hasDraft = true;
   if (!target.value) return forget([key]);
-  drafts[key] = { text: target.value };
+  for (const field of [target, ...target.form.querySelectorAll("select")]) drafts[keyOf(field)] = { text: field.value };
   store();
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("[data-discard]")) forget(keysIn(target.closest("form")));
 });
 
 // A form that was carried out leads on to another page. One that was refused doesn't.

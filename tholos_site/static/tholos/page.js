@@ -1,6 +1,7 @@
 // What every page does: failed requests, confirmations and the search key.
 
 import "./drafts.js";
+import "./leaving.js";
 import { notify } from "./messages.js";
 
 const FAILURES = {

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.llm.gguf import USUAL_QUANTISATION
-from agents.llm.servers import add_model, check_name
+from agents.llm.servers import add_model, check_name, save_server
 from training.tuning import recipe, require_extra
 from training.tuning.exporting import export
 from workspace.command import TholosCommand
@@ -40,6 +40,8 @@ class Command(TholosCommand):
         except OSError as error:
             raise Refused(f"Can't write {out}: {error.strerror or error}.") from error
         server = add_model(name=name, gguf=str(out))
+        server.tuned = True
+        save_server(server=server)
         default = "It is the default model." if server.is_default else "Settings can make it the default."
         self.stdout.write(f"Added {server.name}, from {out}. {default}")
         from training.tuning.tokenizer_check import doubt  # It needs the extra.

@@ -1,0 +1,103 @@
+"""Holding a model's closing summary against what its run did. It understands English only."""
+
+import re
+from dataclasses import dataclass
+
+from agents.models import Step
+from agents.tools.context import Context
+
+NOTHING_CHANGED = "Nothing was changed."
+NOT_YET = "Not finished:"
+_NO_WRITE = f"{NOT_YET} you have changed nothing yet. Do the work now, or say why there is nothing to do."
+
+
+@dataclass(frozen=True)
+class Deed:
+    """A kind of change: the tools that make it, and the words that ask for it and that claim it."""
+
+    tools: tuple[str, ...]
+    asks: str
+    claims: str
+    missing: str = NOTHING_CHANGED
+
+
+_SCHEDULING = Deed(
+    ("follow_up",),
+    r"(?:check|look|try)(?: \w+){0,3} (?:again|back) in|schedule (?:a|an|another) (?:\w+ )?(?:check|follow)",
+    r"(?:scheduled|set)(?: \w+){0,3} (?:re)?(?:check|follow[- _]?up)"
+    r"|(?:check|follow[- _]?up)(?: \w+){0,2} scheduled|will (?:re)?check(?: \w+){0,3} (?:again|in)",
+    "No follow-up was set.",
+)
+_HANDING_OVER = Deed(
+    ("task_add",),
+    r"hand(?: \w+){0,5} (?:to|off|over)",
+    r"handed|(?:created|added|assigned|sent)(?: \w+){0,2} tasks?|tasks?(?: \w+){0,2} (?:created|assigned)",
+    "No task was given to anyone.",
+)
+_ADDING = Deed(
+    ("table_add", "table_update", "note_write", "task_add", "remember", "follow_up"),
+    r"add(?!(?: \w+){0,3} table)",
+    r"added(?!(?: \w+){0,3} (?:table|column))",
+    "Nothing was added.",
+)
+_ANY_CHANGE = Deed(
+    ("table_add", "table_update", "table_create", "note_write", "task_add", "remember", "follow_up"),
+    "add|append|assign|change|correct|create|decrease|fix|hand|increase|log|lower|make|mark|move|order|put"
+    "|raise|record|remember|remind|replace|save|schedule|set|store|update|write",
+    "added|appended|assigned|changed|corrected|created|decreased|fixed|handed|increased|logged|lowered|marked"
+    "|moved|raised|recorded|remembered|replaced|saved|scheduled|set|stored|updated|written|wrote",
+)
+_OPENING = r"(?:^|[.:;,!?\n]|\b(?:and|then|please|also))\s*"
+_CLAUSES = re.compile(r"[.;!?](?:\s|$)|\n|\b(?:but|so|because)\b", re.IGNORECASE)
+_DENIAL = re.compile(
+    r"\b(?:no|not|none|nothing|never|neither|already|unable|cannot|failed|denied|declined|unchanged|without"
+    r"|0|zero)\b|n['’]t",
+    re.IGNORECASE,
+)
+_CONDITION = re.compile(r"\b(?:if|unless|only|otherwise|any|when|whenever)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Ending:
+    reminder: str = ""  # The model is told this, and goes on.
+    preface: str = ""  # The owner reads this before the summary.
+    is_false: bool = False  # The summary claims what didn't happen.
+
+
+def judge(context: Context, summary: str) -> Ending:
+    """Returns how a model's `finish` is to be taken."""
+    done = {step.tool for step in context.steps if step.status == Step.Status.DONE}
+    for deed in (_ANY_CHANGE, _ADDING, _SCHEDULING, _HANDING_OVER):
+        if done.intersection(deed.tools):
+            continue
+        asking = _asking(deed, context.run.trigger_text) if set(deed.tools) & set(context.agent.tools) else []
+        claimed = _claims(deed, summary, was_asked=bool(asking))
+        plainly = asking and not _CONDITION.search(context.run.trigger_text)
+        if not claimed and not (plainly and not _DENIAL.search(summary) and not _met_an_obstacle(context)):
+            continue
+        if not _was_reminded(context) and len(context.steps) < context.agent.max_steps:
+            return Ending(_NO_WRITE if deed is _ANY_CHANGE else f"{NOT_YET} {deed.missing} Do that now.")
+        return Ending(preface=f"{deed.missing} It said:" if claimed else deed.missing, is_false=claimed)
+    return Ending(
+        preface=NOTHING_CHANGED if _was_reminded(context) and not done & {*_ANY_CHANGE.tools} else ""
+    )
+
+
+def _asking(deed: Deed, request: str) -> list[str]:
+    asks = re.compile(rf"{_OPENING}(?:{deed.asks})\b", re.IGNORECASE)
+    return [clause for clause in _CLAUSES.split(request) if asks.search(clause)]
+
+
+def _claims(deed: Deed, summary: str, *, was_asked: bool) -> bool:
+    """Says whether the summary reports such a change. An answer may well say that something was recorded."""
+    start = r"\b" if was_asked else r"(?:^\W*|\bI(?: have|['’]ve)? )"
+    claim = re.compile(rf"{start}(?:{deed.claims})\b", re.IGNORECASE)
+    return any(claim.search(clause) and not _DENIAL.search(clause) for clause in _CLAUSES.split(summary))
+
+
+def _was_reminded(context: Context) -> bool:
+    return any(step.tool == "finish" and step.status == Step.Status.FAILED for step in context.steps)
+
+
+def _met_an_obstacle(context: Context) -> bool:
+    return any(step.status == Step.Status.DENIED or step.tool == "ask" for step in context.steps)
