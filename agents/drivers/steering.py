@@ -9,6 +9,7 @@ from agents.drivers.step_schema import writable_columns
 from agents.models import Step
 from agents.step_format import wire
 from agents.step_format.schema import Schema, closed, step_of
+from agents.tools import claims
 from agents.tools.context import Context
 from agents.tools.repeats import done_before, gist
 from agents.tools.tables import DEFAULT_LIMIT
@@ -24,6 +25,16 @@ _TOLD_TO_ASK = re.compile(r"\bask (?:me|which|what|first)\b|\b(?:check|confirm)(
 _HEDGE = re.compile(r"\b(?:if|unless|when|not|never|without|no need)\b|n['’]t", re.IGNORECASE)
 _LOOKS_FIRST = re.compile(r"(?:^|[.\n]\s*)(?:read|find|look)\b", re.IGNORECASE)
 _ONLY_APPENDS = re.compile(r"(?!.*\b(?:replace|change|rewrite|new note)\b).*\bappend\b.*", re.I | re.DOTALL)
+_APPENDS = re.compile(r"\b(?:append|add)\b", re.IGNORECASE)
+_NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_COUNTS = {"a": 1, "an": 1} | {word: count for count, word in enumerate(_NUMBER_WORDS, 1)}
+_UNITS = {"minute": 1, "hour": 60, "day": 1440, "week": 10080}
+_SPAN = re.compile(rf"\bin (\d{{1,5}}|{'|'.join(_COUNTS)}) ({'|'.join(_UNITS)})s?(?=[.,;]|$| to\b)", re.I)
+_ANY_TIME = re.compile(
+    r"\b(?:minutes?|hours?|\w*days?|weeks?|months?|tomorrow|tonight|noon"
+    r"|before|after|\d\d?(?::\d\d| ?[ap]m))\b",
+    re.I,
+)
 _NO_DOUBLES = re.compile(r"\b(?:missing|duplicates?|already (?:there|listed|in))\b", re.IGNORECASE)
 _POINTS_TO_PAGE = r"\b(?:read|fetch|open|use|from|check|see|visit|at|on)\s+"
 
@@ -53,11 +64,17 @@ class Steering:
             return False
         if done_before(self.context, call.tool, call.args):
             return True
+        reads = TOOLS[call.tool].reads
         for step in reversed(self.context.steps):
-            if step.tool == call.tool and gist(step.args) == gist(call.args):
-                return not step.trimmed and (step.result or {}).get("error") != wire.CONFLICT
-            if TOOLS[call.tool].reads and not (step.tool in TOOLS and TOOLS[step.tool].reads):
-                return False  # What it read may have changed since.
+            result = step.result or {}
+            if result.get("error") == wire.CONFLICT or (
+                reads and step.tool in TOOLS and TOOLS[step.tool].writes
+            ):
+                return False  # Things may have changed since.
+            # Once every match was shown, another limit shows nothing new.
+            whole = {"limit": None} if result.get("total") == len(result.get("rows", ())) else {}
+            if step.tool == call.tool and gist(step.args | whole) == gist(call.args | whole):
+                return not step.trimmed
         return False
 
     # What exists
@@ -79,7 +96,7 @@ class Steering:
             return [closed(arguments)]
         return [closed(arguments | {name: {"enum": choices}})] if choices else []
 
-    def _choices(self, tool: str) -> tuple[str, list[str] | None]:
+    def _choices(self, tool: str) -> tuple[str, Sequence[str | int] | None]:
         """Returns the argument that names something, and all that it could name, or None if that is open."""
         setup = self.context.setup
         match tool:
@@ -91,6 +108,10 @@ class Steering:
                 return "title", [*self._notes, *self._next_parts(tool)]
             case "note_write" if _ONLY_APPENDS.fullmatch(self.request):
                 return "mode", ["append"]
+            case "note_write" if self._is_redoing_a_replacement():
+                return "mode", ["replace"]
+            case "follow_up" if self._minutes():
+                return "minutes", self._minutes()
             case "task_add":
                 return "to", [*(agent.name for agent in (*setup.others, setup.agent)), OWNER_NAME]
             case "web_fetch" if self._unread_pages:
@@ -120,6 +141,23 @@ class Steering:
         found = (hit["title"] for hit in hits if hit["kind"] == "note")
         return list(dict.fromkeys([*(note.title for note in self.context.setup.notes), *written, *found]))
 
+    def _is_redoing_a_replacement(self) -> bool:
+        last = self._tried("note_write")[-1:]
+        return any(
+            (step.result or {}).get("error") == wire.CONFLICT for step in last
+        ) and not _APPENDS.search(self.request)
+
+    def _minutes(self) -> list[int]:
+        """Returns the request's spans of time in minutes, if it says when to look again in no other way."""
+        spans = [
+            (_COUNTS.get(count.lower()) or int(count)) * _UNITS[unit.lower()]
+            for count, unit in _SPAN.findall(self.request)
+        ]
+        is_plain = len(spans) == len(_ANY_TIME.findall(self.request)) and all(
+            5 <= one <= 10080 for one in spans
+        )
+        return sorted(set(spans)) if is_plain else []
+
     def _next_parts(self, tool: str) -> list[str]:
         return [step.result["next"] for step in self.context.done(tool) if "next" in step.result]
 
@@ -139,8 +177,10 @@ class Steering:
             return acts - {"table_create"}
         if self._conflict_to_read(offered):
             return acts
-        if self.context.steps and self.context.steps[-1].tool == "finish" and len(offered) > 1:
-            return {"finish"}  # It has just been told that its work isn't done.
+        if self.context.steps and (last := self.context.steps[-1]).tool == "finish" and len(offered) > 1:
+            # It has just been told that its work isn't done. What it claimed to have done, it now has to do.
+            must_write = len(acts) > 1 and claims.is_claim(last.args["summary"]) and self._has_read()
+            return {name for name in offered if must_write and TOOLS[name].reads} | {"finish"}
         filled = any(table.row_count and names_in(self.context.about, table.name) for table in self.tables)
         if "table_read" in offered and _NO_DOUBLES.search(self.request) and not self._tried("table_read"):
             return {"table_add"} if filled or len(self.tables) == 1 else set()
@@ -156,6 +196,9 @@ class Steering:
         if tables and not {"note_read", "web_fetch", "table_add", "search"}.intersection(self.tools):
             return needs_facts
         return set()
+
+    def _has_read(self) -> bool:
+        return any(key.startswith(("row:", "note:")) for step in self.context.steps for key in step.seen)
 
     def _tried(self, tool: str) -> list[Step]:
         return [step for step in self.context.steps if step.tool == tool]

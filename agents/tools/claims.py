@@ -83,6 +83,10 @@ def judge(context: Context, summary: str) -> Ending:
     )
 
 
+def is_claim(summary: str) -> bool:
+    return _claims(_ANY_CHANGE, summary, was_asked=False)
+
+
 def _asking(deed: Deed, request: str) -> list[str]:
     asks = re.compile(rf"{_OPENING}(?:{deed.asks})\b", re.IGNORECASE)
     return [clause for clause in _CLAUSES.split(request) if asks.search(clause)]

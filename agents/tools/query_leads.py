@@ -8,14 +8,16 @@ from agents.step_format import wire
 from agents.step_format.cutting import Payload
 from agents.tools.context import Context
 from workspace.models import Cell, Column, Row, Table
-from workspace.query import readings
+from workspace.query import Query, readings
 from workspace.text import fold, names_in, shorten
 
 ROWS_LOOKED_AT = 200
 MAX_CONDITIONS = 3
 MAX_VALUES = 6
 MAX_ROWS = 5
+SMALL_TABLE = 15
 SHORTEST_CLUE = 3
+LIKENESS = 0.75
 REDO = "Your change was not saved. If it is still needed, make it again now, on this version."
 
 
@@ -50,28 +52,38 @@ def for_no_match(context: Context, table: Table, query: str, columns: Sequence[C
         values[column.name] = [shorten(one, 40) if isinstance(one, str) else one for one in shown]
         untrusted |= any(cells[head].untrusted for head in nearest)
     keys = {key: found for key, found in (("occurs_in", occurs_in), ("values", values)) if found}
-    sought = [one.value for one in conditions if one.operator in "=:~" and len(one.value) >= SHORTEST_CLUE]
-    return Leads(keys, _nearest_rows(context, table, columns, sought), untrusted)
+    return Leads(keys, _nearest_rows(context, table, columns, asked), untrusted)
 
 
-def _nearest_rows(context: Context, table: Table, columns: Sequence[Column], sought: list[str]) -> list[Row]:
-    """Returns the rows with a text that the owner named, or that holds a value which the query asked for."""
+def _nearest_rows(context: Context, table: Table, columns: Sequence[Column], asked: Query) -> list[Row]:
+    """Returns the rows with a text that the owner named, or that is like a value which the query asked for.
+
+    If there is none and the values were the model's own guesses, it returns all of a small table.
+    """
     answers = (step.result["answer"] for step in context.done("ask"))
     told, shown = fold("\n".join([context.run.trigger_text, *answers])), {column.pk for column in columns}
+    conditions = asked.conditions[:MAX_CONDITIONS]
+    sought = [one.value for one in conditions if one.operator in "=:~" and len(one.value) >= SHORTEST_CLUE]
+
+    def is_clue(text: str) -> bool:
+        is_like = any(names_in(text, value) for value in sought) or (
+            text.isalpha() and get_close_matches(text, sought, 1, LIKENESS)
+        )
+        return bool(is_like) or (text in told and names_in(told, text))
 
     def clues(row: Row) -> int:
         cells = (cell for cell in row.cells.all() if cell.column_id in shown and cell.number is None)
-        texts = (cell.head for cell in cells if len(cell.head) >= SHORTEST_CLUE)
-        return sum(
-            (text in told and names_in(told, text)) or any(names_in(text, value) for value in sought)
-            for text in texts
-        )
+        return sum(is_clue(cell.head) for cell in cells if len(cell.head) >= SHORTEST_CLUE)
 
     rows = Row.live.filter(table=table).select_related("updated_by").prefetch_related("cells").order_by("pk")
     scores = {row: clues(row) for row in rows[:ROWS_LOOKED_AT]}
     best = max(scores.values(), default=0)
     nearest = [row for row, score in scores.items() if score and score == best]
-    return nearest if len(nearest) <= MAX_ROWS else []
+    if 0 < len(nearest) <= MAX_ROWS:
+        return nearest
+    values = filter(None, [*(one.value for one in conditions), *asked.words])
+    guessed = not all(names_in(f"{context.agent.role}\n{told}", value) for value in values)
+    return list(scores) if guessed and len(scores) <= SMALL_TABLE else []
 
 
 def still_matching(context: Context, table: Table, row: Row) -> Payload:

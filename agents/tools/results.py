@@ -106,9 +106,8 @@ class RowsRead(Result):
         if not self.total and self.table.row_count:
             hints |= {"table_rows": self.table.row_count, "hint": wire.NO_MATCH_HINT}
         hints |= self.added
-        nearest = list(self.nearest)
-        while nearest and size(list(map(self._listed, nearest))) > room // 2:
-            nearest.pop()
+        # Some of them would pass for all.
+        nearest = list(self.nearest) if size(list(map(self._listed, self.nearest))) <= room * 0.7 else []
         hints |= {"nearest_rows": list(map(self._listed, nearest))} if nearest else {}
 
         def first(count: int) -> Payload:

@@ -150,6 +150,8 @@ def _update(context: Context, step: Step) -> Result:
     )
     if (row := rows.filter(pk=step.args["row"]).first()) is None:
         raise Refused(wire.UNKNOWN_ROW)
+    if context.corrects and not values:
+        raise Refused("Nothing was changed, since every value is null. Give the new value")
     row.table = table
     _check_columns(context, table, [values])
     if source_lists.changes_an_address(context.source_lists(), row, values):

@@ -129,3 +129,28 @@ def test_two_invalid_replies_become_a_result_and_are_not_sent_back():
     sent = [message["content"] for message in model.requests[2]["messages"][2:]]
     assert len(sent) == 1 and '{"error":"not JSON' in sent[0]
     assert "Sure!" not in str(model.requests) and model.run.status == "done"
+
+
+@pytest.mark.parametrize(
+    ("text", "admitted"),
+    [
+        ("Check again in two days.", [True, False]),
+        ("Check in 2 days, and an hour before that.", [True, True]),
+    ],
+)
+def test_a_follow_up_keeps_to_a_span_that_the_request_states(text, admitted):
+    calls = [call("follow_up", minutes=minutes, note="") for minutes in (2880, 48)]
+    assert admits(requests_for(calls[0], text=text).requests[0], *calls) == admitted
+
+
+def test_what_a_model_claimed_after_reading_it_then_has_to_do():
+    model = requests_for(READ, call("finish", summary="Updated the price."), update(1))
+    assert (admits(model.requests[2], update(1), ASK, READ, FINISH), model.run.status) == (
+        [True, True, False, False],
+        "done",
+    )
+
+
+def test_a_read_is_a_repeat_whatever_its_limit_once_all_was_shown():
+    model = requests_for(READ, call("table_read", **READ.args | {"limit": 20}))
+    assert [step.tool for step in model.run.steps.all()] == ["table_read", "finish"]

@@ -160,7 +160,9 @@ def test_a_row_that_the_owner_named_is_shown_to_a_query_that_misses_it_and_count
     )
     named, updated, _ = results(corrected(miss, update, text="Sencha costs 7 now."))
     assert (named["nearest_rows"][0]["name"], updated["row"]["data"]["price"]) == ("Sencha", 7)
-    assert "nearest_rows" not in results(corrected(call("table_read", table="teas", query="status=old")))[0]
+    old = call("table_read", table="teas", query="status=old")
+    asked, guessed = (results(corrected(old, text=text))[0] for text in ("Is any old?", "What is there?"))
+    assert ("nearest_rows" in asked, "nearest_rows" in guessed) == (False, True)
 
 
 def test_an_update_names_the_other_matches_and_a_read_after_a_conflict_says_to_redo():
@@ -173,3 +175,8 @@ def test_an_update_names_the_other_matches_and_a_read_after_a_conflict_says_to_r
     )
     assert (conflict["error"], "not saved" in read["hint"]) == ("conflict", True)
     assert (first["unchanged_rows_that_also_matched"], list(second)) == ([2], ["row"])
+
+
+def test_an_update_that_sets_nothing_is_no_write():
+    nothing = call("table_update", table="teas", row=1, values={"price": None})
+    assert finish_task("Raise the price", "Raised it.", READ, nothing)[1:] == ("todo", 1)
