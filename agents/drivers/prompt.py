@@ -80,8 +80,8 @@ def history(run: Run, steps: Iterable[Step]) -> list[Message]:
 
 def _first_message(context: Context) -> str:
     run, now = context.run, clock.now().astimezone(context.setup.zone)
-    if run.routine:
-        return ""  # Each of its steps has a job of its own.
+    if run.trigger == Run.Trigger.DECISION:
+        return ""  # Only a routine has such a run, and each of its steps has a job of its own.
     task = {"id": run.task.pk, "creator": run.task.creator.name} if run.task else {}
     return wire.first_message(now, run.trigger, text=run.trigger_text, **task)
 

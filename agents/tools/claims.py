@@ -36,14 +36,14 @@ _HANDING_OVER = Deed(
 )
 _ADDING = Deed(
     ("table_add", "table_update", "note_write", "task_add", "remember", "follow_up"),
-    r"add(?!(?: \w+){0,3} table)",
+    r"add(?! up|(?: \w+){0,3} table)",
     r"added(?!(?: \w+){0,3} (?:table|column))",
     "Nothing was added.",
 )
 _ANY_CHANGE = Deed(
     ("table_add", "table_update", "table_create", "note_write", "task_add", "remember", "follow_up"),
-    "add|append|assign|change|correct|create|decrease|fix|hand|increase|log|lower|make|mark|move|order|put"
-    "|raise|record|remember|remind|replace|save|schedule|set|store|update|write",
+    "add(?! up)|append|assign|change|correct|create|decrease|fix|hand|increase|log|lower|make(?! sure)|mark"
+    "|move|order|put|raise|record|remember|remind|replace|save|schedule|set|store|update|write",
     "added|appended|assigned|changed|corrected|created|decreased|fixed|handed|increased|logged|lowered|marked"
     "|moved|raised|recorded|remembered|replaced|saved|scheduled|set|stored|updated|written|wrote",
 )

@@ -22,7 +22,7 @@ TABLE = "log"
 COLUMNS = ["name", "url", "price", "status"]
 TOOLS = ["table_add", "table_read", "table_update", "search", "finish"]
 ROLE = f"You record each offer that you are told of in the table {TABLE}."
-MESSAGE = "Record today's offers."
+MESSAGE = "Record today's offers of shop.example."
 ASK_TO_ADD: Spec = {"rules": [{"tool": "table_add", "match": TABLE, "decision": "ask"}]}
 
 

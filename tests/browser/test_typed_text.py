@@ -6,7 +6,7 @@ from agents.models import ApiKey
 from agents.runs import lifecycle
 from policies.models import Approval, Rule
 from tests.browser.checks import PHONE
-from tests.factories import AgentFactory, RuleFactory, RunFactory, TableFactory, TaskFactory
+from tests.factories import AgentFactory, RunFactory, TableFactory, TaskFactory
 from tests.scripted import call, play
 from workspace.models import Row, Task
 
@@ -58,12 +58,12 @@ def test_a_double_tap_adds_once_and_leaves_no_draft(page):
 
 
 def test_on_a_phone_a_message_lies_over_no_card(page, console_errors):
-    for name in ("Ann", "Bob", "Cy"):
+    for name in ("Ann", "Bob"):
         held(call("web_fetch", url=f"https://{name}.test/"), name)
-    RuleFactory(match="cy.test", decision="deny")
+    held(call("ask", question="Which?"), "Cy")
     page.set_viewport_size(PHONE)
     page.goto("/inbox/")
-    for name, button, said in (("Bob", "Approve", "Approved."), ("Cy", "Always allow", "A deny always wins")):
+    for name, button, said in (("Bob", "Approve", "Approved."), ("Cy", "Answer", "The answer is empty")):
         page.get_by_role("article", name=name).get_by_role("button", name=button).click()
         expect(message := page.locator(".message", has_text=said)).to_be_in_viewport()
         expect(page.get_by_role("article")).to_have_count(2)

@@ -108,7 +108,9 @@ def test_missing_old_and_damaged_backups_are_reported(time_machine):
     assert about("backups")[0] == ["problem"]
 
 
-def test_a_stalled_scheduler_and_a_run_that_was_cut_off_are_reported():
+def test_a_stalled_scheduler_and_a_run_that_was_cut_off_are_reported(monkeypatch):
+    # On PostgreSQL, an earlier test's server may have left its heartbeat.
+    monkeypatch.setattr(heartbeat, "STALLED_AFTER_SECONDS", 0)
     run = RunFactory()
     Lease(run.pk).claim()
     Run.objects.update(holder=f"{processes.this_process()}-gone")
