@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum, auto
 
-from agents.web.offers.money import bare_money, currency_of, find_money, plain
+from agents.web.offers.money import bare_money, find_money, plain
+from workspace.currencies import currency_of
 from workspace.models import Value
 
 _WORDS = r"(?:[<≤=~]+|under|below|max\.?|at most|up to|less than|or less|or lower)"

@@ -14,7 +14,7 @@ from agents.routines.watch.checking import Checking, Watch
 from agents.runs.leases import Lease
 from agents.runs.options import Options, Record, Validators
 from agents.tools.results import PageRead, Result
-from agents.web.offers.money import currency_of
+from workspace.currencies import currency_of
 from workspace.models import Row, Value
 from workspace.text import counted, shorten
 

@@ -11,10 +11,11 @@ from urllib.parse import parse_qsl
 from agents.web import markup
 from agents.web.markup import Element
 from agents.web.offers import structured_data, vocabulary
-from agents.web.offers.money import currency_in, currency_of, declared_amount
+from agents.web.offers.money import currency_in, declared_amount
 from agents.web.offers.offer import Stock
 from agents.web.offers.page_subject import Subject
 from agents.web.offers.structured_data import MAX_NODES, Node, nodes, term, text
+from workspace.currencies import currency_of
 
 _STOCK = {
     **dict.fromkeys(("instock", "limitedavailability", "onlineonly", "instoreonly", "madetoorder"), Stock.IN),

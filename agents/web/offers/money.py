@@ -9,47 +9,15 @@ from urllib.parse import urlsplit
 
 from price_parser import Price
 
-# Each currency's country, then its signs. A sign that several share means the first of them, unless the page
-# points to another.
-_CURRENCIES = """
-    USD us $ US$ U$S U$ dollars  | EUR eu € euro euros        | GBP uk £             | JPY jp ¥ 円
-    CNY cn ¥ 元 CN¥ RMB          | CAD ca $ C$ CA$ CDN$ Can$  | AUD au $ A$ AU$      | NZD nz $ NZ$
-    SGD sg $ S$ SG$              | HKD hk $ HK$               | TWD tw $ NT$ 元      | MXN mx $ MX$ Mex$
-    ARS ar $ AR$                 | CLP cl $                   | COP co $             | UYU uy $ $U
-    DOP do RD$                   | BRL br R$                  | PEN pe S/ S/.        | CRC cr ₡
-    PYG py ₲ Gs.                 | CHF ch Fr. SFr.            | SEK se kr kr. :-     | NOK no kr kr.
-    DKK dk kr kr.                | ISK is kr kr.              | PLN pl zł zl         | CZK cz Kč
-    HUF hu Ft                    | RON ro lei                 | MDL md lei           | BGN bg лв лв.
-    RSD rs din din. дин дин. рсд | HRK hr kn                  | MKD mk ден ден.      | UAH ua ₴ грн грн.
-    RUB ru ₽ руб руб. рублей р.  | BYN by руб руб. р. б.р.    | KZT kz ₸ тг тенге    | UZS uz сум
-    GEL ge ₾                     | AMD am ֏                   | AZN az ₼             | TRY tr ₺ TL
-    ILS il ₪ ש"ח ש״ח NIS         | INR in ₹ Rs Rs.            | PKR pk Rs Rs.        | LKR lk Rs Rs.
-    NPR np Rs Rs.                | BDT bd ৳ Tk                | KRW kr ₩ 원          | THB th ฿ บาท
-    VND vn ₫ đ VNĐ               | IDR id Rp Rp.              | MYR my RM            | PHP ph ₱
-    ZAR za R                     | NGN ng ₦                   | KES ke KSh           | GHS gh GH₵ ₵
-    EGP eg £ E£ ج.م جنيه         | SAR sa ر.س ريال SR         | AED ae د.إ درهم Dhs  | QAR qa ر.ق ريال
-    MAD ma DH Dhs درهم           | KWD kw د.ك KD              | BHD bh د.ب           | OMR om ر.ع ريال
-    JOD jo د.أ                   | TND tn د.ت DT              | IRR ir ریال          | IRT ir تومان
-    DZD dz د.ج                   | BAM ba KM                    | IQD iq د.ع           | BOB bo Bs Bs.
-    GTQ gt                       | TZS tz TSh                   | UGX ug USh           | XOF sn CFA FCFA
-"""
-_ROWS = [row.split() for line in _CURRENCIES.strip().splitlines() for row in line.split("|")]
-_BY_COUNTRY = {country: code for code, country, *_ in _ROWS} | {"gb": "GBP"}
-_EURO_AREA = "at be cy de ee es fi fr gr hr ie it lt lu lv mt nl pt si sk"
-_BY_COUNTRY |= dict.fromkeys(_EURO_AREA.split(), "EUR")
-_BY_SIGN: dict[str, list[str]] = {}
-for _code, _, *_signs in _ROWS:
-    for _sign in (_code, *_signs):
-        _BY_SIGN.setdefault(_sign.lower(), []).append(_code)
-
-THREE_DECIMALS = frozenset({"KWD", "BHD", "OMR", "JOD", "TND"})
-NO_DECIMALS = frozenset({"JPY", "KRW", "VND", "IDR", "CLP", "COP", "PYG", "ISK", "HUF", "IRR", "IRT"})
+from workspace.currencies import BY_COUNTRY, CURRENCIES, NO_DECIMALS, THREE_DECIMALS, currency_of
 
 # In capitals only, since they are also words or parts of model numbers.
-_CODES = "|".join(row[0] for row in _ROWS if row[0] != "AMD")
+_CODES = "|".join(row[0] for row in CURRENCIES if row[0] != "AMD")
 _SIGNS = "|".join(
     re.escape(sign)
-    for sign in sorted({sign for row in _ROWS for sign in row[2:]} - {"R", ":-", "KM"}, key=len, reverse=True)
+    for sign in sorted(
+        {sign for row in CURRENCIES for sign in row[2:]} - {"R", ":-", "KM"}, key=len, reverse=True
+    )
 )
 _LETTER = "A-Za-zÀ-ɏА-я"
 CURRENCY = (
@@ -147,18 +115,6 @@ def declared_amount(value: str, currency: str | None) -> Decimal | None:
     return _amount(bare[1], currency) if (bare := _BARE.fullmatch(value)) else None
 
 
-def currency_of(sign: str, hints: tuple[str, ...] = ()) -> str | None:
-    """Returns the ISO code for a sign, or None. `hints` are codes that the page suggests, the best first."""
-    key = sign.lower().replace(" ", "")
-    if not key:
-        return None
-    codes = _BY_SIGN.get(key) or _BY_SIGN.get(key.strip("$")) or _BY_SIGN.get(key.strip("$") + "$")
-    if not codes:
-        return sign.upper() if re.fullmatch(r"[A-Za-z]{3}", sign) else None
-    usual = None if key.startswith("kr") else codes[0]  # No crown is the usual one.
-    return next((hint for hint in hints if hint in codes), usual)
-
-
 def currency_in(text: str, hints: tuple[str, ...] = ()) -> str | None:
     match = _HAS_CURRENCY.search(text[:100])
     return currency_of(match[0], hints) if match else None
@@ -173,7 +129,7 @@ def local_currencies(url: str, language: str) -> tuple[str, ...]:
     domain = (parts.hostname or "").rpartition(".")[2]
     domain = "" if domain == "co" else domain  # It is sold all over the world.
     countries = (storefront[1] if storefront else "", domain, region, spoken_in.get(primary, ""))
-    return tuple(_BY_COUNTRY[country] for country in countries if country in _BY_COUNTRY)
+    return tuple(BY_COUNTRY[country] for country in countries if country in BY_COUNTRY)
 
 
 def _in_digits(myriads: re.Match[str]) -> str:

@@ -11,8 +11,9 @@ from agents.web.markup import few_children
 from agents.web.offers import vocabulary
 from agents.web.offers.element_hints import Mark
 from agents.web.offers.layout import Layout
-from agents.web.offers.money import bare_money, currency_in, currency_of, find_money
+from agents.web.offers.money import bare_money, currency_in, find_money
 from agents.web.offers.text_runs import Run, steps_between
+from workspace.currencies import currency_of
 
 _LABEL_LENGTH = 40
 _DIGIT = re.compile(r"\d")
