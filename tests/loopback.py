@@ -23,10 +23,12 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(respond, host="127.0.0.1"):
+def serving(respond, host="127.0.0.1", tls=None):
     """Serve `respond(handler)` for every request, and yield the server's base address."""
     methods = {f"do_{method}": lambda handler: respond(handler) for method in ("GET", "HEAD", "POST")}
     with ThreadingHTTPServer((host, 0), type("Responder", (Handler,), methods)) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield f"http://{host}:{server.server_port}"

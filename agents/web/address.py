@@ -58,6 +58,11 @@ def endpoint_of(url: str) -> tuple[str, int]:
     return parts.hostname or "", parts.port or DEFAULT_PORTS[parts.scheme]
 
 
+def site_of(url: str) -> str:
+    """Returns the host, with its port unless that is the usual one: the same for http and https."""
+    return urlsplit(normalise(url)).netloc
+
+
 def absolute(base: str, reference: str) -> str | None:
     """Returns where a link on the page at `base` leads, with its fragment, or None if not to the web."""
     try:

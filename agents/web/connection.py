@@ -1,16 +1,23 @@
 """Connections that reach only public addresses, and that end at a deadline whatever the far side does."""
 
+import functools
+import http.client
+import os
 import socket
+import ssl
 import threading
 import time
 from concurrent.futures import Future
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from pathlib import Path
 from typing import Any
 
 from requests.adapters import HTTPAdapter
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.util import create_urllib3_context
 
 from agents.web.errors import Failure, FetchError
 
@@ -31,6 +38,28 @@ def is_public(ip: IPv4Address | IPv6Address) -> bool:
     return ip.is_global and not ip.is_multicast and not any(ip in network for network in _SPECIAL)
 
 
+class _FinalResponse(http.client.HTTPResponse):
+    """A response that passes over interim ones, such as 103 Early Hints. Its base knows only 100."""
+
+    def begin(self) -> None:
+        super().begin()
+        while 101 < self.status < 200:
+            self.headers = None  # type: ignore[assignment]
+            super().begin()
+
+
+@functools.cache
+def _tls_context(authorities: str) -> ssl.SSLContext:
+    context = create_urllib3_context()
+    try:
+        context.load_verify_locations(**{"capath" if Path(authorities).is_dir() else "cafile": authorities})
+    except OSError as error:
+        raise FetchError(
+            Failure.UNREACHABLE, "REQUESTS_CA_BUNDLE or SSL_CERT_FILE names no readable file of certificates"
+        ) from error
+    return context
+
+
 class GuardedAdapter(HTTPAdapter):
     """An adapter that carries one request to one host and port. Close it afterwards."""
 
@@ -46,11 +75,18 @@ class GuardedAdapter(HTTPAdapter):
         return max(0.0, self._deadline - time.monotonic())
 
     def get_connection_with_tls_context(self, request: Any, *args: Any, **kwargs: Any) -> HTTPConnectionPool:
-        secure = request.url.startswith("https:")
-        pool = (HTTPSConnectionPool if secure else HTTPConnectionPool)(*self._endpoint)
-        base = HTTPSConnection if secure else HTTPConnection
-        pool.ConnectionCls = type("GuardedConnection", (base,), {"_new_conn": lambda _: self._connect()})
+        pool = HTTPConnectionPool(*self._endpoint)
+        base = HTTPConnection
+        if request.url.startswith("https:"):
+            named = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("SSL_CERT_FILE")
+            context = _tls_context(named or DEFAULT_CA_BUNDLE_PATH)
+            pool, base = HTTPSConnectionPool(*self._endpoint, ssl_context=context), HTTPSConnection
+        guarded = {"_new_conn": lambda _: self._connect(), "response_class": _FinalResponse}
+        pool.ConnectionCls = type("GuardedConnection", (base,), guarded)
         return pool
+
+    def cert_verify(self, *args: Any, **kwargs: Any) -> None:
+        """Leaves the pool as it is: its context already demands a certificate, and has the authorities."""
 
     def close(self) -> None:
         super().close()

@@ -1,7 +1,6 @@
 """The bytes that an address gave, and their decoding as text."""
 
 from dataclasses import dataclass
-from email.message import Message
 
 from django.utils.functional import cached_property
 
@@ -33,13 +32,16 @@ class Document:
     def _decoded(self) -> str:
         if self.body.startswith(_BINARY_START):
             return "\0"
-        from bs4.dammit import EncodingDetector, UnicodeDammit  # It is slow to import.
+        from w3lib.encoding import html_body_declared_encoding, html_to_unicode
 
-        header = Message()
-        header["Content-Type"] = self.content_type
-        declared = EncodingDetector.find_declared_encoding(self.body[:4096], is_html=True)
-        # On the web, Latin-1 means Windows-1252, which has the euro sign.
-        stated = ("cp1252" if n == "iso-8859-1" else n for n in (declared, header.get_content_charset()) if n)
-        # The first two reject bytes that aren't theirs, so they can overrule a wrong label.
-        decoded = UnicodeDammit(self.body, user_encodings=["iso-2022-jp", "utf-8", *stated]).unicode_markup
-        return (decoded or "").strip()
+        # A saved page often keeps its old label, and a server names one encoding for every file.
+        own = "utf-8" if _is_utf8(self.body) else html_body_declared_encoding(self.body)
+        return html_to_unicode(f"charset={own}" if own else self.content_type, self.body)[1].strip()
+
+
+def _is_utf8(body: bytes) -> bool:
+    """Says whether the bytes are UTF-8 beyond ASCII, which text in another encoding hardly ever is."""
+    try:
+        return len(body.decode()) < len(body)
+    except UnicodeDecodeError:
+        return False

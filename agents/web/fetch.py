@@ -3,9 +3,10 @@
 import functools
 import string
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Protocol
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import requests
 from django.conf import settings
@@ -13,19 +14,20 @@ from requests.cookies import RequestsCookieJar
 from urllib3.exceptions import HTTPError, InvalidHeader
 from urllib3.util import Retry
 
-from agents.web.address import DEFAULT_PORTS, absolute, endpoint_of, normalise
+from agents.web.address import DEFAULT_PORTS, absolute, endpoint_of, normalise, site_of
+from agents.web.bodies import ACCEPTED_ENCODINGS, unpacked, within_size
 from agents.web.connection import GuardedAdapter
 from agents.web.document import Document
 from agents.web.errors import Failure, FetchError
 from agents.web.host_limits import Endpoint, HostLimits
+from agents.web.meta_refresh import forwards_to
 
-MAX_BYTES = 10 * 1024 * 1024
 MAX_REDIRECTS = 10
 TOTAL_SECONDS = 30
 HEADERS = {
     "User-Agent": "Tholos/0.1 (a personal assistant that reads pages for its owner)",
     "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
-    "Accept-Encoding": "gzip, deflate",
+    "Accept-Encoding": ACCEPTED_ENCODINGS,
 }
 
 
@@ -61,47 +63,52 @@ class WebFetcher:
     def fetch(
         self, url: str, *, check: Callable[[str], None], etag: str = "", last_modified: str = ""
     ) -> Document:
-        url = normalise(url)
-        known = {"If-None-Match": etag, "If-Modified-Since": last_modified}
-        headers = HEADERS | {name: value.strip() for name, value in known.items() if value}
+        url = asked = normalise(url)
         cookies = RequestsCookieJar()  # Shops set one and redirect. It lasts for this fetch only.
-        seconds, redirects, retried = self._seconds, 0, False
-        while True:
-            request = requests.Request("GET", url, headers, cookies=cookies).prepare()
-            request.url = url  # Preparing respells it.
+        seconds = self._seconds
+        for _ in range(MAX_REDIRECTS + 1):
+            # Another site must not learn the validators, and another page's date says nothing of this one's.
+            is_home = site_of(url) == site_of(asked)
+            known = {"If-None-Match": etag} if is_home else {}
+            if is_home and urlsplit(url).path.rstrip("/") == urlsplit(asked).path.rstrip("/"):
+                known["If-Modified-Since"] = last_modified
+            known = {name: value.strip() for name, value in known.items() if value}
+            response, body, spent = self._send(requests.Request("GET", url, known, cookies=cookies), seconds)
+            seconds -= spent
+            if response.status_code == 304 and known:
+                return Document(url, b"", "", etag, last_modified, not_modified=True)
+            if response.is_redirect:
+                url = _redirect_target(url, response)
+            else:
+                document = _document(url, response, body)
+                if (target := forwards_to(document, response.headers.get("Refresh", ""))) is None:
+                    return document if is_home else replace(document, etag="", last_modified="")
+                url = target
+            cookies.update(response.cookies)
+            check(url)
+        raise FetchError(Failure.UNREACHABLE, "the site keeps redirecting")
+
+    def _send(self, request: requests.Request, seconds: float) -> tuple[requests.Response, bytes, float]:
+        """Returns the answer to one request, and the seconds that it took once it had its turn."""
+        url, spent = request.url, 0.0
+        request.headers = HEADERS | request.headers
+        prepared = request.prepare()
+        prepared.url = url  # Preparing respells it.
+        for _ in range(2):
             with self._hosts.turn(endpoint_of(url)):
                 started = time.monotonic()
-                response, body = _exchange(request, url, seconds)
-                seconds -= time.monotonic() - started
-                pause = _retry_after(response)
-                if pause is not None:
-                    self._hosts.pause(endpoint_of(url), pause)
-            if pause is not None and not retried:
-                retried = True
-            elif response.is_redirect:
-                redirects += 1
-                if redirects > MAX_REDIRECTS:
-                    raise FetchError(Failure.UNREACHABLE, "the site keeps redirecting")
-                cookies.update(response.cookies)
-                url = _redirect_target(url, response)
-                check(url)
-            else:
-                return _document(url, response, body, etag, last_modified)
+                response, body = _exchange(prepared, url, seconds - spent)
+                spent += time.monotonic() - started
+                if (pause := _retry_after(response)) is None:
+                    break
+                self._hosts.pause(endpoint_of(url), pause)
+        return response, body, spent
 
 
 @functools.cache
 def web_fetcher() -> WebFetcher:
     """Returns the process's one fetcher, so that every agent shares the limits for each host."""
     return WebFetcher()
-
-
-def within_size(chunks: Iterable[bytes]) -> bytes:
-    body = bytearray()
-    for chunk in chunks:
-        body += chunk
-        if len(body) > MAX_BYTES:
-            raise FetchError(Failure.TOO_LARGE, f"the page is over {MAX_BYTES >> 20} MB")
-    return bytes(body)
 
 
 def _exchange(request: requests.PreparedRequest, url: str, seconds: float) -> tuple[requests.Response, bytes]:
@@ -118,14 +125,15 @@ def _exchange(request: requests.PreparedRequest, url: str, seconds: float) -> tu
     adapter = GuardedAdapter(endpoint, seconds=seconds, public_only=not listed)
     try:
         with adapter.send(request, stream=True, timeout=seconds) as response:
-            body = within_size(response.iter_content(65536)) if response.status_code < 300 else b""
+            chunks = response.raw.stream(65536, decode_content=False) if response.status_code < 300 else ()
+            body = within_size(chunks)
     except (requests.RequestException, HTTPError, ValueError) as error:
         raise (_transport_error(error) if adapter.seconds_left else too_slow) from error
     finally:
         adapter.close()
     if not adapter.seconds_left:  # A body of no stated length, cut at the deadline, looks complete.
         raise too_slow
-    return response, body
+    return response, unpacked(body, response.headers.get("Content-Encoding", ""))
 
 
 def _listed_endpoints() -> set[Endpoint]:
@@ -155,10 +163,8 @@ def _redirect_target(url: str, response: requests.Response) -> str:
     return normalise(target)
 
 
-def _document(url: str, response: requests.Response, body: bytes, etag: str, last_modified: str) -> Document:
+def _document(url: str, response: requests.Response, body: bytes) -> Document:
     header = response.headers.get
-    if response.status_code == 304 and (etag or last_modified):
-        return Document(url, b"", "", etag, last_modified, not_modified=True)
     # Cloudflare and AWS mark their challenges with these, whatever the status.
     if header("cf-mitigated") or header("x-amzn-waf-action"):
         raise FetchError(Failure.BLOCKED, "it asks for proof of a human visitor")
@@ -188,6 +194,4 @@ def _status_error(status: int) -> FetchError:
 def _transport_error(error: Exception) -> FetchError:
     if isinstance(error, requests.exceptions.SSLError):
         return FetchError(Failure.UNREACHABLE, "the site's certificate or encryption could not be verified")
-    if isinstance(error, requests.exceptions.ContentDecodingError):
-        return FetchError(Failure.UNREADABLE, "the page's compression is damaged")
     return FetchError(Failure.UNREACHABLE, "the connection failed or broke off")

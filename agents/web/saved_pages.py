@@ -5,9 +5,9 @@ import mimetypes
 import zlib
 from pathlib import Path
 
+from agents.web.bodies import within_size
 from agents.web.document import Document
 from agents.web.errors import Failure, FetchError
-from agents.web.fetch import within_size
 
 
 def saved_document(path: Path, url: str = "") -> Document:

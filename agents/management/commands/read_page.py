@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from agents.web.address import normalise
 from agents.web.errors import FetchError
 from agents.web.feeds import Item
 from agents.web.fetch import web_fetcher
@@ -25,13 +26,14 @@ class Command(TholosCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("sources", nargs="+", metavar="URL_OR_FILE")
+        parser.add_argument("--as", dest="address", metavar="URL", help="where a saved file came from")
         parser.add_argument("--json", action="store_true", help="print one JSON line for each")
 
     def handle(self, *args: Any, sources: list[str], json: bool, **options: Any) -> None:
         failures = []
         for source in sources:
             try:
-                result = _result(source)
+                result = _result(source, options["address"])
             except FetchError as error:
                 failures.append(f"{source}: {error}")
                 result = _record(Page(source, ""), ()) | {"error": str(error), "failure": error.kind}
@@ -44,10 +46,12 @@ class Command(TholosCommand):
             raise Refused(" ".join(failures))
 
 
-def _result(source: str) -> dict[str, Any]:
+def _result(source: str, address: str | None) -> dict[str, Any]:
     if os.path.exists(source) or _FILE_NAME.match(source):  # noqa: PTH110 (Path.exists raises on a long address)
-        page = read(saved_document(Path(source)))
+        page = read(saved_document(Path(source), normalise(address) if address else ""))
         return _record(page, page.items)
+    if address:
+        raise Refused(f"--as is for a saved file, and there is no file {source}.")
     page = _fetch(source)
     return _record(page, page.items or _items_of_site(page))
 

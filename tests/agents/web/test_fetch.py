@@ -8,12 +8,14 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
+import brotli
 import pytest
 
 from agents.web import host_limits
+from agents.web.bodies import MAX_BYTES
 from agents.web.connection import is_public
 from agents.web.errors import Failure, FetchError
-from agents.web.fetch import MAX_BYTES, MAX_REDIRECTS, WebFetcher
+from agents.web.fetch import MAX_REDIRECTS, WebFetcher
 from workspace.errors import Refused
 
 PUBLIC = "93.184.216.34"
@@ -166,7 +168,6 @@ def test_an_unchanged_page_is_not_sent_again(site):
         (429, {"Retry-After": "soon"}, Failure.RATE_LIMITED),
         (500, {}, Failure.SERVER_ERROR),
         (304, {}, Failure.UNREADABLE),
-        (200, {"Content-Encoding": "gzip"}, Failure.UNREADABLE),
         (200, {"Content-Length": 999}, Failure.UNREACHABLE),
     ],
 )
@@ -235,8 +236,19 @@ def bomb(layers):
     return lambda handler: handler.reply(body, headers={"Content-Encoding": ", ".join(["gzip"] * layers)})
 
 
+def brotli_bomb():
+    body = brotli.compress(bytes(5 * MAX_BYTES), quality=1)
+    return lambda handler: handler.reply(body, headers={"Content-Encoding": "br"})
+
+
 @pytest.mark.parametrize(
-    "make", [lambda: bomb(1), lambda: bomb(2), lambda: endless(b"HTTP/1.0 200 OK\r\n\r\n", bytes(65536))]
+    "make",
+    [
+        lambda: bomb(1),
+        lambda: bomb(2),
+        brotli_bomb,
+        lambda: endless(b"HTTP/1.0 200 OK\r\n\r\n", bytes(65536)),
+    ],
 )
 def test_a_bomb_or_an_endless_body_is_refused_in_little_memory(site, make):
     url = site(make())

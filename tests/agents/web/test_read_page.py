@@ -58,3 +58,12 @@ def test_plain_output_gives_the_price_and_no_escape_codes(tmp_path, capsys):
     out = capsys.readouterr().out
     assert "Price: 39.90 USD (pre-order)" in out
     assert "No price on the page.\n\nHello [2Jthere" in out
+
+
+def test_a_saved_file_is_read_as_if_from_an_address(tmp_path, capsys):
+    (saved := tmp_path / "kettle.html").write_text('<h1>Kettle</h1><p class="price">$39.90</p>')
+    call_command("read_page", str(saved), "--as", "shop.example.ca/kettle", "--json")
+    [page] = lines(capsys)
+    assert (page["url"], page["offer"]["currency"]) == ("https://shop.example.ca/kettle", "CAD")
+    with pytest.raises(CommandError, match="for a saved file"):
+        call_command("read_page", "https://shop.test/", "--as", "https://other.test/")
