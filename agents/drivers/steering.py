@@ -67,9 +67,7 @@ class Steering:
         reads = TOOLS[call.tool].reads
         for step in reversed(self.context.steps):
             result = step.result or {}
-            if result.get("error") == wire.CONFLICT or (
-                reads and step.tool in TOOLS and TOOLS[step.tool].writes
-            ):
+            if step.error == wire.CONFLICT or (reads and step.tool in TOOLS and TOOLS[step.tool].writes):
                 return False  # Things may have changed since.
             # Once every match was shown, another limit shows nothing new.
             whole = {"limit": None} if result.get("total") == len(result.get("rows", ())) else {}
@@ -110,8 +108,8 @@ class Steering:
                 return "mode", ["append"]
             case "note_write" if self._is_redoing_a_replacement():
                 return "mode", ["replace"]
-            case "follow_up" if self._minutes():
-                return "minutes", self._minutes()
+            case "follow_up" if spans := self._minutes():
+                return "minutes", spans
             case "task_add":
                 return "to", [*(agent.name for agent in (*setup.others, setup.agent)), OWNER_NAME]
             case "web_fetch" if self._unread_pages:
@@ -125,7 +123,7 @@ class Steering:
         for step in self.context.steps:
             rows = (int(key.removeprefix("row:")) for key in step.seen if key.startswith("row:"))
             read |= dict.fromkeys(rows, name_key(step.args.get("table", "")))
-            if step.tool == tool.name and (step.result or {}).get("error") == wire.CONFLICT:
+            if step.tool == tool.name and step.error == wire.CONFLICT:
                 read.pop(step.args["row"], None)
         for table in self.tables:
             own = sorted(pk for pk, key in read.items() if key == table.key and pk not in spent)
@@ -143,9 +141,7 @@ class Steering:
 
     def _is_redoing_a_replacement(self) -> bool:
         last = self._tried("note_write")[-1:]
-        return any(
-            (step.result or {}).get("error") == wire.CONFLICT for step in last
-        ) and not _APPENDS.search(self.request)
+        return any(step.error == wire.CONFLICT for step in last) and not _APPENDS.search(self.request)
 
     def _minutes(self) -> list[int]:
         """Returns the request's spans of time in minutes, if it says when to look again in no other way."""
@@ -218,6 +214,6 @@ class Steering:
 
     def _conflict_to_read(self, offered: dict[str, list[Schema]]) -> bool:
         last = self.context.steps[-1:]
-        if not last or (last[0].result or {}).get("error") != wire.CONFLICT:
+        if not last or last[0].error != wire.CONFLICT:
             return False
         return ("note_read" if last[0].tool == "note_write" else "table_read") in offered

@@ -51,7 +51,7 @@ def warning(value: str) -> str:
 
 
 def was_warned(context: Context, value: str) -> bool:
-    return any((step.result or {}).get("error") == warning(value) for step in context.steps)
+    return any(step.error == warning(value) for step in context.steps)
 
 
 def _lacks_a_page(context: Context) -> bool:

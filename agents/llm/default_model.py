@@ -27,7 +27,7 @@ def offers() -> list[Offer]:
     return [offer for offer in (FIRST, SECOND) if offer.repository not in (one.gguf for one in servers)]
 
 
-def accept_offer(offer: Offer = FIRST) -> ModelServer:
+def accept_offer(offer: Offer) -> ModelServer:
     """Adds the model at once and starts its download, so that runs wait rather than fail for want of one."""
     known = ModelServer.objects.filter(gguf=offer.repository).first()
     server = known or add_model(name=offer.name, gguf=offer.repository)

@@ -167,6 +167,10 @@ class Step(models.Model):
         ]
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="step_number")]
 
+    @property
+    def error(self) -> str:
+        return str((self.result or {}).get("error", ""))
+
 
 class Dismissal(models.Model):
     """The owner has dealt with this failed run."""

@@ -9,7 +9,7 @@ from agents.drivers.driver import Call, Driver, add_steps
 from agents.models import Step
 from agents.routines.routine import ROUTINES
 from agents.routines.setup import missing_teammates, problems_with, settings_and_table
-from agents.routines.turn import Turn, error_of
+from agents.routines.turn import Turn
 from agents.runs.leases import Lease
 from agents.runs.lifecycle import RunFailed
 from agents.runs.options import Options
@@ -31,7 +31,7 @@ class RoutineDriver(Driver):
         if step := context.run.steps.filter(unread | Q(status=Step.Status.PENDING)).first():
             if step.status in (Step.Status.HELD, Step.Status.PENDING):
                 return []
-            raise RunFailed(f"It could not {call_words(step.tool, step.args)}: {error_of(step)}.")
+            raise RunFailed(f"It could not {call_words(step.tool, step.args)}: {step.error}.")
         turn = self._turn(context)
         if calls := list(turn.next_calls(lease)):
             return calls

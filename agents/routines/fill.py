@@ -22,7 +22,6 @@ from agents.routines.turn import (
     Told,
     Turn,
     as_asked,
-    error_of,
     settled,
     spread,
 )
@@ -174,7 +173,7 @@ class Fill(Turn[FillSettings]):
         if step.status == Step.Status.DONE or self.settings.read_pages == "if_needed":
             return
         self.note_if_declined(step)
-        reason = f"Its page could not be read. {error_of(step)}"
+        reason = f"Its page could not be read. {step.error}"
         yield self._skip(Filling.of(step).row, reason, blameless=step.status == Step.Status.CANCELLED)
 
     def _skip(self, pk: int, reason: str, *, blameless: bool = False) -> Call:
@@ -226,8 +225,8 @@ class Fill(Turn[FillSettings]):
             # It still matches if the model knew no value, or the owner refused it.
             row = self.matching().filter(pk=step.args["row"]).first()
             self.state.put(f"filled:{step.key}", Filled(fingerprint=self._fingerprint(row)) if row else None)
-        elif step.status == Step.Status.FAILED and error_of(step) != wire.CONFLICT:
-            self._count_failure(step, error_of(step))
+        elif step.status == Step.Status.FAILED and step.error != wire.CONFLICT:
+            self._count_failure(step, step.error)
         return ()
 
     def after_skipped(self, step: Step, result: Result | None) -> Calls:

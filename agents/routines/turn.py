@@ -70,18 +70,14 @@ def as_asked(made: Call, asked: Call | None) -> Call:
     return replace(made, thought=asked.thought, replies=asked.replies) if asked else made
 
 
-def error_of(step: Step) -> str:
-    return str((step.result or {}).get("error", ""))
-
-
 def _trouble(step: Step) -> str:
-    if error_of(step) == NO_PRICE:
+    if step.error == NO_PRICE:
         return f"Found no price on {shorten(step.args['url'], 200)}"
-    return f"Could not {shorten(call_words(step.tool, step.args), 200)}: {error_of(step)}"
+    return f"Could not {shorten(call_words(step.tool, step.args), 200)}: {step.error}"
 
 
 def declined(step: Step) -> bool:
-    return step.status == Step.Status.DENIED and error_of(step) == wire.DENIED_BY_OWNER
+    return step.status == Step.Status.DENIED and step.error == wire.DENIED_BY_OWNER
 
 
 def settled(step: Step) -> bool:
@@ -249,7 +245,7 @@ class Turn(ABC, Generic[S]):
     def fetch_failed(self, step: Step, name: str) -> Iterator[Call]:
         self.note_if_declined(step)
         if not declined(step) and step.status != Step.Status.CANCELLED:
-            yield from self.failed(step.key, f"Can't read {name}", f"{error_of(step)}\n{step.args['url']}")
+            yield from self.failed(step.key, f"Can't read {name}", f"{step.error}\n{step.args['url']}")
 
     def failed(self, key: str, title: str, reason: str) -> Iterator[Call]:
         earlier, trouble = self.state.get(f"failures:{key}", Failures), f"trouble:{key}"

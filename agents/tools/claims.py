@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from agents.models import Step
 from agents.tools.context import Context
+from agents.tools.tool import TOOLS
 
 NOTHING_CHANGED = "Nothing was changed."
 NOT_YET = "Not finished:"
@@ -15,10 +16,14 @@ _NO_WRITE = f"{NOT_YET} you have changed nothing yet. Do the work now, or say wh
 class Deed:
     """A kind of change: the tools that make it, and the words that ask for it and that claim it."""
 
-    tools: tuple[str, ...]
+    by: tuple[str, ...]  # Empty means any tool that writes.
     asks: str
     claims: str
     missing: str = NOTHING_CHANGED
+
+    @property
+    def tools(self) -> set[str]:
+        return set(self.by) or {name for name, tool in TOOLS.items() if tool.writes}
 
 
 _SCHEDULING = Deed(
@@ -41,7 +46,7 @@ _ADDING = Deed(
     "Nothing was added.",
 )
 _ANY_CHANGE = Deed(
-    ("table_add", "table_update", "table_create", "note_write", "task_add", "remember", "follow_up"),
+    (),
     "add(?! up)|append|assign|change|correct|create|decrease|fix|hand|increase|log|lower|make(?! sure)|mark"
     "|move|order|put|raise|record|remember|remind|replace|save|schedule|set|store|update|write",
     "added|appended|assigned|changed|corrected|created|decreased|fixed|handed|increased|logged|lowered|marked"
@@ -70,7 +75,7 @@ def judge(context: Context, summary: str) -> Ending:
     for deed in (_ANY_CHANGE, _ADDING, _SCHEDULING, _HANDING_OVER):
         if done.intersection(deed.tools):
             continue
-        asking = _asking(deed, context.run.trigger_text) if set(deed.tools) & set(context.agent.tools) else []
+        asking = _asking(deed, context.run.trigger_text) if deed.tools & set(context.agent.tools) else []
         claimed = _claims(deed, summary, was_asked=bool(asking))
         plainly = asking and not _CONDITION.search(context.run.trigger_text)
         if not claimed and not (plainly and not _DENIAL.search(summary) and not _met_an_obstacle(context)):
@@ -78,9 +83,7 @@ def judge(context: Context, summary: str) -> Ending:
         if not _was_reminded(context) and len(context.steps) < context.agent.max_steps:
             return Ending(_NO_WRITE if deed is _ANY_CHANGE else f"{NOT_YET} {deed.missing} Do that now.")
         return Ending(preface=f"{deed.missing} It said:" if claimed else deed.missing, is_false=claimed)
-    return Ending(
-        preface=NOTHING_CHANGED if _was_reminded(context) and not done & {*_ANY_CHANGE.tools} else ""
-    )
+    return Ending(preface=NOTHING_CHANGED if _was_reminded(context) and not done & _ANY_CHANGE.tools else "")
 
 
 def is_claim(summary: str) -> bool:

@@ -30,8 +30,8 @@ class Leads:
 
 def after_conflict(context: Context) -> Payload:
     """Returns the hint for a read that follows a conflict. Small models take the conflict for the end."""
-    results = [step.result for step in context.steps[-2:-1]] if context.corrects else []
-    return {"hint": REDO} if any((one or {}).get("error") == wire.CONFLICT for one in results) else {}
+    follows = context.corrects and any(step.error == wire.CONFLICT for step in context.steps[-2:-1])
+    return {"hint": REDO} if follows else {}
 
 
 def for_no_match(context: Context, table: Table, query: str, columns: Sequence[Column]) -> Leads:
@@ -88,12 +88,9 @@ def _nearest_rows(context: Context, table: Table, columns: Sequence[Column], ask
 
 def still_matching(context: Context, table: Table, row: Row) -> Payload:
     """Returns the hint after an update, if the query that found the row found others that are unchanged."""
-    reads = [step for step in context.done("table_read") if step.result["table"] == table.name]
-    if (
-        not context.corrects
-        or not reads
-        or not any(sign in (reads[-1].args["query"] or "") for sign in "=:<>~")
-    ):
+    done = context.done("table_read") if context.corrects else ()
+    reads = [step for step in done if step.result["table"] == table.name]
+    if not reads or not any(sign in (reads[-1].args["query"] or "") for sign in "=:<>~"):
         return {}
     updated = {row.pk, *(step.args["row"] for step in context.done("table_update"))}
     left = [one["row"] for one in reads[-1].result["rows"] if one["row"] not in updated]

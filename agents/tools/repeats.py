@@ -24,6 +24,5 @@ def done_before(context: Context, tool: str, args: Args) -> Step | None:
     identity = TOOLS[tool].identity
     if identity(args) is None:
         return None
-    return next(
-        (step for step in context.done(tool) if gist(identity(step.args)) == gist(identity(args))), None
-    )
+    sought = gist(identity(args))
+    return next((step for step in context.done(tool) if gist(identity(step.args)) == sought), None)

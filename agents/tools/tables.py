@@ -75,7 +75,7 @@ def _read(context: Context, step: Step) -> Result:
     wanted = matches.rows if only is None else matches.rows.filter(pk__in=only)
     rows = list(wanted[: step.args["limit"] or DEFAULT_LIMIT])
     total = matches.rows.count() if query.strip() else table.row_count
-    is_lost = context.corrects and not total
+    is_lost = context.corrects and table.row_count and not total
     leads = query_leads.for_no_match(context, table, query, columns) if is_lost else query_leads.Leads()
     added = leads.keys | query_leads.after_conflict(context)
     untrusted = leads.untrusted or _untrusted(table, [*rows, *leads.rows], columns)
