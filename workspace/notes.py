@@ -105,13 +105,6 @@ def delete_note(*, note: Note, version: int, by: Writer) -> None:
     revise(note, by=by, version=version, before={"title": note.title}, after=None)
 
 
-@transaction.atomic
-def restore_note(*, note: Note, version: int, by: Writer) -> Note:
-    """Brings back a deleted note."""
-    revise(note, by=by, version=version, before=None, after={"title": _free_title(note, note.title)})
-    return note
-
-
 def body_before(body: str, changes: Sequence[Change]) -> str:
     """Returns a note's text before `changes`, which lead up to `body`, oldest first."""
     length = len(body)

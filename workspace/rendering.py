@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from workspace.fulltext.words import spans
 from workspace.text import one_line
 
 # Rendering takes about a second for each 300,000 characters, so a long note is shown in parts.
@@ -68,8 +69,8 @@ def pieces(text: str) -> list[tuple[str, bool]]:
 
 
 def highlighted(text: str, words: Sequence[str]) -> SafeString:
-    pattern = "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
-    split = re.split(f"({pattern})", text, flags=re.IGNORECASE)
-    return mark_safe(
-        "".join(f"<mark>{escape(s)}</mark>" if n % 2 else escape(s) for n, s in enumerate(split))
-    )
+    marked, at = [], 0
+    for start, end in spans(text, words):
+        marked.append(f"{escape(text[at:start])}<mark>{escape(text[start:end])}</mark>")
+        at = end
+    return mark_safe("".join([*marked, escape(text[at:])]))

@@ -7,6 +7,7 @@ from itertools import islice
 from django.db.models import Model, QuerySet
 
 from workspace import fulltext
+from workspace.fulltext.words import holds, spans
 from workspace.models import Change, Column, Note, Row, Task
 from workspace.rows import as_text
 from workspace.text import one_line, shorten
@@ -81,7 +82,7 @@ def _row_hit(row: Row, words: Sequence[str], every: bool, view: View | None) -> 
     if len(columns) < len(row.table.all_columns.all()):
         # The index holds the whole row, so a match in a hidden or dropped column must not count.
         visible = " ".join(values.values())
-        if not (all if every else any)(fulltext.holds(visible, word) for word in words):
+        if not (all if every else any)(holds(visible, word) for word in words):
             return
     shown = {column.pk for column in columns}
     untrusted = row.table.untrusted or any(c.untrusted for c in row.cells.all() if c.column_id in shown)
@@ -91,7 +92,6 @@ def _row_hit(row: Row, words: Sequence[str], every: bool, view: View | None) -> 
 
 def _snippet(text: str, words: Sequence[str]) -> str:
     text = one_line(text)
-    lowered = text.lower()
-    first = min((at for word in words if (at := lowered.find(word)) >= 0), default=0)
+    first, _ = next(spans(text, words), (0, 0))
     start = max(0, min(first - SNIPPET // 4, len(text) - SNIPPET))
     return shorten(("…" if start else "") + text[start:], SNIPPET)

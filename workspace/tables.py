@@ -109,7 +109,7 @@ def arrange_columns(table: Table, names: Mapping[int, str]) -> None:
     table.refresh_from_db()
 
 
-def _set_columns(table: Table, names: Mapping[int, str], version: int, by: Writer) -> None:
+def set_columns(table: Table, names: Mapping[int, str], version: int, by: Writer) -> None:
     old, new = column_names(table), dict(zip(names, checked_columns(list(names.values())), strict=True))
     if new != old or table.version != version:
         before, after = ({"columns": [list(pair) for pair in side.items()]} for side in (old, new))
@@ -121,7 +121,7 @@ def _set_columns(table: Table, names: Mapping[int, str], version: int, by: Write
 @transaction.atomic
 def add_column(*, table: Table, name: str, version: int, by: Writer) -> Column:
     column = Column.objects.create(table=table, key=name_key(name), deleted=True)
-    _set_columns(table, column_names(table) | {column.pk: name}, version, by)
+    set_columns(table, column_names(table) | {column.pk: name}, version, by)
     column.refresh_from_db()
     return column
 
@@ -130,11 +130,11 @@ def add_column(*, table: Table, name: str, version: int, by: Writer) -> Column:
 def rename_column(*, column: Column, name: str, version: int, by: Writer) -> None:
     """Renames a column. `version` is the table's."""
     names = {pk: name if pk == column.pk else old for pk, old in column_names(column.table).items()}
-    _set_columns(column.table, names, version, by)
+    set_columns(column.table, names, version, by)
 
 
 @transaction.atomic
 def drop_column(*, column: Column, version: int, by: Writer) -> None:
     """Drops a column. Its cells stay, out of sight, for undo. `version` is the table's."""
     names = {pk: name for pk, name in column_names(column.table).items() if pk != column.pk}
-    _set_columns(column.table, names, version, by)
+    set_columns(column.table, names, version, by)

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Container
+from itertools import chain, count
 
 from django.template.defaultfilters import pluralize
 
@@ -48,6 +50,12 @@ def fold(text: str) -> str:
 def name_key(name: str) -> str:
     """Returns what identifies a name: `Reading list` and `reading_list` are the same table."""
     return one_line(fold(name).replace("_", " "))
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """Returns the name or, if its key is taken, the first of `name 2`, `name 3` and so on that is free."""
+    numbered = (f"{name[: MAX_NAME - 8]} {number}" for number in count(2))
+    return next(free for free in chain([name], numbered) if name_key(free) not in taken)
 
 
 def names_in(text: str, name: str) -> bool:

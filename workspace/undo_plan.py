@@ -236,8 +236,8 @@ def _respect_contents(plan: Plan, changeset: Changeset, lost: Counter[int]) -> N
         column__in=[c for r in tables for c in _dropped(r)]
     )
     filled = set(cells.values_list("column", flat=True).distinct())
-    if changeset.undoes_id:
-        # A table that an undo brought back came with rows. Only those written to since then hold it.
+    if changeset.changes.filter(kind=Table.KIND, before__isnull=True, version__gt=1).exists():
+        # A table that was brought back came with rows. Only those written to since then hold it.
         last = changeset.changes.order_by("-pk").values("pk")[:1]
         since = Change.objects.filter(kind=Row.KIND, subject_id=OuterRef("pk"), pk__gt=last)
         written = Row.live.filter(Exists(since), table__in=[r.subject_id for r in tables if r.remove])

@@ -1,6 +1,6 @@
 from django.urls import path, re_path
 
-from workspace.views import cells, changes, notes, rows, search, tables, transfer
+from workspace.views import cells, changes, deleted, notes, rows, search, tables, transfer
 
 urlpatterns = [
     path("tables/", tables.tables_page, name="tables"),
@@ -12,10 +12,12 @@ urlpatterns = [
     path("tables/<int:pk>/layout/", tables.layout_page, name="table_layout"),
     path("tables/<int:pk>/rename/", tables.rename, name="table_rename"),
     path("tables/<int:pk>/delete/", tables.delete, name="table_delete"),
+    path("tables/<int:pk>/restore/", deleted.restore_table, name="table_restore"),
     path("tables/<int:pk>/trust/", tables.trust, name="table_trust"),
     path("tables/<int:pk>/columns/add/", tables.add_column, name="column_add"),
     path("tables/columns/<int:pk>/rename/", tables.rename_column, name="column_rename"),
     path("tables/columns/<int:pk>/drop/", tables.drop_column, name="column_drop"),
+    path("tables/columns/<int:pk>/restore/", deleted.restore_column, name="column_restore"),
     path("tables/<int:pk>/rows/add/", rows.add, name="row_add"),
     path("tables/<int:pk>/rows/delete/", rows.delete, name="rows_delete"),
     path("tables/rows/<int:pk>/", rows.row_page, name="row"),
@@ -35,5 +37,6 @@ urlpatterns = [
     path("changes/", changes.changes_page, name="changesets"),
     path("changes/<int:pk>/", changes.changeset_page, name="changeset"),
     path("changes/<int:pk>/undo/", changes.undo_page, name="changeset_undo"),
+    path("deleted/", deleted.deleted_page, name="deleted"),
     path("search/", search.search_page, name="search"),
 ]

@@ -24,11 +24,12 @@ from tholos_site.data.restoring import restore
 from workspace import database
 from workspace.models import Note
 from workspace.notes import find_note
+from workspace.search import search
 
 RELEASED = Path(__file__).with_name("released")
 TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
-# Django rewrites its own records, and the full-text index its pages. Known addresses come from the history.
-DERIVED = ("django_", "auth_permission", "fulltext_", "agents_knownaddress", "agents_addresscursor")
+# Django rewrites its own records, the full-text index its words. Known addresses come from the history.
+DERIVED = ("django_", "auth_permission", "fulltext", "agents_knownaddress", "agents_addresscursor")
 
 pytestmark = [
     pytest.mark.sqlite,
@@ -66,6 +67,12 @@ def test_every_stored_value_is_kept(backup, restored, tmp_path):
                 Counter(read(file, f"SELECT {columns} FROM {table}")) for file in (stored, restored)
             )
             assert not before - after, table
+
+
+@of("0.1.0")
+def test_stored_text_is_found_by_the_start_of_any_word(restored):
+    assert {"Focus"} <= {hit.title for hit in search("intere")}
+    assert read(restored, "SELECT 1 FROM sqlite_master WHERE sql LIKE '%porter%'") == []
 
 
 def layout(file):

@@ -3,10 +3,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.factories import NoteFactory, TableFactory, TaskFactory
+from workspace.fulltext import terms
 from workspace.history import by_owner
 from workspace.notes import replace_note
+from workspace.rendering import highlighted
 from workspace.rows import update_row
 from workspace.search import View, search
+from workspace.tables import drop_column
 
 pytestmark = pytest.mark.django_db
 
@@ -46,6 +49,45 @@ def test_text_as_people_type_it(query):
     assert titles(query) == ["Trip"]
 
 
+@pytest.mark.parametrize("word", ["running", "generalization", "batteries", "happy", "pricing"])
+def test_every_start_of_a_word_finds_it(word):
+    NoteFactory(title="Text", body=word)
+    assert [word[:n] for n in range(1, len(word) + 1) if not titles(word[:n])] == []
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "marked"),
+    [
+        ("lodz", "W Łódź i", "Łódź"),
+        ("Łódź", "in Lodz", "Lodz"),
+        ("soren", "ß Søren", "Søren"),
+        ("αθηνα", "η Αθήνα", "Αθήνα"),
+        ("ΟΔΟΣ", "η οδός", "οδός"),
+        ("istanbul", "İstanbul", "İstanbul"),
+        ("diyarbakir", "Diyarbakır", "Diyarbakır"),
+        ("strasse", "Straße 1", "Straße"),
+        ("cafe", "Cafe\u0301 noir", "Cafe\u0301"),
+        ("한국", "한국어", "한국"),
+        ("runs", "was running", "running"),
+        ("running", "a runway run", "run"),
+        ("price", "the pricing", "pricing"),
+        ("batteries", "one battery", "battery"),
+        ("connected", "a connection", "connection"),
+    ],
+)
+def test_accents_and_endings_make_no_difference_even_once_a_column_is_dropped(query, text, marked):
+    table = TableFactory(name="t", rows=[{"name": text, "price": "1"}])
+    assert titles(query) == ["t"]
+    drop_column(column=table.columns[1], version=1, by=by_owner("Drop"))
+    assert titles(query) == ["t"]
+    assert highlighted(text, terms(query)) == f"<mark>{marked}</mark>".join(text.rsplit(marked, 1))
+
+
+def test_a_stem_is_not_taken_for_the_start_of_other_words():
+    NoteFactory(body="runway")
+    assert titles("running") == []
+
+
 def test_every_word_is_preferred_to_any():
     NoteFactory(title="Both", body="red kettle")
     NoteFactory(title="One", body="red shoes")
@@ -74,7 +116,7 @@ def test_a_view_hides_tables_columns_notes_and_tasks():
 def test_a_guess_written_into_a_visible_cell_does_not_reveal_a_hidden_one():
     table = TableFactory(name="staff", rows=[{"name": "xsecret xother 東京都", "price": "secret"}])
     view = View({table.pk: table.columns[:1]}, [], [])
-    found = [word for word in ("secret", "other", "xsec", "京都") if titles(word, view=view)]
+    found = [word for word in ("secret", "secret €", "other", "xsec", "京都") if titles(word, view=view)]
     assert found == ["xsec", "京都"]
 
 

@@ -9,15 +9,12 @@ from workspace import bulk
 from workspace.fulltext import postgresql, sqlite
 from workspace.fulltext.entries import KINDS, Stored
 from workspace.fulltext.entries import Places as Places
+from workspace.fulltext.words import indexed, plain, term
 from workspace.models import Change, Note, Row, Task
-from workspace.text import fold
 
 TABLE = "fulltext"
 COLUMNS = ("rowid", "text", "place")  # Those that both databases have.
 MAX_TERMS = 32
-
-# Scripts written without spaces: each letter is indexed as a word, and a query's letters match as a phrase.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
 def create(*migration: object) -> None:
@@ -27,6 +24,20 @@ def create(*migration: object) -> None:
 
 def drop(*migration: object) -> None:
     bulk.execute("DROP TABLE fulltext")
+
+
+def rebuild(*migration: object) -> None:
+    """Indexes anew the texts that the index holds, after a change to how words are read."""
+    bulk.execute("CREATE TABLE former_fulltext (id bigint PRIMARY KEY, text text, place text)")
+    bulk.execute("INSERT INTO former_fulltext SELECT rowid, text, place FROM fulltext")
+    drop()
+    create()
+    following, last = f"SELECT * FROM former_fulltext WHERE id > %s ORDER BY id LIMIT {bulk.BATCH}", 0
+    with connection.cursor() as cursor:
+        while entries := cursor.execute(following, [last]).fetchall():
+            store([(rowid, indexed(text), place) for rowid, text, place in entries])
+            last = entries[-1][0]
+    bulk.execute("DROP TABLE former_fulltext")
 
 
 def _rowid(subject: Row | Note | Task) -> int:
@@ -41,12 +52,8 @@ def _place(subject: Row | Note | Task) -> str:
     return f"m{subject.assignee_id} m{subject.creator_id}"
 
 
-def _spaced(text: str) -> str:
-    return _UNSPACED.sub(r" \g<0> ", text)
-
-
 def put(texts: Mapping[Row | Note | Task, str]) -> None:
-    store([(_rowid(subject), _spaced(fold(text)), _place(subject)) for subject, text in texts.items()])
+    store([(_rowid(subject), indexed(text), _place(subject)) for subject, text in texts.items()])
 
 
 def store(entries: Sequence[Stored]) -> None:
@@ -60,13 +67,8 @@ def forget(rows: Iterable[Row]) -> None:
 
 def terms(query: str) -> list[str]:
     """Returns the words of a query to look for. Punctuation and operators are only ever text."""
-    words = (re.sub(r"^[\W_]+|[!-/:-@\[-`{-~]+$", "", word[:100]) for word in fold(query).split())
+    words = (re.sub(r"^[\W_]+|[!-/:-@\[-`{-~]+$", "", word[:100]) for word in plain(query).split())
     return list(dict.fromkeys(filter(None, words)))[:MAX_TERMS]
-
-
-def holds(text: str, word: str) -> bool:
-    """Says whether a word of `text` starts with `word`, so that the index would find it by this text."""
-    return re.search(rf"(?<![^\W_]){re.escape(_spaced(word).strip())}", _spaced(fold(text))) is not None
 
 
 def find(
@@ -77,5 +79,5 @@ def find(
     Best first, but rows alone come newest first: ranking them would mean reading every match.
     """
     search = sqlite.find if connection.vendor == "sqlite" else postgresql.find
-    for found in search(list(map(_spaced, words)), every, places, batch, kind):
+    for found in search(list(map(term, words)), every, places, batch, kind):
         yield [(KINDS[rowid % len(KINDS)], rowid // len(KINDS)) for rowid in found]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from workspace.models import Change
 
-TOKENIZER = "porter unicode61 remove_diacritics 2"
 KINDS = (Change.Kind.ROW, Change.Kind.NOTE, Change.Kind.TASK)
 # Deleted rows stay in the index for undo, and one undone import can leave a million of them.
 LIVE_ROW = """fulltext.rowid %% 3 = 0 AND EXISTS (

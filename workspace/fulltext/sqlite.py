@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from django.db import connection
 
-from workspace.fulltext.entries import KINDS, LIVE_ROW, TOKENIZER, Places, Stored
+from workspace.fulltext.entries import KINDS, LIVE_ROW, Places, Stored
+from workspace.fulltext.words import TOKENIZER, Term
 from workspace.models import Change
 
 CREATE = [f"CREATE VIRTUAL TABLE fulltext USING fts5(text, place, tokenize='{TOKENIZER}')"]
@@ -17,10 +18,15 @@ def store(entries: Sequence[Stored]) -> None:
         )
 
 
+def _quoted(term: Term) -> str:
+    start = '"{}"*'.format(term.start.replace('"', '""'))
+    return f"({' OR '.join([start, *term.forms])})" if term.forms else start
+
+
 def find(
-    phrases: Sequence[str], every: bool, places: Places | None, batch: int, kind: Change.Kind | None
+    terms: Sequence[Term], every: bool, places: Places | None, batch: int, kind: Change.Kind | None
 ) -> Iterator[list[int]]:
-    quoted = ('"{}"*'.format(phrase.replace('"', '""')) for phrase in phrases)
+    quoted = map(_quoted, terms)
     match = f"text: ({(' AND ' if every else ' OR ').join(quoted)})"
     values = [match]
     wanted = LIVE_ROW if kind == Change.Kind.ROW else f"(fulltext.rowid %% 3 > 0 OR {LIVE_ROW})"

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from workspace import notes, rendering
+from workspace import deleted, notes, rendering
 from workspace.diffs import differences
 from workspace.errors import Refused
 from workspace.history import Conflict, history_of
@@ -126,8 +126,8 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 def restore(request: HttpRequest, pk: int) -> HttpResponse:
     note = _note(pk)
     with writing(f"Restored the note {note}") as by:
-        notes.restore_note(note=note, version=version_seen(request), by=by)
-    return go(request, _url(note), "Restored the note.", undo=by.changeset)
+        deleted.restore_note(note=note, version=version_seen(request), by=by)
+    return go(request, _url(note), f"Restored {note}.", undo=by.changeset)
 
 
 @require_POST
