@@ -11,11 +11,12 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from agents.models import Agent, Channel, Notice, Run
+from agents.models import Agent, Channel, Notice, Run, Step
 from agents.models.notify import Event
 from agents.notify import texts
 from agents.queries import inbox
 from agents.routines.routine import ROUTINES
+from agents.routines.troubles import TROUBLE
 from policies.models import Approval
 from workspace import preferences
 from workspace.history import SCRIPT_LABEL
@@ -77,8 +78,11 @@ def _tasks(channel: Channel, start: datetime) -> Iterator[Notice]:
     if Event.BRIEF in channel.events:
         # Its routine's task only says that the brief is ready.
         news = news.exclude(Exists(latest.filter(changeset__run__routine__in=_briefing())))
+    lists_troubles = Exists(Step.objects.filter(pk=OuterRef("step_id"), key=TROUBLE))
+    news = news.annotate(is_trouble=Exists(latest.filter(lists_troubles)))
     for task in news.select_related("updated_by").order_by("updated_at"):
-        yield _notice(channel, f"task:{task.pk}:{task.version}", texts.of_task(task))
+        kind = TROUBLE if task.is_trouble else "task"
+        yield _notice(channel, f"{kind}:{task.pk}:{task.version}", texts.of_task(task))
 
 
 def _briefing() -> list[str]:

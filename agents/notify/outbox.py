@@ -10,6 +10,7 @@ from django.utils import timezone
 from agents.models import Channel, Notice
 from agents.notify import by_apprise
 from agents.notify.errors import Rejected, Undelivered
+from agents.notify.staleness import FRESH, awaits_a_check, is_outdated
 from agents.notify.telegram import messages
 from policies.models import Approval
 from workspace import preferences
@@ -56,8 +57,11 @@ def send_next(channel_id: int) -> bool:
     try:
         if notice.status == Notice.Status.OPEN:
             messages.show_decision(notice)
-        elif notice.approval and notice.approval.status != Approval.Status.PENDING:
+        elif (notice.approval and notice.approval.status != Approval.Status.PENDING) or is_outdated(notice):
             stored.update(status=Notice.Status.CLOSED)
+            return True
+        elif awaits_a_check(notice):
+            stored.update(retry_at=timezone.now() + FRESH / 2)
             return True
         elif channel.is_telegram:
             messages.send_part(notice)

@@ -33,7 +33,7 @@ class RoutineDriver(Driver):
                 return []
             raise RunFailed(f"It could not {call_words(step.tool, step.args)}: {step.error}.")
         turn = self._turn(context)
-        if calls := list(turn.next_calls(lease)):
+        if calls := list(turn.next_calls(lease)) or list(turn.last_calls(lease)):
             return calls
         # Its own part is done first, so that nothing is missed until the owner has seen to this.
         if missing := missing_teammates(turn.settings):

@@ -15,7 +15,8 @@ from agents.routines.item_identity import Identity, identities
 from agents.routines.routine import Routine
 from agents.routines.settings import Settings
 from agents.routines.state import digest_of
-from agents.routines.turn import Calls, Told, Turn, in_columns, settled, spread
+from agents.routines.troubles import Failures, SourceTurn
+from agents.routines.turn import Calls, in_columns, settled, spread
 from agents.runs.leases import Lease
 from agents.runs.options import Options, Validators
 from agents.tools import provenance
@@ -88,7 +89,7 @@ class Adding(Options):
     known: Source = Source()
 
 
-class Gather(Turn[GatherSettings]):
+class Gather(SourceTurn[GatherSettings]):
     def next_calls(self, lease: Lease) -> Calls:
         if not self.run.steps.exists():
             return [self.read_note(self.settings.sources, "sources")]
@@ -113,9 +114,10 @@ class Gather(Turn[GatherSettings]):
             self.remark(step, f"Only the first {MAX_SOURCES:,} sources in {read.note} are read.")
         busy = self.busy()
         due = [(key, url) for key, url in list(sources.items())[:MAX_SOURCES] if key not in busy]
+        due = [(key, url) for key, url in due if self.is_due(key)]
         yield from spread(self._open(key, url) for key, url in due)
-        for key in self.state.under("trouble:", Told).keys() - sources.keys():
-            yield from self.recovered(key, "It is no longer one of the sources.")
+        for key in self.state.under("failures:", Failures).keys() - sources.keys():
+            self.recovered(key, "It is no longer one of the sources.")
 
     def _open(self, key: str, source: str) -> Call:
         known = self.state.get(key, Source)
@@ -135,7 +137,7 @@ class Gather(Turn[GatherSettings]):
             if known and step.status == Step.Status.FAILED:
                 # The site may have moved its feed, so the next run starts from the owner's address.
                 self.state.put(step.key, Source(filters=known.filters))
-            yield from self.fetch_failed(step, f"the source {source}")
+            self.fetch_failed(step, f"the source {source}")
             return
         page = read.page
         if page and page.feeds and self.settings.find_feeds and not options.discovered:
@@ -148,10 +150,10 @@ class Gather(Turn[GatherSettings]):
         elif page and not items_of(page) and page.kind is not Kind.FEED:
             problem = "It is neither a feed nor a page of links."
             self.remark(step, f"Nothing to gather at {source}: {problem}")
-            yield from self.failed(step.key, f"Can't read the source {source}", f"{problem}\n{page.url}")
+            self.failed(step.key, f"Can't read the source {source}", problem, page.url)
         else:
             yield from self._take(step, source, read, first=not known or known.filters != self._filters)
-            yield from self.recovered(step.key)
+            self.recovered(step.key)
 
     def _take(self, step: Step, source: str, read: PageRead, *, first: bool) -> Iterator[Call]:
         if read.page is None:

@@ -1,4 +1,4 @@
-"""What all routines' steps share: making calls, telling the owner, and counting failures.
+"""What all routines' steps share: making calls, and telling the owner.
 
 A routine keeps nothing in memory. Each call names, in `then`, the method that takes its outcome: `after_NAME`
 is given the step, and its result if it was carried out. That method runs in the transaction that saves the
@@ -61,10 +61,6 @@ class Declined(Record):
     url: str
 
 
-class Failures(Record):
-    count: int
-
-
 def as_asked(made: Call, asked: Call | None) -> Call:
     """Returns the routine's call, with the thought and the cost of the model's step that it came from."""
     return replace(made, thought=asked.thought, replies=asked.replies) if asked else made
@@ -109,6 +105,10 @@ class Turn(ABC, Generic[S]):
     @abstractmethod
     def next_calls(self, lease: Lease) -> Calls:
         """Returns what to do now that no step is pending. With no call, the run finishes."""
+
+    def last_calls(self, lease: Lease) -> Calls:
+        """Returns what is left to do once `next_calls` has none."""
+        return ()
 
     @abstractmethod
     def outcome(self) -> str:
@@ -241,27 +241,6 @@ class Turn(ABC, Generic[S]):
     def note_if_declined(self, step: Step) -> None:
         if declined(step):
             self.state.put(f"declined:{step.key}", Declined(url=step.args["url"]))
-
-    def fetch_failed(self, step: Step, name: str) -> Iterator[Call]:
-        self.note_if_declined(step)
-        if not declined(step) and step.status != Step.Status.CANCELLED:
-            yield from self.failed(step.key, f"Can't read {name}", f"{step.error}\n{step.args['url']}")
-
-    def failed(self, key: str, title: str, reason: str) -> Iterator[Call]:
-        earlier, trouble = self.state.get(f"failures:{key}", Failures), f"trouble:{key}"
-        count = earlier.count + 1 if earlier else 1
-        self.state.put(f"failures:{key}", Failures(count=count))
-        if count >= FAILURES_TO_TELL and not self.state.get(trouble, Told) and not self.is_busy(trouble):
-            details = f"{reason}\nIt has failed {count} times in a row. This task closes once it works again."
-            yield self.tell(trouble, title, details)
-
-    def recovered(self, key: str, reason: str = "It works again.") -> Iterator[Call]:
-        if self.state.get(f"failures:{key}", Failures):
-            self.withdraw(f"trouble:{key}")
-            yield from self.close(f"trouble:{key}", reason)
-            # The count is kept, at 0, until the task has really been closed.
-            closing = self.state.get(f"trouble:{key}", Told)
-            self.state.put(f"failures:{key}", Failures(count=0) if closing else None, undoable=not closing)
 
     def withdraw(self, key: str) -> None:
         """Takes back a task that still waits for approval, now that it would be untrue."""

@@ -1,7 +1,7 @@
 """What both kinds of watch share: their settings, and fetching the page of each row."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import ClassVar
 
@@ -12,7 +12,8 @@ from agents.models import Step
 from agents.routines import fields
 from agents.routines.addresses import address_in
 from agents.routines.settings import Settings
-from agents.routines.turn import Calls, Told, Turn, spread
+from agents.routines.troubles import Failures, SourceTurn
+from agents.routines.turn import Calls, spread
 from agents.runs.leases import Lease
 from agents.runs.options import Options
 from agents.tools.context import Context
@@ -65,7 +66,8 @@ class Checking(Options):
     next_after: int = 0  # Of a read: the rows after this one are still to be read.
 
 
-class Watch(Turn[WatchSettings]):
+class Watch(SourceTurn[WatchSettings]):
+    NOUN = "page"
     FACTS: ClassVar[tuple[str, ...]] = ("declined:row", "failures:row")
     """What it remembers of a row, each followed by the row's id."""
 
@@ -104,7 +106,7 @@ class Watch(Turn[WatchSettings]):
         if read.total > len(read.rows):
             self.annotate(step, Checking(next_after=read.rows[-1].pk))
         else:
-            yield from self._forget_removed()
+            self._forget_removed()
         if not self.table.row_count:
             self.remark(
                 step,
@@ -114,7 +116,7 @@ class Watch(Turn[WatchSettings]):
         busy, fetches = self.busy(), []
         for row in read.rows:
             key, typed = f"row:{row.pk}", self.text_of(row, self.settings.url_column)
-            if not typed or key in busy:
+            if not typed or key in busy or not self.is_due(key):
                 continue
             if url := address_in(typed):
                 fetches.append(self.check(row, url))
@@ -123,15 +125,15 @@ class Watch(Turn[WatchSettings]):
                     f"“{shorten(one_line(typed), 100)}” in row {row.pk} of {self.table} is not a web address."
                 )
                 self.remark(step, problem)
-                yield from self.failed(key, f"Can't check {self.name_of(row)}", problem)
+                self.failed(key, f"Can't check {self.name_of(row)}", problem)
         yield from spread(fetches)
 
-    def _forget_removed(self) -> Iterator[Call]:
-        for key in self.state.under("trouble:", Told):
+    def _forget_removed(self) -> None:
+        for key in self.state.under("failures:", Failures):
             kind, _, pk = key.partition(":")
             row = self.matching().filter(pk=pk).first() if kind in ("row", "target") else None
             if row is None or not self.text_of(row, self.settings.url_column):
-                yield from self.recovered(key, "It is no longer watched.")
+                self.recovered(key, "It is no longer watched.")
 
     def row_of(self, step: Step) -> Row | None:
         """Returns the step's row, unless the owner has since deleted it or given it another address."""
@@ -143,10 +145,10 @@ class Watch(Turn[WatchSettings]):
         if (row := self.row_of(step)) is None:
             return
         if read is None:
-            yield from self.fetch_failed(step, self.name_of(row))
+            self.fetch_failed(step, self.name_of(row))
         else:
             yield from self.compare(step, row, read)
-            yield from self.recovered(step.key)
+            self.recovered(step.key)
 
     def name_of(self, row: Row, title: str = "") -> str:
         name = (

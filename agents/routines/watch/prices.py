@@ -125,9 +125,9 @@ class PriceWatch(Watch):
                 f"The target of {name}, “{shorten(typed, 60)}”, is not an amount such as 290 or 1.299,00 €."
             )
             self.remark(step, problem)
-            yield from self.failed(f"target:{row.pk}", f"Can't read the target of {name}", problem)
+            self.failed(f"target:{row.pk}", f"Can't read the target of {name}", problem)
             return
-        yield from self.recovered(f"target:{row.pk}")
+        self.recovered(f"target:{row.pk}")
         if target is None:
             return
         pinned, price, currency = self.state.get(f"target:{row.pk}", Pinned), offer.price, offer.currency
