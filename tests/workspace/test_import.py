@@ -66,6 +66,11 @@ SAVED = {
     "workbook of texts behind a cover": workbook(
         ["Report"], second=[line.split(";") for line in GERMAN.splitlines()]
     ),
+    "json": json.dumps(CLEAN).replace('"1234.50"', "1234.50").encode("utf-8-sig"),
+    "totals": COMMAS + "Total,1234.63,,\n",
+    "totals with no label": GERMAN + ";1.234,625;;\r\n",
+    "totals between rules, and a remark": GERMAN + "---;---\nSumme (2 Posten);1.234,63\n===\nStand 1.2.\n",
+    "closing rule": COMMAS + "```",
     "blank rows": COMMAS.replace("\n", "\n\n,,,\n"),
     "spaces": COMMAS.replace(",", " , "),
     "closing separators": COMMAS.replace("\n", ",\n"),
@@ -129,21 +134,67 @@ def test_a_code_page_is_never_assumed_silently(bring):
     assert contents(bring(data, encoding="cp1251").table)[1]["name"] == "Чайник"
 
 
-def test_lines_of_units_and_totals_are_pointed_out_and_losses_are_negative(bring):
-    done = bring("name,price\n,EUR\nA,(4.50)\nB,3-\nTotal,-7.50")
+def test_a_line_of_units_is_pointed_out_and_losses_are_negative(bring):
+    done = bring("name,price\n,EUR\nA,(4.50)\nB,3-\nNet total,-7.50", totals="keep")
     assert [row["price"] for row in contents(done.table)] == ["EUR", "-4.50", "-3", "-7.50"]
-    assert [doubt.partition(",")[0] for doubt in done.summary.doubts] == [
-        "Line 2 may hold units",
-        "Line 5 may hold totals",
-    ]
+    assert done.summary.doubts[0].startswith("Line 2 may hold units")
 
 
 @pytest.mark.parametrize(
-    ("end", "warned"), [("```", 1), ("---,---", 1), ("=====", 1), ("C,-", 0), ("-,-", 0)]
+    ("end", "is_row"),
+    [
+        ("Total,,70", False),
+        ("TOTAL:,,99", False),
+        ("Grand total,2 firms,70", False),
+        ("Итого,,=SUM(C2:C3)", False),
+        (",,70", False),
+        ("---,---", False),
+        ("Total,Paris,55", True),
+        ("Total Recall,,55", True),
+        ("Eni,Rome,70", True),
+        (",,71", True),
+        ("-,-", True),
+    ],
 )
-def test_a_closing_rule_is_pointed_out(bring, end, warned):
-    doubts = bring(f"name,price\nA,4\nB,3\n{end}").summary.doubts
-    assert sum(doubt.startswith("Line 4 may be a closing rule") for doubt in doubts) == warned
+def test_totals_are_left_out_and_said_so_but_a_row_that_only_resembles_them_stays(bring, end, is_row):
+    done = bring(f"name,town,price\nBP,London,40\nShell,London,30\n{end}")
+    assert (done.table.row_count, len(done.summary.notes)) == (2 + is_row, not is_row)
+
+
+def test_totals_are_checked_against_every_row_above(bring):
+    assert bring(MANY + ",435").table.row_count == 30
+    assert bring(MANY + "Total,435", name="kept", totals="keep").table.row_count == 31
+
+
+@pytest.mark.parametrize(
+    "title", ["", "Sales\n", "Sales,,\n\n", "Sales\nYear,2025\n", "Exported:,2026-03-01\n\n"]
+)
+@pytest.mark.parametrize(
+    "header",
+    [
+        "region,2025",
+        ",2024,2025",
+        "region,2026-01-31,2026-02-28",
+        ",31.01.2026,28.02.2026",
+        "region,01/2026,02/2026",
+    ],
+)
+def test_years_and_dates_can_head_columns(bring, title, header):
+    figures = ",5" * header.count(",")
+    done = bring(f"{title}{header}\nNorth{figures}\nSouth{figures}\n")
+    assert done.summary.columns == [name or "column 1" for name in header.split(",")]
+    assert done.table.row_count == 2
+
+
+@pytest.mark.parametrize("rows", ["A,2024\nB,2025\nC,2023", "A,2026-01-31\nB,2026-02-01", "A,2024"])
+def test_a_row_with_a_year_is_not_taken_for_the_header(bring, rows):
+    assert bring(f"name,\n{rows}").summary.columns == ["name", "column 2"]
+
+
+def test_columns_with_one_name_are_numbered(bring):
+    done = bring("name,NAME,name 2,name\na,b,c,d")
+    assert contents(done.table) == [{"name": "a", "NAME 3": "b", "name 2": "c", "name 4": "d"}]
+    assert "column 2 is called “NAME 3”" in done.summary.notes[0]
 
 
 def test_a_workbooks_own_numbers_are_never_respelled(bring):
@@ -165,7 +216,7 @@ def test_an_ambiguous_date_stays_as_written_with_a_warning(bring):
     done = bring("name,due\nA,01/02/2026")
     assert contents(done.table)[0]["due"] == "01/02/2026"
     assert "could be 2026-02-01 or 2026-01-02" in done.summary.doubts[0]
-    assert contents(bring("name,due\nA,01/02/2026", dates="mdy").table)[1]["due"] == "2026-01-02"
+    assert contents(bring("name,due\nA,01/02/2026", name="us", dates="mdy").table)[0]["due"] == "2026-01-02"
 
 
 def test_it_appends_by_name_in_any_case_and_order(bring):
@@ -198,11 +249,12 @@ FAULTS = {
     "is empty": "\n,,\n",
     "Line 3 has more cells": "name,price\nA,1\nB,1,5\n",
     "Line 3 has a quotation mark": 'name,price\nA,1\n"B,2\nC,3\n',
-    "Two columns are called NAME": "name,NAME\na,b",
+    "Line 2 of this JSON is damaged": '[{"name": "a"},\n{"name"]',
+    "a list with an object for each row": '{"name": "a"}',
     "no column called colour": "name,colour\na,b",
     "Line 3: a cell holds at most": "name,price\nA,1\n" + "x" * 40_000 + ",2",
     "between 1 and 200 columns": ",".join(f"c{n}" for n in range(201)),
-    "not a CSV or XLSX": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\xff",
+    "not a CSV, XLSX or JSON": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\xff",
     "old Excel": b"\xd0\xcf\x11\xe0\xa1\xb1",
     "damaged": workbook(["name"])[:300],
     "or it is damaged": packed(SHEET, ENTITIES),
@@ -306,7 +358,7 @@ AWKWARD = [
 AWKWARD += ["two\nlines", "\x07_x0041_", "12345678901234567890", "#N/A", "日本語 🙂", "-0"]
 
 
-@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "json"])
 def test_an_export_comes_back_unchanged_and_holds_no_formula(tmp_path, ending):
     given = [{"=name": text, "n": ""} for text in AWKWARD]
     TableFactory(name="odd", columns=["=name", "n"], rows=given)
@@ -314,7 +366,7 @@ def test_an_export_comes_back_unchanged_and_holds_no_formula(tmp_path, ending):
     call_command("export_table", "odd", "--out", str(path))
     if ending == "xlsx":
         assert {cell.data_type for row in openpyxl.load_workbook(path).active for cell in row} == {"s", "n"}
-    else:
+    elif ending == "csv":
         assert [line for line in path.read_text("utf-8-sig").splitlines() if line[0] in "=+-@\t"] == [
             "-5,",
             "-0,",

@@ -57,13 +57,15 @@ def _physical_lines(path: Path, encoding: str) -> Iterator[str]:
         with path.open(encoding=encoding, newline="") as file:
             while line := file.readline(_MAX_LINE):
                 if "\0" in line or len(line) == _MAX_LINE:
-                    raise Refused("This is not a CSV or XLSX file, or one of its lines is far too long.")
+                    raise Refused(
+                        "This is not a CSV, XLSX or JSON file, or one of its lines is far too long."
+                    )
                 yield line.removeprefix("\ufeff")
     except LookupError:
         raise Refused(f"Unknown encoding: {encoding}. Use a name such as utf-8 or cp1252.") from None
     except UnicodeError:
         raise Refused(
-            f"This is not a CSV or XLSX file, or not {encoding} text. Choose its encoding (--encoding)."
+            f"This is not a CSV, XLSX or JSON file, or not {encoding} text. Choose its encoding (--encoding)."
         ) from None
 
 

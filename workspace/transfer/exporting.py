@@ -1,7 +1,6 @@
 """Exporting a table, a row at a time."""
 
 import codecs
-import json
 from array import array
 from collections.abc import Iterator
 from itertools import groupby
@@ -10,7 +9,7 @@ from typing import IO
 
 from workspace.models import Table, Value
 from workspace.row_matching import matching_rows
-from workspace.transfer import csv_files, exported_text
+from workspace.transfer import csv_files, exported_text, json_files
 
 FORMATS = {
     "csv": "text/csv; charset=utf-8",
@@ -44,8 +43,4 @@ def export_table(table: Table, file: IO[bytes], form: str, *, query: str = "", b
     elif form == "csv":
         csv_files.write(codecs.getwriter("utf-8-sig" if bom else "utf-8")(file), names, rows)
     else:
-        file.write(b"[")
-        for at, row in enumerate(rows):
-            record = json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False)
-            file.write(f"{',' if at else ''}\n{record}".encode())
-        file.write(b"\n]\n")
+        json_files.write(file, names, rows)

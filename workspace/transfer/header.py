@@ -1,14 +1,17 @@
 """Finding the header among a file's first lines."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from workspace.text import name_key
 
 LOOKED_AT = 30
-_TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|somme|suma):?", re.IGNORECASE)
-_RULE = re.compile(r"[-=_*~`#]{3,}")
+# What heads a column of a timeline: 2025, 2025/26, 2026-01, 01/2026, 31.01., 31.01.2026 or 2026-01-31 08:00.
+_PERIOD = re.compile(
+    r"(19|20)\d\d([-–/.](\d\d?|\d{4}))?|\d\d?[-/.](19|20)\d\d|\d\d?\.\d\d?\.|\d\d?/\d\d?"
+    r"|\d{1,4}([-/.]) ?\d\d?\5 ?\d{1,4}( [\d:]+)?|\d\d?:\d\d"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,14 +31,48 @@ def find_header(lines: Sequence[Line], known: Collection[str] = ()) -> Line:
         return named
     for at, line in enumerate(lines[:-1]):
         header, below = lines[at + 1], lines[at + 2 :]
+        if _has_corner(line, header):
+            break
         if not (_could_be_title(line, header) or _groups_columns(line, header, below)):
             break
         wider = len(header.filled) > max(len(above.filled) for above in lines[: at + 1])
-        set_apart = header.number > line.number + 1 and len(header.filled) > 1 and _is_dated(line)
+        set_apart = (at > 0 or header.number > line.number + 1) and len(header.filled) > 1 and _is_dated(line)
         table_follows = 2 * sum(len(other.cells) > 1 for other in below) >= len(below)
-        if (wider or set_apart) and table_follows and _could_be_header(header) and not _is_dated(header):
+        if (
+            (wider or set_apart or _has_corner(header, *below[:1]))
+            and table_follows
+            and _heads(header, below)
+        ):
             return header
     return lines[0]
+
+
+def _has_corner(line: Line, following: Line | None = None) -> bool:
+    """Says whether a line is like `,2024,2025`: periods above every column but that of the rows' names."""
+    return (
+        following is not None
+        and not line.cells[0]
+        and bool(following.cells[0])
+        and len(line.filled) >= len(following.filled) - 1
+        and all(map(_PERIOD.fullmatch, line.filled))
+    )
+
+
+def _heads(line: Line, below: Sequence[Line]) -> bool:
+    """Says whether a line holds only names. A year or a date is one, unless more of them follow below."""
+    for at, name in enumerate(line.cells):
+        if _is_figure(name):
+            periods = sum(any(map(_PERIOD.fullmatch, other.cells[at : at + 1])) for other in below)
+            if not _PERIOD.fullmatch(name) or 2 * periods >= len(below):
+                return False
+    if not _is_dated(line) or not below:
+        return not _is_dated(line)
+    # `region,2025` is a header, and `Year,2025` a remark above one.
+    return not (line.filled[0].endswith(":") or _heads(below[0], below[1:]))
+
+
+def _is_figure(cell: str) -> bool:
+    return any(c.isdigit() for c in cell) and not any(c.isalpha() for c in cell)
 
 
 def _is_dated(line: Line) -> bool:
@@ -61,29 +98,11 @@ def _groups_columns(line: Line, header: Line, below: Sequence[Line]) -> bool:
     return few and not _has_digits(header) and bool(below) and all(map(_has_digits, below))
 
 
-def odd_lines(first: Sequence[Line], last: Line) -> Iterator[str]:
-    """Yields warnings of units below the header, and totals or a rule at the end. Each might be data."""
-    if (
+def may_be_units(first: Sequence[Line]) -> bool:
+    """Says whether the first of the lines below the header looks like `EUR,kg`. It might still be data."""
+    return (
         len(first) > 1
         and not _has_digits(first[0])
         and all(map(_has_digits, first[1:]))
         and max(map(len, first[0].filled)) <= 5
-    ):
-        yield f"Line {first[0].number} may hold units, not data. It is imported as a row."
-    if _TOTAL.fullmatch(last.filled[0]) and last is not first[0]:
-        yield f"Line {last.number} may hold totals, not data. It is imported as a row."
-    if _RULE.fullmatch("".join(last.filled).strip()):
-        yield f"Line {last.number} may be a closing rule, not data. It is imported as a row."
-
-
-def _could_be_header(line: Line) -> bool:
-    """Says whether a line holds only names, of which years may be some."""
-    names = line.filled
-    return all(
-        any(c.isalpha() for c in name) or not any(c.isdigit() for c in name) or _is_year(name)
-        for name in names
     )
-
-
-def _is_year(name: str) -> bool:
-    return len(name) == 4 and name.isdecimal() and name[:2] in ("19", "20")

@@ -5,10 +5,9 @@ Rows are written out of sight, a short transaction at a time, and one last trans
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import islice
 from pathlib import Path
 
 from django.db import DatabaseError, IntegrityError, transaction
@@ -18,30 +17,19 @@ from workspace.errors import Refused
 from workspace.history import Writer, record_creation
 from workspace.members import owner
 from workspace.models import Cell, Change, Changeset, Column, Row, Table
-from workspace.rows import MAX_ROWS, NewRows, count_rows
-from workspace.tables import column_names, find_table, layout
-from workspace.text import checked_name, name_key
+from workspace.rows import NewRows, count_rows, set_cells
+from workspace.tables import column_names, find_columns, layout
+from workspace.text import checked_name, name_key, storable
 from workspace.transfer.exported_text import untrusted_cells
-from workspace.transfer.reading import Options, Sheet, read_file
+from workspace.transfer.matching import Match
+from workspace.transfer.planning import Summary, planned
+from workspace.transfer.reading import Options
 
 # What one transaction writes, in characters, with a cell counted as at least CELL_COST.
 BATCH, CELL_COST = 1_000_000, 100
 # SQLite has no queue: a waiting writer looks again every 0.1 s, and gets in only if the lock is free then.
 WORK_SECONDS, REST_SECONDS = 1.0, 0.12
-PREVIEWED = 10
 ABANDONED_AFTER = timedelta(hours=6)
-
-
-@dataclass(frozen=True)
-class Summary:
-    name: str
-    is_new: bool
-    columns: list[str]
-    missing: list[str]  # The table's columns that the file doesn't have.
-    count: int
-    first_rows: list[list[str]]
-    notes: list[str]
-    doubts: list[str]
 
 
 @dataclass(frozen=True)
@@ -49,40 +37,6 @@ class Imported:
     summary: Summary
     table: Table
     changeset: Changeset
-
-
-@contextmanager
-def _read(name: str, path: Path, options: Options) -> Iterator[tuple[Table | None, Sheet, Summary]]:
-    name = checked_name(name, "A table's name")
-    table = find_table(name)
-    known = {column.key: column.name for column in table.columns} if table else {}
-    with read_file(path, options, known) as sheet:
-        columns = {name_key(column): column for column in sheet.names.values()}
-        if table and (unknown := [column for key, column in columns.items() if key not in known]):
-            raise Refused(
-                f"{table} has no column called {' or '.join(unknown)}. "
-                f"Its columns are {', '.join(known.values())}. "
-                "Add or rename columns first, or import into a new table."
-            )
-        if table and table.row_count + sheet.count > MAX_ROWS:
-            raise Refused(f"A table holds at most {MAX_ROWS:,} rows.")
-        summary = Summary(
-            name=table.name if table else name,
-            is_new=table is None,
-            columns=[known.get(key, column) for key, column in columns.items()],
-            missing=[column for key, column in known.items() if key not in columns],
-            count=sheet.count,
-            first_rows=[list(row.values()) for row in islice(sheet.rows(), PREVIEWED)],
-            notes=sheet.notes,
-            doubts=sheet.doubts,
-        )
-        yield table, sheet, summary
-
-
-def preview(*, name: str, path: Path, options: Options) -> Summary:
-    """Returns what `import_file` would do. It reads the whole file, so it refuses whatever that would."""
-    with _read(name, path, options) as (_, _, summary):
-        return summary
 
 
 def import_file(
@@ -93,8 +47,9 @@ def import_file(
     label: str = "",
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Imported:
-    """Creates the table, or appends to it by column name. `label` is what history calls the file."""
-    with _read(name, path, options) as (table, sheet, summary):
+    """Creates the table, or adds to it by column name. `label` is what history calls the file."""
+    with planned(name, path, options) as plan:
+        summary = plan.summary
         stale = Changeset.objects.filter(unfinished=True, created_at__lt=clock.now() - ABANDONED_AFTER)
         for abandoned in stale:
             _discard(abandoned)
@@ -104,12 +59,14 @@ def import_file(
         changeset = Changeset.objects.create(author=owner(), label=label, unfinished=True)
         by = Writer(changeset.author, changeset)
         try:
-            table = table or _hidden_table(summary, by)
+            table = plan.table or _hidden_table(summary, by)
             columns, done = table.columns, 0
-            for batch in _with_rests(_batches(sheet.rows())):
+            for batch in _with_rests(_batches(plan.matches.new_rows())):
                 NewRows(table, columns, batch, untrusted_cells(batch)).store(by=by, hidden=True)
-                progress(done := done + len(batch), sheet.count)
-            _reveal(table, columns, sheet.count, changeset)
+                progress(done := done + len(batch), summary.added)
+            with transaction.atomic():
+                _reveal(table, columns, summary.added, changeset)
+                _update(table, plan.matches.changed(), by)
         except Exception:
             # Not on Ctrl-C, which must be quick. Then, or on a full disk, a later import clears it away.
             with suppress(DatabaseError):
@@ -150,7 +107,6 @@ def _hidden_table(summary: Summary, by: Writer) -> Table:
     return table
 
 
-@transaction.atomic
 def _reveal(table: Table, columns: Sequence[Column], count: int, changeset: Changeset) -> None:
     if table.deleted:
         try:
@@ -164,6 +120,25 @@ def _reveal(table: Table, columns: Sequence[Column], count: int, changeset: Chan
     count_rows(table.pk, count)
     Changeset.objects.filter(pk=changeset.pk).update(unfinished=False)
     changeset.unfinished = False
+
+
+def _update(table: Table, matches: Iterable[Match], by: Writer) -> None:
+    for batch in bulk.batches(matches):
+        rows = Row.objects.in_bulk([match.row for match in batch])
+        given = [{name: new for name, (_, new) in match.changes.items()} for match in batch]
+        ids = {name: str(c.pk) for name, c in find_columns(table.columns, set().union(*given)).items()}
+        for match, values, untrusted in zip(batch, given, untrusted_cells(given), strict=True):
+            if rows[match.row].version != match.version:
+                raise Refused(
+                    f"The row for line {match.line} was changed during the import. Import it again."
+                )
+            set_cells(
+                row=rows[match.row],
+                values={ids[name]: storable(text) for name, text in values.items()},
+                untrusted=[ids[name] for name in untrusted],
+                version=match.version,
+                by=by,
+            )
 
 
 def _discard(changeset: Changeset) -> None:

@@ -3,24 +3,28 @@
 import pickle
 import re
 import zipfile
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from os import SEEK_END
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
 from workspace.errors import Refused
 from workspace.rows import MAX_CELL, MAX_ROW, MAX_ROWS
-from workspace.tables import checked_columns
-from workspace.text import name_key, shorten
-from workspace.transfer import csv_files, limits
-from workspace.transfer.header import LOOKED_AT, Line, find_header, odd_lines
+from workspace.tables import MAX_COLUMNS, checked_columns
+from workspace.text import free_name, name_key, one_line, shorten
+from workspace.transfer import closing, csv_files, json_files, limits
+from workspace.transfer.header import LOOKED_AT, Line, find_header, may_be_units
 from workspace.transfer.spellings import ANY, KEEP, POINT, Spelling, date_meanings, number_meanings
 
 _DIGIT = re.compile(r"\d")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+Cells = dict[str, str]  # By the name of the column in the file.
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,9 @@ class Options:
     encoding: str = ""
     decimal: str = ""
     dates: str = ""
+    totals: str = ""  # With KEEP, the lines that close the table are rows too.
+    key: str = ""  # The column by which a row of the file is one of the table's, which it updates.
+    repeats: str = ""  # Without a key: ADD or SKIP the rows that the table has already.
 
 
 @dataclass
@@ -41,18 +48,23 @@ class Sheet:
     spool: IO[bytes]
     names: dict[int, str] = field(default_factory=dict)  # By position in the file.
     count: int = 0
-    spellings: dict[int, Spelling] = field(default_factory=dict)
+    spellings: dict[str, Spelling] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # What was decided on the owner's behalf.
     doubts: list[str] = field(default_factory=list)  # What was left as written, for want of knowing.
 
-    def rows(self) -> Iterator[dict[str, str]]:
+    def lines(self) -> Iterator[tuple[int, list[str]]]:
+        """Yields the number and the cells of each line, as written."""
         self.spool.seek(0)
         for _ in range(self.count):
-            cells = pickle.load(self.spool)
-            for at, spelling in self.spellings.items():
-                if at < len(cells):
-                    cells[at] = spelling.respelled(cells[at])
-            yield {name: cells[at] if at < len(cells) else "" for at, name in self.names.items()}
+            yield pickle.load(self.spool)
+
+    def written(self) -> Iterator[tuple[int, Cells]]:
+        """Yields each row as written, with the number of its line."""
+        for number, cells in self.lines():
+            yield number, {name: cells[at] if at < len(cells) else "" for at, name in self.names.items()}
+
+    def respelled(self, row: Cells) -> Cells:
+        return row | {name: way.respelled(row[name]) for name, way in self.spellings.items()}
 
 
 @contextmanager
@@ -69,6 +81,8 @@ def read_file(path: Path, options: Options, known: Collection[str] = ()) -> Iter
         sheet = Sheet(spool)
         if start == b"PK\x03\x04" or zipfile.is_zipfile(path):
             _read_workbook(sheet, path, options, known)
+        elif json_files.is_json(path):
+            _read_json(sheet, path)
         else:
             _read_text(sheet, path, options, known)
         yield sheet
@@ -91,6 +105,14 @@ def _read_workbook(sheet: Sheet, path: Path, options: Options, known: Collection
         )
     header, lines = _split(xlsx_files.read(path, chosen[0]), options, known, sheet)
     _read_rows(sheet, header, lines, options, separator="")
+
+
+def _read_json(sheet: Sheet, path: Path) -> None:
+    """Reads a program's file, which has no title, no totals and no local spelling."""
+    lines = _filled(json_files.read(path))
+    if not (header := next(lines, None)):
+        raise Refused("This file is empty.")
+    _spool(sheet, header, lines, ragged=True)
 
 
 def _read_text(sheet: Sheet, path: Path, options: Options, known: Collection[str]) -> None:
@@ -120,6 +142,8 @@ def _read_rows(sheet: Sheet, header: Line, lines: Iterable[Line], options: Optio
     """Reads the rows into `sheet`, and settles their numbers and dates. A workbook has no `separator`."""
     numbers = [Spelling(number_meanings) for _ in header.cells]
     dates = [Spelling(date_meanings) for _ in header.cells]
+    if options.totals != KEEP:
+        lines = _without_closing(sheet, lines)
     _spool(sheet, header, _watched(lines, numbers, dates), ragged=not separator)
     _choose(sheet, dates, options.dates, separator)
     _choose(sheet, numbers, options.decimal, separator)
@@ -154,6 +178,28 @@ def _split(
             f"The header is on line {header.number}. What is above it (“{title}”) is left out."
         )
     return header, chain(first[first.index(header) + 1 :], filled)
+
+
+def _without_closing(sheet: Sheet, lines: Iterable[Line]) -> Iterator[Line]:
+    """Yields the lines that are rows. Each must be in the sheet before the next is asked for."""
+    last: deque[Line] = deque()
+    for line in lines:
+        last.append(line)
+        if len(last) > closing.LOOKED_AT:
+            yield last.popleft()
+    found = closing.find_closing(list(last), lambda: (cells for _, cells in sheet.lines()))
+    sheet.spool.seek(0, SEEK_END)
+    yield from islice(last, found.start)
+    if found.doubtful:
+        sheet.doubts.append(
+            f"Line {found.doubtful.number} may hold totals, but they don't add up. It is imported as a row."
+        )
+    if left := list(last)[found.start :]:
+        line, what = (found.totals, "holds totals") if found.totals else (left[0], "is a closing rule")
+        sheet.notes.append(
+            f"Line {line.number} {what} (“{shorten(' '.join(line.filled), 60)}”), so the file is left out "
+            f"from line {left[0].number} on. To import that too, keep the totals (--totals keep)."
+        )
 
 
 def _watched(lines: Iterable[Line], numbers: Sequence[Spelling], dates: Sequence[Spelling]) -> Iterator[Line]:
@@ -193,17 +239,27 @@ def _spool(sheet: Sheet, header: Line, lines: Iterable[Line], *, ragged: bool) -
             raise Refused(f"Line {line.number}: a row holds at most {MAX_ROW:,} characters.")
         if sheet.count == MAX_ROWS:
             raise Refused(f"A table holds at most {MAX_ROWS:,} rows.")
-        pickle.dump(line.cells, sheet.spool)
+        pickle.dump((line.number, line.cells), sheet.spool)
         sheet.count += 1
     sheet.names = _checked_names(header, names)
-    if first:
-        sheet.doubts += odd_lines(first, line)
+    sheet.notes += [
+        f"Two columns are called {one_line(names[at])}, so column {at + 1} is called “{name}”."
+        for at, name in sheet.names.items()
+        if name != one_line(names[at])
+    ]
+    if may_be_units(first):
+        sheet.doubts.append(f"Line {first[0].number} may hold units, not data. It is imported as a row.")
 
 
 def _checked_names(header: Line, names: dict[int, str]) -> dict[int, str]:
-    order = sorted(names)
+    """Returns the names in order. One that is repeated gets a number."""
+    first = {name_key(name): at for at, name in sorted(names.items(), reverse=True)}
+    taken, unique = set(first), {}
+    for at, name in sorted(names.items())[: MAX_COLUMNS + 1]:
+        unique[at] = name if first[name_key(name)] == at else free_name(one_line(name), taken)
+        taken.add(name_key(unique[at]))
     try:
-        return dict(zip(order, checked_columns([names[at] for at in order]), strict=True))
+        return dict(zip(unique, checked_columns(list(unique.values())), strict=True))
     except Refused as error:
         raise Refused(f"The header, on line {header.number}: {error}") from None
 
@@ -225,7 +281,7 @@ def _choose(sheet: Sheet, spellings: Sequence[Spelling], told: str, separator: s
             _doubt(sheet, sheet.names[at], spelling, separator)
         example = spelling.example or spelling.doubtful
         if (respelled := spelling.respelled(example)) != example or (spelling.doubtful and spelling.chosen):
-            sheet.spellings[at] = spelling
+            sheet.spellings[sheet.names[at]] = spelling
         if respelled != example:
             sheet.notes.append(
                 f"In {sheet.names[at]}, {example} is read as {respelled}, and the rest likewise."

@@ -17,8 +17,8 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from workspace.errors import Refused
 from workspace.models import Table
-from workspace.text import MAX_NAME, counted
-from workspace.transfer import importing, limits, spellings
+from workspace.text import MAX_NAME
+from workspace.transfer import importing, limits, planning, spellings
 from workspace.transfer.csv_files import ENCODINGS
 from workspace.transfer.exporting import FORMATS, export_table
 from workspace.transfer.reading import Options
@@ -33,6 +33,24 @@ _KEEP = (spellings.KEEP, "Leave as written")
 class ImportForm(forms.Form):
     name = forms.CharField(label="Into the table", max_length=MAX_NAME)
     file = forms.CharField(widget=forms.HiddenInput, max_length=255)
+    key = forms.CharField(
+        label="Update rows by the column",
+        required=False,
+        max_length=MAX_NAME,
+        widget=forms.TextInput(
+            {"list": "file-columns", "placeholder": "None: only add", "autocomplete": "off"}
+        ),
+    )
+    repeats = forms.ChoiceField(
+        label="Rows that it has already",
+        required=False,
+        choices=[_AUTOMATIC, (planning.SKIP, "Skip"), (planning.ADD, "Add again")],
+    )
+    totals = forms.ChoiceField(
+        label="A closing line of totals",
+        required=False,
+        choices=[("", "Leave out"), (spellings.KEEP, "Keep")],
+    )
     sheet = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "The first"}))
     header_line = forms.IntegerField(
         required=False, min_value=1, widget=forms.NumberInput({"placeholder": _AUTOMATIC[1]})
@@ -100,7 +118,7 @@ def preview(request: HttpRequest, token: str) -> HttpResponse:
         try:
             if request.method == "POST":
                 return _import(request, path, name, filename, Options(**chosen))
-            context["summary"] = importing.preview(name=name, path=path, options=Options(**chosen))
+            context["summary"] = planning.preview(name=name, path=path, options=Options(**chosen))
         except Refused as error:
             context["problem"] = str(error)
     with suppress(FileNotFoundError), path.open("rb") as file:
@@ -120,8 +138,7 @@ def _import(request: HttpRequest, path: Path, name: str, filename: str, options:
         taken.rename(path)
         raise
     taken.unlink()
-    message = f"Imported {counted(done.summary.count, 'row')}."
-    return go(request, reverse("table", args=[done.table.pk]), message, undo=done.changeset)
+    return go(request, reverse("table", args=[done.table.pk]), done.summary.outcome, undo=done.changeset)
 
 
 @require_safe

@@ -9,19 +9,36 @@ from rich.progress import Progress
 
 from workspace.command import TholosCommand
 from workspace.errors import Refused
-from workspace.text import counted, printable
+from workspace.text import printable
 from workspace.transfer import limits
 from workspace.transfer.importing import import_file
+from workspace.transfer.planning import ADD, SKIP
 from workspace.transfer.reading import Options
 from workspace.transfer.spellings import COMMA, DAY_FIRST, KEEP, MONTH_FIRST, POINT
 
 
 class Command(TholosCommand):
-    help = "Create a table from a CSV or XLSX file, or append to it by column name. All or nothing."
+    help = "Create a table from a CSV, XLSX or JSON file, or add to it by column name. All or nothing."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME")
         parser.add_argument("file", metavar="FILE", type=Path)
+        rows = parser.add_mutually_exclusive_group()
+        rows.add_argument(
+            "--key",
+            default="",
+            metavar="COLUMN",
+            help="update the rows whose key is there, and add the others",
+        )
+        rows.add_argument(
+            "--repeats",
+            choices=[ADD, SKIP],
+            default="",
+            help="rows that the table has already; by default skipped if they are half of the file or more",
+        )
+        parser.add_argument(
+            "--totals", choices=[KEEP], default="", help="import a closing line of totals too"
+        )
         parser.add_argument("--sheet", default="", help="of a workbook; the first unless given")
         parser.add_argument("--header-line", type=int, metavar="N", help="leave out the lines above it")
         parser.add_argument("--encoding", default="", help="of a CSV file, such as cp1250")
@@ -52,8 +69,7 @@ class Command(TholosCommand):
         summary = done.summary
         for line in [*summary.notes, *summary.doubts]:
             self.stderr.write(printable(line), style_func=str)
-        into = "the new table " if summary.is_new else ""
-        self.stdout.write(printable(f"Imported {counted(summary.count, 'row')} into {into}{summary.name}."))
+        self.stdout.write(printable(summary.outcome))
 
 
 def _drained(pipe: Path, folder: Path) -> Path:
