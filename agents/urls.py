@@ -61,6 +61,7 @@ urlpatterns = [
     path("rules/", rules.rules_page, name="rules"),
     path("rules/<int:pk>/delete/", rules.delete, name="rule_delete"),
     path("settings/zone/", preferences.set_zone, name="set_zone"),
+    path("settings/locale/", preferences.set_locale, name="set_locale"),
     path("settings/pause/", preferences.pause_all, name="pause_all"),
     path("settings/", servers.settings, name="settings"),
     path("settings/notices/", notices.notices, name="notices"),

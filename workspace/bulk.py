@@ -86,6 +86,12 @@ def execute(sql: str, *values: object) -> int:
         return int(cursor.rowcount)
 
 
+def select(sql: str, *values: object) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, values)  # type: ignore[arg-type]
+        return list(cursor.fetchall())
+
+
 @cache
 def _fields(model: type[models.Model]) -> "dict[str, models.Field[Any, Any]]":
     return {field.name: field for field in model._meta.get_fields() if isinstance(field, models.Field)}

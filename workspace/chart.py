@@ -1,17 +1,15 @@
 """A row's prices over time, as the coordinates of a chart."""
 
 import math
-import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
 
-from workspace import clock
-from workspace.history import history_of
-from workspace.models import Row, Value
-from workspace.rows import as_text
-from workspace.text import as_number, fold
+from workspace import cells, clock
+from workspace.models import Row
+from workspace.past_values import past_values
+from workspace.text import as_text
+from workspace.values.reading import comparable, is_amount
 
-MAX_POINTS = 1_000
 LEFT, RIGHT, TOP, BOTTOM = 64, 712, 12, 188
 
 
@@ -36,16 +34,13 @@ class Chart:
     target: Level | None
     lowest: Point
     highest: Point
+    left_out: int  # Earlier prices in another currency.
 
     @property
     def line(self) -> str:
         """Returns the SVG path of the prices, in steps and on to now: a price holds until the next one."""
         first, *rest = self.points
         return f"M{first.x} {first.y}" + "".join(f"H{point.x}V{point.y}" for point in rest) + f"H{RIGHT}"
-
-
-def _amount(value: Value) -> float | None:
-    return as_number(fold("".join(c for c in as_text(value) if unicodedata.category(c) != "Sc")))
 
 
 def _ticks(low: float, high: float) -> list[float]:
@@ -63,14 +58,15 @@ def price_chart(row: Row) -> Chart | None:
     columns = {column.key: column for column in row.table.columns}
     if "price" not in columns:
         return None
-    key = str(columns["price"].pk)
-    written = history_of(row).filter(after__has_key=key).reverse().values_list("at", "after")[:MAX_POINTS]
-    amounts = [(at, as_text(after[key]), _amount(after[key])) for at, after in list(written)[::-1] if after]
-    prices = [(at, text, amount) for at, text, amount in amounts if amount is not None]
+    column, now = columns["price"], {cell.column_id: cell for cell in row.cells.all()}
+    past = [
+        one for one in past_values(row.pk, column, cells.readings([column])[column.pk]) if is_amount(one.unit)
+    ]
+    prices = [(one.at, one.text, one.number or 0) for one in past if comparable(one.unit, past[-1].unit)]
     if not prices:
         return None
-    wanted = row.values([columns["target"]]).popitem()[1] if "target" in columns else ""
-    target = _amount(wanted)
+    wanted = now.get(columns["target"].pk) if "target" in columns else None
+    target = wanted.number if wanted and comparable(wanted.unit, past[-1].unit) else None
     shown = [amount for _, _, amount in prices] + ([] if target is None else [target])
     ticks = _ticks(min(shown), max(shown))
     start = min(at for at, _, _ in prices)
@@ -87,7 +83,8 @@ def price_chart(row: Row) -> Chart | None:
     return Chart(
         points,
         ticks=[Level(f"{tick:,.10g}", height(tick)) for tick in ticks],
-        target=None if target is None else Level(as_text(wanted), height(target)),
+        target=Level(as_text(wanted.value), height(target)) if wanted and target is not None else None,
         lowest=by_amount[0],
         highest=by_amount[-1],
+        left_out=len(past) - len(prices),
     )

@@ -10,8 +10,7 @@ from django.db.models import QuerySet
 
 from workspace.diffs import GAP, differences
 from workspace.models import Change, Changeset, Member, Memory, Note, Row, Table, Task, Versioned
-from workspace.rows import as_text
-from workspace.text import name_key, one_line, shorten
+from workspace.text import as_text, name_key, one_line, shorten
 
 SHOWN = 50
 MAX_LINES = 60

@@ -173,6 +173,16 @@ class Table(Named, Versioned):
 class Column(Named):
     table = models.ForeignKey(Table, models.CASCADE, related_name="all_columns")
     name = models.TextField()
+    spelling = models.TextField(
+        db_default="", default="", help_text="The owner's, for cells that read two ways."
+    )
+    currency_column = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        help_text="Has the currency of its bare amounts.",
+    )
 
     class Meta:
         ordering = ["id"]
@@ -210,7 +220,10 @@ class Cell(models.Model):
     folded = models.TextField()
     # The start of `folded`: PostgreSQL refuses to index a long text.
     head = models.CharField(max_length=HEAD)
+    # These three are its Meaning.
     number = models.FloatField(null=True)
+    unit = models.TextField(db_default="")
+    shows = models.TextField(db_default="")
     change = models.ForeignKey(Change, models.PROTECT, related_name="+", db_index=False)
     untrusted = models.BooleanField(default=False)
 
@@ -220,6 +233,18 @@ class Cell(models.Model):
             models.Index(fields=["column", "head", "row"], name="cell_text"),
             models.Index(fields=["column", "number", "row"], name="cell_number"),
         ]
+
+
+class Tally(models.Model):
+    """How many filled cells of a column's live rows have this unit, and show this of its spelling."""
+
+    column = models.ForeignKey(Column, models.CASCADE, related_name="+", db_index=False)
+    unit = models.TextField()
+    shows = models.TextField()
+    count = models.IntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["column", "unit", "shows"], name="one_tally")]
 
 
 class Note(Named, Versioned):
@@ -282,6 +307,7 @@ class Preferences(models.Model):
     """The owner's settings: one record."""
 
     zone = models.TextField(blank=True, help_text="Empty means this computer's time zone.")
+    locale = models.TextField(blank=True, db_default="", default="", help_text="Empty means this computer's.")
     paused = models.BooleanField(default=False, help_text="No agent runs while this is set.")
 
 

@@ -4,16 +4,18 @@ import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 
 from django.db import transaction
 from django.db.models import F
 
-from workspace import bulk, clock, fulltext
+from workspace import bulk, cells, clock, fulltext
 from workspace.errors import Refused
 from workspace.history import Conflict, Writer, describe, revise
 from workspace.models import Cell, Change, Column, Confirmation, Row, Table, Value
 from workspace.tables import find_columns
-from workspace.text import as_number, checked_text, fold
+from workspace.text import as_text, checked_text
+from workspace.values.reading import PLAIN
 
 # What a spreadsheet holds, so that every table can be exported.
 MAX_CELL = 32_767
@@ -22,11 +24,7 @@ MAX_ROW = 500_000  # Characters, in all of its cells.
 
 Values = Mapping[str, Value | None]
 Untrusted = Sequence[Collection[str]]  # For each new row, the columns whose text isn't its writer's own.
-_CELL_FIELDS = ("row", "change", "column", "value", "folded", "head", "number")
-
-
-def as_text(value: Value) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
+_CELL_FIELDS = ("row", "change", *cells.FIELDS)
 
 
 def _checked(value: object) -> Value:
@@ -40,12 +38,6 @@ def _checked(value: object) -> Value:
 def _by_column(found: Mapping[str, Column], values: Values) -> dict[str, Value]:
     """Returns the checked values by column id, as changes record them."""
     return {str(found[name].pk): _checked(value) for name, value in values.items() if value is not None}
-
-
-def _cells(values: Mapping[str, Value]) -> Iterable[tuple[int, str, str, str, float | None]]:
-    for column, value in values.items():
-        folded = fold(as_text(value))
-        yield int(column), json.dumps(value), folded, folded[: Cell.HEAD], as_number(folded)
 
 
 def _text(values: Iterable[Value]) -> str:
@@ -83,7 +75,7 @@ class NewRows:
         self._table = table
         self._texts = [_text(values.values()) for values in filled]
         self._states = list(map(json.dumps, filled))
-        self._cells = [list(_cells(values)) for values in filled]
+        self._cells = [list(cells.stored(values, cells.row_currencies(columns, values))) for values in filled]
 
     @transaction.atomic(savepoint=False)
     def store(self, *, by: Writer, hidden: bool = False) -> list[Row]:
@@ -104,14 +96,19 @@ class NewRows:
             step_id=by.step_id,
             source=by.source,
         )
-        cells = (
+        records = (
             (row, change, *cell, by.untrusted or str(cell[0]) in untrusted)
-            for row, change, cells, untrusted in zip(ids, changes, self._cells, self._untrusted, strict=True)
-            for cell in cells
+            for row, change, own, untrusted in zip(ids, changes, self._cells, self._untrusted, strict=True)
+            for cell in own
         )
-        bulk.insert(Cell, (*_CELL_FIELDS, "untrusted"), cells)
+        bulk.insert(Cell, (*_CELL_FIELDS, "untrusted"), records)
         made = [Row(pk=pk, table=self._table, updated_by=by.author, **same) for pk in ids]
         fulltext.put(dict(zip(made, self._texts, strict=True)))
+        if ids and not hidden:
+            new = Cell.objects.filter(row__gte=ids[0], row__lte=ids[-1])
+            added = cells.kinds_of(chain.from_iterable(self._cells))
+            others = cells.recount(added=added, removed=Counter(), cells=new)
+            cells.announce(self._table.pk, ids, by, others=others)
         return made
 
 
@@ -164,15 +161,24 @@ def set_cells(
     *, row: Row, values: dict[str, Value], untrusted: Collection[str], version: int, by: Writer
 ) -> None:
     """Writes cells by column id. The `untrusted` columns become so, with or without a new value."""
-    stored = _stored(row)
-    before = {column: stored.get(column, "") for column in values}
-    change = revise(
-        row, by=by, version=version, before=before, after=values, untrusted_cells=untrusted_columns(row)
-    )
+    old = {str(cell.column_id): cell for cell in Cell.objects.filter(row=row)}
+    stored = {column: cell.value for column, cell in old.items()}
+    before, marked = {c: stored.get(c, "") for c in values}, [c for c, cell in old.items() if cell.untrusted]
+    change = revise(row, by=by, version=version, before=before, after=values, untrusted_cells=marked)
+    had, has = (cells.row_currencies(row.table.columns, side) for side in (stored, stored | values))
+    new = list(cells.stored(values, has))
     Cell.objects.filter(row=row, column__in=list(map(int, values))).delete()
-    bulk.insert(Cell, _CELL_FIELDS, ((row.pk, change.pk, *cell) for cell in _cells(values)), untrusted=False)
+    bulk.insert(Cell, _CELL_FIELDS, ((row.pk, change.pk, *cell) for cell in new), untrusted=False)
     Cell.objects.filter(row=row, column__in=list(map(int, untrusted))).update(untrusted=True)
     fulltext.put({row: _text((stored | values).values())})
+    replaced = Counter((c.column_id, c.unit, c.shows) for key, c in old.items() if key in values and c.head)
+    others = cells.recount(added=cells.kinds_of(new), removed=replaced, cells=Cell.objects.filter(row=row))
+    for column, currency in has.items():
+        cell = None if column in values or currency == had[column] else old.get(column)
+        # A target stays in the currency that it was set in, though an agent finds that the shop's changed.
+        if cell and (cell.unit == PLAIN or by.author.is_owner or cell.change.author_id == by.author.pk):
+            cells.set_currency([cell], currency)
+    cells.announce(row.table_id, [row.pk], by, others=others)
 
 
 def delete_rows(*, versions: Mapping[int, int], by: Writer) -> None:
@@ -203,3 +209,4 @@ def _set_deleted(versions: Mapping[int, int], deleted: bool, by: Writer) -> None
         Change.objects.bulk_create(changes)
         for table_id, count in Counter(row.table_id for row in rows).items():
             count_rows(table_id, -count if deleted else count)
+            cells.rows_came(table_id, stored.filter(table=table_id), by=by, gone=deleted)

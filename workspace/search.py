@@ -9,8 +9,7 @@ from django.db.models import Model, QuerySet
 from workspace import fulltext
 from workspace.fulltext.words import holds, spans
 from workspace.models import Change, Column, Note, Row, Task
-from workspace.rows import as_text
-from workspace.text import one_line, shorten
+from workspace.text import as_text, one_line, shorten
 
 SNIPPET = 240
 

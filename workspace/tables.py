@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 
+from workspace import cells
 from workspace.errors import Refused
 from workspace.history import Writer, record_creation, revise
 from workspace.models import Column, Table, named
@@ -71,6 +72,7 @@ def create_table(*, name: str, columns: Sequence[str], by: Writer) -> Table:
         raise Refused(f"A table called {name} already exists.")
     made = Column.objects.bulk_create(Column(table=table, name=name, key=name_key(name)) for name in columns)
     record_creation(table, by=by, after=layout(table.name, made))
+    cells.follow_layout(table)
     return table
 
 
@@ -106,6 +108,7 @@ def arrange_columns(table: Table, names: Mapping[int, str]) -> None:
         column.name, column.deleted = names[column.pk], False
         column.rekey(column.name)
     Column.objects.bulk_update(columns, ["name", "deleted", "key", "former_keys"])
+    cells.follow_layout(table)
     table.refresh_from_db()
 
 

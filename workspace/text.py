@@ -1,5 +1,6 @@
-"""How text is cleaned, compared and read as a number."""
+"""How text is cleaned and compared."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Container
@@ -14,8 +15,6 @@ MAX_NAME = 200
 # PostgreSQL can't store NUL, and UTF-8 can't hold half a surrogate pair. JSON can spell both.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _JSON_ESCAPE = re.compile(r"\\(u0000|.)")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?", re.ASCII)
-_EXACT_DIGITS = 15
 
 
 def storable(text: str) -> str:
@@ -27,6 +26,11 @@ def storable_json(text: str) -> str:
     if "\\u0000" in text:
         text = _JSON_ESCAPE.sub(lambda found: "\0" if found[1] == "u0000" else found[0], text)
     return storable(text)
+
+
+def as_text(value: str | float | bool) -> str:
+    """Returns a cell's value as it is shown."""
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def one_line(text: str) -> str:
@@ -62,13 +66,6 @@ def names_in(text: str, name: str) -> bool:
     """Says whether `text` holds the whole of `name`, and not as part of a longer one such as `old_name`."""
     words = "[ _]".join(map(re.escape, name_key(name).split()))
     return bool(words) and re.search(rf"(?<![\w-]){words}(?![\w-])", fold(text)) is not None
-
-
-def as_number(folded: str) -> float | None:
-    """Returns the number that a text spells, or None. Long identifiers stay text: a float blurs them."""
-    if not _NUMBER.fullmatch(folded) or (folded.isdigit() and len(folded) > _EXACT_DIGITS):
-        return None
-    return float(folded) if len(folded) < 64 else None
 
 
 def checked_text(text: str, what: str, limit: int) -> str:

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils.text import capfirst
 
-from workspace import bulk, clock
+from workspace import bulk, cells, clock
 from workspace.board import index_task
 from workspace.descriptions import SHOWN, Description, described, load_subjects, subject_words
 from workspace.history import Writer, revise
@@ -88,6 +88,7 @@ def _revert_batch(batch: Batch, by: Writer) -> None:
     rows = Row.objects.filter(pk__in=batch.changes.values("subject_id"))
     count = rows.update(deleted=not batch.restore, version=version, updated_by=by.author, updated_at=now)
     count_rows(batch.table_id, count if batch.restore else -count)
+    cells.rows_came(batch.table_id, rows, by=by, gone=not batch.restore)
     bulk.derive(
         Change,
         batch.changes.order_by("pk").values_list("pk", flat=True).iterator(),

@@ -26,9 +26,9 @@ from workspace.errors import Refused
 from workspace.history import by_owner
 from workspace.models import Cell, Note, Table, Value, named
 from workspace.notes import append_note, find_note
-from workspace.rows import add_rows, as_text, update_row
+from workspace.rows import add_rows, update_row
 from workspace.tables import find_table
-from workspace.text import fold, shorten
+from workspace.text import as_text, fold, shorten
 
 MAX_SITES = 500
 _SITE = re.compile(r"(?:[^/]*//)?[^/?]*")

@@ -35,8 +35,7 @@ from agents.tools.results import Result, RowsRead
 from agents.tools.source_lists import SourceList
 from workspace.bulk import batches
 from workspace.models import Row, Table
-from workspace.rows import as_text
-from workspace.text import counted, name_key, one_line, shorten
+from workspace.text import as_text, counted, name_key, one_line, shorten
 
 LITTLE_TEXT = 200
 MAX_LISTED = 30

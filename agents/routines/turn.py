@@ -34,8 +34,7 @@ from workspace.board import MAX_DETAILS, MAX_TITLE
 from workspace.members import OWNER_NAME
 from workspace.models import Cell, Row, Table, Task, Value
 from workspace.row_matching import matching_rows
-from workspace.rows import as_text
-from workspace.text import counted, one_line, shorten
+from workspace.text import as_text, counted, one_line, shorten
 
 FAILURES_TO_TELL = 3
 MAX_REMARKS = 5

@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 
 from agents.models import Run, Schedule
 from agents.runs import lifecycle, schedule_syntax
-from workspace import clock, preferences
+from workspace import cells, clock, preferences
 from workspace.text import one_line
 
 ON_TIME = timedelta(minutes=2)
@@ -31,6 +31,7 @@ def save_schedule(*, schedule: Schedule) -> Schedule:
 def set_zone(*, name: str) -> None:
     """Moves the owner, and every time of day with them. An empty name means this computer's zone."""
     preferences.change(zone=preferences.find_zone(name).key if name.strip() else "")
+    cells.settle_all()
     now, zone = clock.now(), preferences.zone()
     for schedule in Schedule.objects.filter(next_at__gt=now):
         if timing_of(schedule.when).crons:

@@ -5,6 +5,7 @@ from django import template
 from django.conf import settings
 
 from workspace import preferences
+from workspace.values.reading import COMMA, DAY_FIRST
 
 register = template.Library()
 
@@ -20,3 +21,12 @@ def computer_zone() -> str:
 @cache
 def zone_names() -> list[str]:
     return sorted(available_timezones() - {"localtime", "Factory"})
+
+
+@register.simple_tag
+def locales() -> dict[str, str]:
+    number, order = preferences.spellings("")
+    own = (
+        f"{'1.234,5' if number == COMMA else '1,234.5'} and {'31/12' if order == DAY_FIRST else '12/31'}/2026"
+    )
+    return {"": f"This computer's ({own})"} | preferences.LOCALES

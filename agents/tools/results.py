@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC
 from itertools import chain
@@ -96,6 +96,7 @@ class RowsRead(Result):
     ignored_columns: list[str]
     added: Payload = field(default_factory=dict)  # For a model that is lost.
     nearest: Sequence[Row] = ()  # If no row matches.
+    totals: Callable[[], Payload] = dict  # Worked out only if some rows aren't shown.
 
     def within(self, room: int) -> Shown:
         names, listed = [column.name for column in self.columns], list(map(self._listed, self.rows))
@@ -119,6 +120,8 @@ class RowsRead(Result):
             return first(count) | {"truncated": True} | (more if count < self.total else {})
 
         count = len(listed)
+        if count < self.total or size(first(count)) > room:
+            hints |= self.totals()
         payload = first(count)
         if listed and size(payload) > room:
             count = max(1, most(count - 1, lambda n: size(cut(n)) <= room))

@@ -7,6 +7,7 @@ from functools import partial
 from agents.models import Step
 from agents.runs.options import Options
 from agents.step_format import wire
+from agents.step_format.cutting import Payload
 from agents.step_format.parsing import Args
 from agents.step_format.schema import INTEGER, STRING
 from agents.tools import query_leads, source_lists
@@ -20,12 +21,16 @@ from workspace.descriptions import row_name
 from workspace.errors import Refused
 from workspace.history import Conflict
 from workspace.models import Column, Row, Table
-from workspace.row_matching import matching_rows
-from workspace.rows import Values, add_rows, as_text, update_row
+from workspace.row_matching import Matches, matching_rows
+from workspace.rows import Values, add_rows, update_row
 from workspace.tables import UnknownColumns, create_table, find_columns
-from workspace.text import counted, name_key
+from workspace.text import as_text, counted, name_key
+from workspace.totals import totals_of
+from workspace.values.numbers import is_known_unit
+from workspace.values.reading import is_amount
 
 DEFAULT_LIMIT = 10
+MAX_NOTES, MAX_TOTALS = 2, 4
 _LARGEST_ID = 2**63 - 1
 
 
@@ -79,9 +84,32 @@ def _read(context: Context, step: Step) -> Result:
     leads = query_leads.for_no_match(context, table, query, columns) if is_lost else query_leads.Leads()
     added = leads.keys | query_leads.after_conflict(context)
     untrusted = leads.untrusted or _untrusted(table, [*rows, *leads.rows], columns)
+    if context.corrects and (notes := matches.hints()):
+        added |= {"query_notes": notes[:MAX_NOTES]}
+    totals = partial(_totals, matches) if context.corrects else dict
     return RowsRead(
-        table, columns, query, total, rows, matches.ignored_columns, added, leads.rows, untrusted=untrusted
+        table,
+        columns,
+        query,
+        total,
+        rows,
+        matches.ignored_columns,
+        added,
+        leads.rows,
+        totals,
+        untrusted=untrusted,
     )
+
+
+def _totals(matches: Matches) -> Payload:
+    """Returns the totals of the amounts in all matching rows. No unit that is a page's own word is named."""
+    found = [
+        one
+        for one in totals_of(matches.rows, matches.columns)
+        if is_amount(one.unit) and is_known_unit(one.unit)
+    ]
+    listed = [{"column": one.column.name, "count": one.count} | one.figures for one in found[:MAX_TOTALS]]
+    return {"totals_of_all_matches": listed} if listed else {}
 
 
 TABLE_READ = WorkspaceTool(

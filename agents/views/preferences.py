@@ -1,4 +1,4 @@
-"""The Settings page's time zone, and the switch that pauses everything."""
+"""The Settings page's time zone and locale, and the switch that pauses everything."""
 
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
@@ -6,13 +6,19 @@ from django.views.decorators.http import require_POST
 from agents.actions import members
 from agents.runs import schedules
 from agents.views.common import back
-from workspace import preferences
+from workspace import cells, preferences
 
 
 @require_POST
 def set_zone(request: HttpRequest) -> HttpResponse:
     schedules.set_zone(name=request.POST.get("zone", ""))
     return back(request, f"Times and schedules now follow {preferences.zone().key}.", fallback="settings")
+
+
+@require_POST
+def set_locale(request: HttpRequest) -> HttpResponse:
+    cells.set_locale(locale=request.POST.get("locale", ""))
+    return back(request, "Cells that read two ways now follow that.", fallback="settings")
 
 
 @require_POST

@@ -22,9 +22,12 @@ from tests.scripted import call, play
 from tholos_site.data import archive
 from tholos_site.data.restoring import restore
 from workspace import database
-from workspace.models import Note
+from workspace.cells import kinds_in
+from workspace.models import Cell, Note, Tally
 from workspace.notes import find_note
+from workspace.row_matching import matching_rows
 from workspace.search import search
+from workspace.tables import find_table
 
 RELEASED = Path(__file__).with_name("released")
 TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
@@ -62,7 +65,10 @@ def test_every_stored_value_is_kept(backup, restored, tmp_path):
     assert read(stored, "SELECT 1 FROM workspace_cell")
     for (table,) in read(stored, TABLES):
         if not table.startswith(DERIVED):
-            columns = ", ".join(f'"{column[1]}"' for column in read(stored, f"PRAGMA table_info({table})"))
+            names = [column[1] for column in read(stored, f"PRAGMA table_info({table})")]
+            columns = ", ".join(
+                f'"{name}"' for name in names if (table, name) != ("workspace_cell", "number")
+            )
             before, after = (
                 Counter(read(file, f"SELECT {columns} FROM {table}")) for file in (stored, restored)
             )
@@ -73,6 +79,15 @@ def test_every_stored_value_is_kept(backup, restored, tmp_path):
 def test_stored_text_is_found_by_the_start_of_any_word(restored):
     assert {"Focus"} <= {hit.title for hit in search("intere")}
     assert read(restored, "SELECT 1 FROM sqlite_master WHERE sql LIKE '%porter%'") == []
+
+
+@of("0.1.0")
+def test_stored_cells_are_read_and_tallied(restored):
+    prices = find_table("prices")
+    checked = matching_rows(prices, "checked>=1.1.2026 price>0 €")
+    assert checked.rows.count() == Cell.objects.filter(column__name="price", unit="EUR").count() > 0
+    tallied = {(t.column_id, t.unit, t.shows): t.count for t in Tally.objects.all()}
+    assert tallied == kinds_in(Cell.objects.filter(row__deleted=False))
 
 
 def layout(file):

@@ -8,6 +8,7 @@ from tests.factories import TableFactory
 from workspace.errors import Refused
 from workspace.query import Condition, continued, readings, split_cursor
 from workspace.row_matching import matching_rows
+from workspace.row_tests import CellFacts, RowFacts
 
 COLUMNS = ["Name", "unit_price", "status", "due", "url"]
 ROWS = [
@@ -77,11 +78,94 @@ QUERIES = {
     "_": [],
     "'; DROP TABLE workspace_row; --": [],
     "colour=red status=done": [3],
+    "status=new or status=done": [0, 2, 3],
+    "status=new||status=done": [0, 2, 3],
+    "status=done or new": [0, 2, 3],
+    "status=done or unit_price>100 and name~smith": [2, 3],
+    "(status=done or status=new) and unit_price<100": [0],
+    "unit_price<100 (name=salt and pepper or name=éclair)": [0, 1],
+    "not (status=new or status=done)": [1, 4],
+    "not status=new, due!=": [1, 3],
+    "pepper or smith": [0, 2],
+    "colour=red or status=done": [3],
+    "due= or status=done": [2, 3, 4],
+    "unit_price=>12": [1, 2],
+    "unit_price:<12": [0],
+    "unit_price<5 pepper": [0],
+    "unit_price<5 smith": [],
+    "unit_price=under 12": [],
+    "due<=1.6.2026": [0, 3],
+    "due=june 2026": [0],
+    "due>2026-06": [1],
 }
 
 
 def test_queries_as_models_write_them(table):
     assert {query: found(table, query) for query in QUERIES} == QUERIES
+
+
+FLATS = [
+    ["a", "1.200 €", "1.300 €", "31.01.2026", "or"],
+    ["b", "950", "900", "07.06.2026", "budget"],
+    ["c", "$1,099.00", "1.200 €", "09.06.2026 14:00", ""],
+    ["d", "ask", "5", "", "wa"],
+]
+MEANT = {
+    "rent>1,000": "ac",
+    "rent<1200€": "b",
+    "rent<=1 200 eur": "ab",
+    "rent<1 €": "",
+    "rent=1200": "a",
+    "rent<=budget": "a",
+    "state=budget": "b",
+    "state=or": "a",
+    "state=or or state=wa": "ad",
+    "due<today+7d": "ab",
+    "due>=today and due<=today + 8 days": "bc",
+    "due=9 june 2026": "c",
+    "due<tomorow": "",
+}
+HINTS = {
+    "rent<1200€": "2 cells of rent can't be compared with “1200€”, which is in EUR: 1 is text, 1 is in $.",
+    "rent>1,000": "1,000 was read as 1000.",
+    "rent>5": "rent holds $ and EUR, compared by the number alone",
+    "rent<=budget": "In 2 rows, rent and budget can't be compared",
+    "due<tomorow": "3 cells of due can't be compared with “tomorow”, which is text",
+    "rent between 1 and 5": "“rent” was looked for as a word",
+    "1<rent<5": "was looked for as a word",
+}
+
+
+@pytest.fixture
+def flats(db, time_machine):
+    time_machine.move_to("2026-06-01T09:00Z")
+    columns = ["name", "rent", "budget", "due", "state"]
+    return TableFactory(columns=columns, rows=[dict(zip(columns, row, strict=True)) for row in FLATS])
+
+
+def test_values_are_compared_by_their_meaning(flats):
+    names = lambda query: "".join(r.values(flats.columns)["name"] for r in matching_rows(flats, query).rows)  # noqa: E731
+    assert {query: names(query) for query in MEANT} == MEANT
+
+
+def test_what_is_skipped_or_not_understood_is_said(flats):
+    assert [q for q, hint in HINTS.items() if hint not in " ".join(matching_rows(flats, q).hints())] == []
+    assert matching_rows(flats, "due<today state=or").hints() == []
+    with pytest.raises(Refused, match="bracket"):
+        matching_rows(flats, "(state=or or state=wa")
+
+
+def test_one_row_is_judged_as_the_database_judges_it(table, flats):
+    for one, queries in ((table, QUERIES), (flats, MEANT)):
+        facts = [
+            RowFacts(
+                row.pk, {c.column_id: CellFacts(c.head, c.folded, c.number, c.unit) for c in row.cells.all()}
+            )
+            for row in matching_rows(one, "").rows
+        ]
+        for matches in (matching_rows(one, query) for query in queries):
+            test = matches.columns.test(matches.query.root)
+            assert [row.pk for row in facts if test.holds(row)] == [row.pk for row in matches.rows]
 
 
 def test_an_unknown_column_is_reported(table):
@@ -113,7 +197,7 @@ def test_long_identifiers_are_compared_as_text(db):
 
 def test_a_query_costs_the_same_queries_however_many_rows(db, django_assert_num_queries):
     table = TableFactory(rows=[{"name": f"n{n}", "price": n} for n in range(300)])
-    with django_assert_num_queries(2):
+    with django_assert_num_queries(4):
         assert len(matching_rows(table, "price>=298").rows) == 2
 
 
@@ -136,6 +220,10 @@ PIECES = [
     ",",
     "&",
     "and",
+    " or ",
+    "not ",
+    "(",
+    ")",
     '"',
     "'",
     "`",

@@ -25,6 +25,10 @@ class NewTable(Input):
     columns: list[str] = Field(max_length=tables.MAX_COLUMNS)
 
 
+class RowPage(Page[responses.Row]):
+    hints: list[str] = Field(description="What the query skipped, such as amounts in another currency.")
+
+
 class RowFilter(Paging):
     query: str = Field("", description="As on a table's page: `status=new, price<10`.")
 
@@ -84,7 +88,7 @@ def delete_row(request: Request, name: str, id: int, version: Query[Version]) ->
     rows.delete_rows(versions={_row(_table(name), id).pk: version}, by=writer(request, has_text=False))
 
 
-@router.get("/tables/{path:name}/rows", response=Page[responses.Row])
+@router.get("/tables/{path:name}/rows", response=RowPage)
 def list_rows(request: Request, name: str, wanted: Query[RowFilter]) -> Any:
     table = _table(name)
     matches = matching_rows(table, wanted.query)
@@ -92,7 +96,8 @@ def list_rows(request: Request, name: str, wanted: Query[RowFilter]) -> Any:
     if matches.ignored_columns:
         raise tables.UnknownColumns(matches.ignored_columns)
     show = partial(responses.Row.of, columns=table.columns)
-    return page(request, wanted, matches.rows.select_related("updated_by"), show)
+    found = page(request, wanted, matches.rows.select_related("updated_by"), show)
+    return dict(found) | {"hints": matches.hints()}
 
 
 @router.post("/tables/{path:name}/rows", response={201: AddedRows})

@@ -13,7 +13,8 @@ from bs4.dammit import UnicodeDammit
 
 from workspace.errors import Refused
 from workspace.models import Value
-from workspace.rows import MAX_CELL, MAX_ROW, as_text
+from workspace.rows import MAX_CELL, MAX_ROW
+from workspace.text import as_text
 from workspace.transfer.header import Line
 
 # In the order that settles a tie: commas also turn up inside the cells of the others.

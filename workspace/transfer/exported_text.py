@@ -8,7 +8,9 @@ from django.db.models import Case, Q, When
 
 from workspace import bulk
 from workspace.models import ExportedText
-from workspace.text import as_number, fold, name_key
+from workspace.text import fold, name_key
+from workspace.values.meaning import meaning
+from workspace.values.reading import PLAIN
 
 # A shorter text, such as `new`, is known only in its own column: the owner's files hold it by chance too.
 DISTINCTIVE = 16
@@ -28,7 +30,7 @@ WRITTEN_AS = Case(
 
 def must_stay_untrusted(value: object, written_as: int) -> bool:
     """Says whether the owner would vouch for something by importing this cell as their own."""
-    if written_as == TRUSTED or not isinstance(value, str) or not value or as_number(value) is not None:
+    if written_as == TRUSTED or not isinstance(value, str) or not value or meaning(value).unit == PLAIN:
         return False
     return written_as == UNTRUSTED or bool(_DOTTED.search(value))
 

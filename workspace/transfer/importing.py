@@ -12,7 +12,7 @@ from pathlib import Path
 
 from django.db import DatabaseError, IntegrityError, transaction
 
-from workspace import bulk, clock, fulltext
+from workspace import bulk, cells, clock, fulltext
 from workspace.errors import Refused
 from workspace.history import Writer, record_creation
 from workspace.members import owner
@@ -104,6 +104,7 @@ def _hidden_table(summary: Summary, by: Writer) -> Table:
         Column(table=table, name=n, key=name_key(n)) for n in summary.columns
     )
     record_creation(table, by=by, after=layout(name, columns))
+    cells.follow_layout(table)
     return table
 
 
@@ -118,6 +119,7 @@ def _reveal(table: Table, columns: Sequence[Column], count: int, changeset: Chan
     if dropped or staged.update(deleted=False) != count:
         raise Refused(f"{table} was changed during the import. Import it again.")
     count_rows(table.pk, count)
+    cells.rows_came(table.pk, staged, by=Writer(changeset.author, changeset))
     Changeset.objects.filter(pk=changeset.pk).update(unfinished=False)
     changeset.unfinished = False
 

@@ -15,8 +15,7 @@ from typing import Any
 from workspace import bulk
 from workspace.errors import Refused
 from workspace.models import Cell, Change, Column, Row
-from workspace.rows import as_text
-from workspace.text import fold, shorten
+from workspace.text import as_text, fold, shorten
 from workspace.transfer.reading import Cells, Sheet
 
 SAMPLE = 1_000

@@ -20,7 +20,7 @@ from openpyxl.utils import get_column_letter
 
 from workspace.errors import Refused
 from workspace.models import Value
-from workspace.rows import as_text
+from workspace.text import as_text
 from workspace.transfer import limits
 from workspace.transfer.header import LOOKED_AT, Line
 from workspace.transfer.spellings import Exact

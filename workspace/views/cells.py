@@ -13,8 +13,9 @@ from workspace import rendering
 from workspace.errors import Refused
 from workspace.history import Conflict
 from workspace.models import Column, Row
-from workspace.rows import as_text, edit_cell
-from workspace.text import shorten
+from workspace.rows import edit_cell
+from workspace.text import as_text, shorten
+from workspace.values.reading import is_amount
 from workspace.views.common import typed, version_seen, writing
 
 SHORT = 200
@@ -50,7 +51,7 @@ def slots(row: Row, columns: Sequence[Column], *, short: bool) -> list[Slot]:
     """Returns a row's cells in these columns, ready to show. Prefetch the row's `cells`."""
     stored = {cell.column_id: cell for cell in row.cells.all()}
     return [
-        Slot(row, column, as_text(held.value), held.number is not None, held.untrusted, short)
+        Slot(row, column, as_text(held.value), is_amount(held.unit), held.untrusted, short)
         if (held := stored.get(column.pk))
         else Slot(row, column, "", False, False, short)
         for column in columns

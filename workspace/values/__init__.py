@@ -1,0 +1,1 @@
+"""What a cell's text means. All of it is pure."""
