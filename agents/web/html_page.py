@@ -90,6 +90,12 @@ class HtmlPage(Page):
 
         return find_pricing(self.root, self._address)
 
+    def ignore_shown_amounts(self) -> None:
+        """Takes prices from the markup alone. What a shell or a wall shows is a banner's."""
+        from agents.web.offers.pricing import find_pricing
+
+        self.pricing = find_pricing(self.root, self._address, declared_only=True)
+
     @cached_property
     def _address(self) -> str:
         """Returns the page's web address, which a page saved to a file may give in its canonical link."""

@@ -1,6 +1,7 @@
 """Checks for pages that answer 200 but hold a wall, an empty shell or an apology instead of the content."""
 
 import re
+from itertools import islice
 
 from agents.web import markup
 from agents.web.errors import Failure, FetchError
@@ -43,17 +44,17 @@ _MOUNT_IDS = frozenset({"root", "app", "__next", "__nuxt", "___gatsby", "svelte"
 def obstacle(page: HtmlPage, source: str) -> FetchError | None:
     if _says_missing(page) and len(page.content_text) <= _LONGEST_OBSTACLE:
         return FetchError(Failure.NOT_FOUND, "the site says that there is no such page")
-    if markup.has_more_text(page.root, _LONGEST_OBSTACLE):
-        return None
-    if _is_wall(page, source):
+    is_short = not markup.has_more_text(page.root, _LONGEST_OBSTACLE)
+    if is_short and _is_wall(page, source):
         error = FetchError(Failure.BLOCKED, "it asks for proof of a human visitor")
-    elif _is_shell(page):
+    elif _is_shell(page, is_short):
         error = FetchError(
             Failure.NEEDS_JAVASCRIPT, "the page is empty without a browser. Try the site's feed"
         )
     else:
         return None
     # A shell often declares its product, or its feed, all the same.
+    page.ignore_shown_amounts()
     return None if page.offer or page.candidates or page.feeds else error
 
 
@@ -73,14 +74,20 @@ def _is_wall(page: HtmlPage, source: str) -> bool:
     return titled + worded + challenges + has_machinery >= 2
 
 
-def _is_shell(page: HtmlPage) -> bool:
+def _is_shell(page: HtmlPage, is_short: bool) -> bool:
     scripts = (script.get("type", "") for script in page.root.iter("script"))
     if all("json" in kind for kind in scripts):
         return False
+    boxes = page.root.iter("div", "main", "app-root")
+    mounts = (markup.short_text(box) for box in boxes if box.tag != "div" or box.get("id") in _MOUNT_IDS)
+    has_empty_mount = any(not text or _SHELL_LINE.search(text[:80]) for text in islice(mounts, 20))
+    if not has_empty_mount and not is_short:
+        return False
     lines = page.content_text.splitlines()
     length = sum(len(line) for line in lines if not _SHELL_LINE.search(line))
-    boxes = page.root.iter("div", "main", "app-root")
-    mounts = (box for box in boxes if box.tag == "app-root" or box.get("id") in _MOUNT_IDS)
-    if any(not markup.short_text(mount) for mount in mounts):
-        return length < 100
-    return not length and bool(lines or not page.visible_text)
+    if not has_empty_mount:
+        return not length and bool(lines or not page.visible_text)
+    # Banners may stand around a mount. Under a heading of the page's own, it may be a mere widget.
+    if any(markup.short_text(heading) in lines for heading in islice(page.root.iter("h1"), 3)):
+        return length < 100 and not page.offer
+    return length < 400

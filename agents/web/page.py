@@ -8,7 +8,7 @@ from django.utils.functional import cached_property
 
 from agents.web.address import addresses_in
 from agents.web.feeds import Feed, Item
-from agents.web.offers.offer import Candidate, Offer, Pricing
+from agents.web.offers.offer import Candidate, Offer, Pricing, Stock
 
 MAX_TEXT_SEARCHED = 300_000
 
@@ -68,6 +68,11 @@ class Page:
     @property
     def offer(self) -> Offer | None:
         return self.pricing.offer
+
+    @property
+    def stock(self) -> Stock | None:
+        """Returns the product's stock, even if the page gives no price."""
+        return self.offer.stock if self.offer else self.pricing.stock
 
     @property
     def candidates(self) -> tuple[Candidate, ...]:

@@ -71,7 +71,7 @@ def _items_of_site(page: Page) -> tuple[Item, ...]:
 
 
 def _record(page: Page, items: tuple[Item, ...]) -> dict[str, Any]:
-    record = {
+    record: dict[str, Any] = {
         "url": page.url,
         "title": page.title,
         "text": page.text,
@@ -79,6 +79,8 @@ def _record(page: Page, items: tuple[Item, ...]) -> dict[str, Any]:
         "items": [item.fields() for item in items],
         "offer": page.offer and page.offer.fields(),
     }
+    if page.stock and not page.offer:
+        record["stock"] = page.stock
     candidates = [candidate.fields() | {"label": candidate.label} for candidate in page.candidates]
     return record | {"candidates": candidates} if candidates else record
 
@@ -91,7 +93,9 @@ def _describe(record: dict[str, Any]) -> str:
         lines.append("The price is one of these:")
         lines += [f"- {each['label']}: {_price(each)}" for each in record["candidates"]]
     elif not record["items"]:
-        lines.append("No price on the page.")
+        lines.append(
+            "No price on the page." + (" It is out of stock." if record.get("stock") == "out" else "")
+        )
     entries = [f"- {each['title']}\n  {each['url']}" for each in record["items"] or record["links"]]
     blocks = ("\n".join(filter(None, lines)), record["text"], "\n".join(entries))
     return "\n\n".join(filter(None, blocks)) + "\n\n"

@@ -29,6 +29,7 @@ _LEADS_TO_PRODUCT = (
 _OTHER_PRICE_TYPES = re.compile(
     r"list|strike|msrp|srp|advertised|invoice|installment|downpayment|fee|subscription"
 )
+_PIECES = frozenset({"", "c62", "h87", "ea", "each", "item", "piece", "pc", "pcs", "unit", "stück", "stk"})
 _META_PRICES = ("product:sale_price", "product:price", "og:price", "og:product:price")
 
 
@@ -45,6 +46,7 @@ class Claim:
     """Values by which the page's address may select this variant."""
     is_lowest: bool = False
     """It is the cheapest of a range."""
+    seller: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class Declared:
     """What each kind of markup claims, the most reliable kind first. Several claims are variants."""
     kinds: set[str]
     """What the page says that it is or holds, such as `product` or `newsarticle`."""
+    stock: Stock | None
+    """The availability of an offer that has no price."""
 
 
 def declared(root: Element, subject: Subject, asides: set[Element], hints: tuple[str, ...]) -> Declared:
@@ -66,6 +70,7 @@ def declared(root: Element, subject: Subject, asides: set[Element], hints: tuple
     return Declared(
         [_selected(list(dict.fromkeys(claims)), subject.url) for claims in found if claims],
         {"product" if kind.startswith("product") else f"og:{kind}"}.union(*(one.kinds() for one in readers)),
+        next(filter(None, (*(one.unpriced_stock() for one in readers), _meta_stock(meta))), None),
     )
 
 
@@ -80,6 +85,7 @@ class _Reader:
                 self._nodes += [child for key in _LEADS_TO_PRODUCT for child in nodes(node.get(key))]
         self._by_id = {text(node, "@id"): node for node in self._nodes if len(node) > 1}
         self._budget = MAX_NODES  # References can form cycles, or fan out.
+        self._unpriced: set[Stock | None] = set()
 
     def claims(self, subject: Subject) -> list[Claim]:
         products = [node for node in self._nodes if "offers" in node or "hasvariant" in node]
@@ -98,6 +104,12 @@ class _Reader:
     def kinds(self) -> set[str]:
         return {term(text(node, "@type")) for node in self._nodes if not self._is_aside(node)}
 
+    def unpriced_stock(self) -> Stock | None:
+        """Returns the best availability among the offers in which `claims` found no price."""
+        return next(
+            (stock for stock in (Stock.IN, Stock.PREORDER, Stock.OUT) if stock in self._unpriced), None
+        )
+
     def _is_aside(self, node: Node) -> bool:
         return node.get(structured_data.ELEMENT) in self._asides
 
@@ -113,7 +125,7 @@ class _Reader:
             offers = [*self._follow(variant, "offers")] or [*self._follow(product, "offers")] or [variant]
             offers = [offer for offer in offers if len(offers) == 1 or not self._is_aside(offer)]
             new = [offer for offer in offers if term(text(offer, "itemcondition")) in ("", "newcondition")]
-            for offer in new or offers:
+            for offer in _for_fewest([offer for offer in new or offers if not _is_restricted(offer)]):
                 inner = [
                     claim for o in self._follow(offer, "offers") for claim in self._offer(o, variant, offer)
                 ]
@@ -121,7 +133,8 @@ class _Reader:
 
     def _offer(self, offer: Node, product: Node, outer: Node) -> Iterator[Claim]:
         specifications = [node for node in self._follow(offer, "pricespecification") if _is_plain_price(node)]
-        priced = [offer] if text(offer, "price") else specifications
+        priced = [offer] if text(offer, "price") else _for_fewest(specifications)
+        stock = _stock(text(offer, "availability") or text(outer, "availability"))
         for node in priced or [offer]:
             sign = (
                 text(node, "pricecurrency", "currency")
@@ -132,8 +145,8 @@ class _Reader:
             currency = currency_of(sign, self._hints) or currency_in(written, self._hints)
             price = declared_amount(written, currency)
             if price is None:
+                self._unpriced.add(stock)
                 continue
-            stock = _stock(text(offer, "availability") or text(outer, "availability"))
             claim = _named(Claim(price, currency, stock, self._source), offer, product)
             highest = declared_amount(text(node, "highprice", "maxprice"), currency)
             if highest and highest > price and not text(node, "price"):
@@ -163,11 +176,34 @@ def _is_plain_price(specification: Node) -> bool:
     kinds = f"{text(specification, 'pricetype')} {text(specification, 'pricecomponenttype')}".lower()
     if _OTHER_PRICE_TYPES.search(kinds) or "charge" in text(specification, "@type").lower():
         return False
-    per = (
-        text(quantity, "unitcode", "unittext") for quantity in nodes(specification.get("referencequantity"))
-    )
-    conditions = ("validformembertier", "billingduration", "billingincrement")
-    return not any(key in specification for key in conditions) and set(per) <= {"", "C62", "H87", "EA"}
+    if "billingduration" in specification or "billingincrement" in specification:
+        return False
+    return not _is_restricted(specification)
+
+
+def _is_restricted(node: Node) -> bool:
+    """Says whether the price is for members only, or for a measure of the product such as 100 g."""
+    quantities = [node.get("referencequantity"), node.get("valuereference")]
+    quantities += [inner.get("valuereference") for inner in nodes(quantities)]
+    if any(not _counts_pieces(one) or text(one, "value") not in ("", "1") for one in nodes(quantities)):
+        return True
+    is_written_out = any(isinstance(one, str) and one != "1" for one in quantities)
+    return is_written_out or not _counts_pieces(node) or "validformembertier" in node
+
+
+def _counts_pieces(quantity: Node) -> bool:
+    return text(quantity, "unitcode", "unittext").lower().rstrip(".") in _PIECES
+
+
+def _for_fewest(offers: list[Node]) -> list[Node]:
+    """Returns the offers with the smallest minimum order. The others are quantity discounts."""
+
+    def least(offer: Node) -> Decimal:
+        stated = (text(one, "minvalue") for one in nodes(offer.get("eligiblequantity")))
+        return declared_amount(next(stated, ""), None) or Decimal(1)
+
+    fewest = min(map(least, offers), default=0)
+    return [offer for offer in offers if least(offer) == fewest]
 
 
 def _name(node: Node) -> str:
@@ -183,7 +219,9 @@ def _named(claim: Claim, offer: Node, product: Node) -> Claim:
     label = ", ".join([name[:80], *(trait[:30] for trait in traits if trait and trait not in name)])
     references = frozenset(filter(None, [sku, *(value for _, value in parse_qsl(query))]))
     identity = sku if text(offer, "sku") or text(item, "sku") else f"{sku} {query}".strip()
-    return replace(claim, label=label, identity=identity[:120], references=references)
+    return replace(
+        claim, label=label, identity=identity[:120], references=references, seller=text(offer, "seller")
+    )
 
 
 def _selected(claims: list[Claim], url: str) -> list[Claim]:
@@ -197,8 +235,12 @@ def _stock(availability: str) -> Stock | None:
     return _STOCK.get(re.sub(r"[ _-]", "", term(availability)))
 
 
+def _meta_stock(meta: dict[str, str]) -> Stock | None:
+    return _stock(meta.get("product:availability") or meta.get("og:availability", ""))
+
+
 def _meta_claims(meta: dict[str, str], hints: tuple[str, ...]) -> list[Claim]:
-    stock = _stock(meta.get("product:availability") or meta.get("og:availability", ""))
+    stock = _meta_stock(meta)
     for prefix in _META_PRICES:
         written = meta.get(f"{prefix}:amount", "")
         signs = (meta.get(f"{name}:currency", "") for name in (prefix, *_META_PRICES))

@@ -24,6 +24,7 @@ class Mark(IntFlag):
     NET = auto()
     STOCK = auto()
     CART = auto()
+    MEMBERS = auto()
 
 
 NO_MARK = Mark(0)
@@ -46,6 +47,8 @@ _BY_CLASS = {
     Mark.STRUCK: vocabulary.STRUCK_CLASS,
     Mark.ASIDE: vocabulary.ASIDE_CLASS,
     Mark.CART: vocabulary.CART_CLASS,
+    Mark.MEMBERS: vocabulary.MEMBERS_CLASS,
+    Mark.DISABLED: vocabulary.DISABLED_CLASS,
     Mark.NET: vocabulary.NET_CLASS,
     Mark.STOCK: vocabulary.STOCK_CLASS,
 }
@@ -83,7 +86,7 @@ def own_marks(element: Element, struck: frozenset[str]) -> Mark:
             found = Mark.STRUCK
         elif name == "href":
             found = Mark.LINK if leads_away(element) else NO_MARK
-        elif name == "disabled":
+        elif name == "disabled" or (name, value) == ("aria-disabled", "true"):
             found = Mark.DISABLED
         else:
             continue

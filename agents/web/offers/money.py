@@ -22,7 +22,7 @@ _SIGNS = "|".join(
 _LETTER = "A-Za-zÀ-ɏА-я"
 CURRENCY = (
     rf"(?<![{_LETTER}])(?:(?:{_CODES}|US|CA|AU|NZ) ?\$|\$ ?(?:US|CA|AU|NZ)\b|{_CODES}"
-    rf"|(?i:eur|usd|chf|gbp|pln|czk|huf|sek|nok|dkk|uah|{_SIGNS}))(?![{_LETTER}])"
+    rf"|(?!ft)(?i:eur|usd|chf|gbp|pln|czk|huf|sek|nok|dkk|uah|{_SIGNS}))(?![{_LETTER}])"
 )
 NUMBER = (
     r"(?:[1-9]\d?(?:,\d\d)+,\d{3}|(?!0)\d{1,3}(?:(?:[.,' ]\d{3}){1,3})|\d{1,10})(?:[.,]\d{1,3})?(?![.,]?\d)"
@@ -42,16 +42,22 @@ _LETTER_SIGNS = {"R": "ZAR", "Q": "GTQ", "N": "NGN", "р": "RUB", "Р": "RUB", "
 _HUNDREDTHS = {"p": "£", "¢": "$"}
 _LETTER_SIGNED = re.compile(rf"([RQN]?) ?({NUMBER}){_NO_CENTS} ?([рРp¢]|KM|DA|/-)? ?\*?")
 _BEFORE_WORDS = re.compile(rf"({NUMBER})(?<=[.,]\d\d) ?[^\W\d][^\d%]{{0,11}}")
-_RANGE_START = re.compile(rf"(?<![\d.,])({NUMBER})(?<=[.,]\d\d) ?- ?$")
+_RANGE_START = re.compile(rf"(?<![\d.,])({NUMBER})(?<=[.,]\d\d) ?[-~] ?$")
 _MYRIADS = re.compile(r"(?<![\d.,])(\d{1,4}(?:\.\d{1,4})?)[万萬만] ?(\d,?\d{0,3})?(?= ?[円元원])")
-# `$.99`, `12'50 €` and `$119. 95`
+# `$.99`, `12'50 €`, `$119. 95`, `118, 99 EUR`, and the backslash that Japanese fonts draw as a yen sign
 _RESPELLINGS = [
     (re.compile(r"([$£])(\.\d\d)\b"), r"\g<1>0\2"),
     (re.compile(r"'(?<=\d')(\d\d ?€)"), r",\1"),
     (re.compile(r"([.,])(?<=\d[.,])\s+(\d\d\W*)$"), r"\1\2"),
+    (re.compile(r"^\\(?=\d{1,3},\d{3}|\d{3})"), "¥"),
 ]
+_SPACED_CENTS = re.compile(
+    rf"((?:^|: |\b(?i:ab|nur|from|only|now|dès|desde) )\d[\d. ]{{0,9}}?|{CURRENCY} ?\d[\d.]{{0,9}})"
+    rf"(?:([.,]) | ([.,]) ?)(?=\d\d(?: ?{CURRENCY}| ?\*| ?\(| in[ck]l))"
+)
+_MAY_BE_SPACED = re.compile(r"\d(?:[.,] | [.,] ?)\d\d")
 _RAISED_CENTS = re.compile(r"(?<=\d)[.,]?(?=[⁰¹²³⁴-⁹]{2})")
-_SPELLINGS = str.maketrans("٫٬’‘–—−", ".,''---", "\u200b\u200e\u200f\u2060\u00ad\u061c\ufeff")
+_SPELLINGS = str.maketrans("٫٬’‘–—−〜", ".,''---~", "\u200b\u200e\u200f\u2060\u00ad\u061c\ufeff")
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,8 @@ def plain(text: str) -> str:
     if len(text) <= 30:
         for pattern, replacement in _RESPELLINGS:
             text = pattern.sub(replacement, text)
-    return " ".join(text.split())
+    text = " ".join(text.split())
+    return _SPACED_CENTS.sub(r"\1\2\3", text) if len(text) <= 80 and _MAY_BE_SPACED.search(text) else text
 
 
 def find_money(text: str) -> Iterator[Money]:

@@ -41,3 +41,7 @@ class Pricing:
     candidates: tuple[Candidate, ...] = ()
     choices: tuple[Candidate, ...] = ()
     """Every price that a remembered key may name, even on a day when the page leaves no doubt."""
+    stock: Stock | None = None
+    """What a page with no price says of its product, which has mostly sold out."""
+    awaits_price: bool = False
+    """The page offers a product for sale and gives no price, so a script may add it."""

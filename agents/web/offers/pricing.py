@@ -6,45 +6,47 @@ from decimal import Decimal
 
 from agents.web.markup import Element
 from agents.web.offers import vocabulary
+from agents.web.offers.cross_checks import adds_tax
 from agents.web.offers.declared_prices import Claim, declared
+from agents.web.offers.echoes import echoed_amounts
 from agents.web.offers.element_hints import Mark
 from agents.web.offers.layout import Layout
+from agents.web.offers.leaders import MARGIN, PLAUSIBLE, PROMINENT, leaders_of, plausible_prices
 from agents.web.offers.money import local_currencies
 from agents.web.offers.offer import Candidate, Offer, Pricing, Stock
 from agents.web.offers.page_subject import subject_of
 from agents.web.offers.ranking import shown_prices
-from agents.web.offers.shop_detection import own_prices
-from agents.web.offers.stock import StockWords
+from agents.web.offers.shop_detection import is_editorial, own_prices
+from agents.web.offers.stock import NEARBY, StockWords
 from agents.web.offers.visible_amounts import Role, Shown
 
 MAX_CANDIDATES = 20
-
-# Scores of shown prices.
-PLAUSIBLE = 4
-"""Enough to be the price when nothing competes."""
-PROMINENT = 6
-"""Enough to cast doubt on the markup."""
-MARGIN = 1
-"""The lead over the next price that leaves no doubt."""
-
-_TAX_RATES = [Decimal(tenths) / 1000 for tenths in (55, 77, 81, 255, *range(40, 280, 10))]
+_UNLABELLED = "Price on the page"
 
 
-def find_pricing(root: Element, url: str) -> Pricing:
+def find_pricing(root: Element, url: str, *, declared_only: bool = False) -> Pricing:
     subject = subject_of(root, url)
     layout = Layout(root, subject.heading)
     local = local_currencies(url, root.get("lang", ""))
     said = declared(root, subject, layout.asides, local)
     hints = tuple(claims[0].currency for claims in said.sources if claims[0].currency) + local
     stock_words = StockWords(layout)
-    shown = shown_prices(layout, stock_words, hints)
-    plausible = [one for one in shown if one.role is Role.PRICE and one.score >= PLAUSIBLE]
+    shown = [] if declared_only else shown_prices(layout, stock_words, hints, echoed_amounts(root))
+    plausible = plausible_prices(shown, stock_words)
     if not said.sources:
         plausible = own_prices(plausible, shown, layout, stock_words, said.kinds)
     page = _Evidence(layout, stock_words, shown, plausible, _has_variant_picker(root))
     sources = [[page.as_shown(claim) for claim in claims] for claims in said.sources]
     standing = [kept for claims in sources if (kept := [c for c in claims if not page.contradicts(c)])]
-    return page.weigh(standing) if standing else page.weigh_shown()
+    pricing = page.weigh(standing) if standing else page.weigh_shown()
+    if pricing.offer and not standing and said.stock and pricing.offer.stock is not Stock.OUT:
+        return replace(pricing, offer=replace(pricing.offer, stock=said.stock))
+    if pricing.offer or pricing.candidates or is_editorial(layout, said.kinds):
+        return pricing
+    if said.stock is Stock.OUT or stock_words.sold_out_at(layout.heading_position) is not None:
+        return Pricing(stock=Stock.OUT)
+    can_buy = stock_words.has_button_at(layout.heading_position, 2 * NEARBY) and not layout.lists_products
+    return Pricing(stock=said.stock, awaits_price="product" in said.kinds or can_buy)
 
 
 @dataclass
@@ -60,16 +62,27 @@ class _Evidence:
         for shown in sorted(self.shown, key=lambda shown: -shown.score):
             self.by_amount.setdefault(shown.amount, []).append(shown)
         self.plausible.sort(key=lambda shown: -shown.score)
-        self.leaders = [shown for shown in self.plausible if self.plausible[0].score - shown.score < MARGIN]
+        self.leaders = leaders_of(self.plausible, self.layout.heading_position)
 
     def weigh_shown(self) -> Pricing:
         choices = _keyed(self.shown_candidates())
         if not self.leaders or self.is_price_filter(self.leaders[0]):
             return Pricing()
-        amounts = {shown.amount for shown in self.leaders}
-        if len(amounts) == 1 and not (self.leaders[0].is_start and self.is_one_of_several(self.leaders[0])):
-            return Pricing(_offer(self.shown_candidate(self.leaders[0])), (), choices)
+        if leader := self.headline():
+            return Pricing(_offer(self.shown_candidate(leader)), (), choices)
         return _doubt(choices, choices)
+
+    def headline(self) -> Shown | None:
+        """Returns the one amount that the page presents as the price, or None if it leaves a choice."""
+        first = self.leaders[0]
+        if first.opens_range and not self.can_buy_at(first):
+            return first  # With nothing to pick or to buy, a range is over sellers or quantities.
+        if len({shown.amount for shown in self.leaders}) > 1:
+            return None
+        return None if first.is_start and self.is_one_of_several(first) else first
+
+    def can_buy_at(self, shown: Shown) -> bool:
+        return self.has_variant_picker or bool(self.stock_words.around(shown.run.position))
 
     def weigh(self, sources: list[list[Claim]]) -> Pricing:
         # Of kinds of markup that disagree, the page bears one out.
@@ -98,8 +111,8 @@ class _Evidence:
 
     def is_price_filter(self, leader: Shown) -> bool:
         """Says whether the leader starts a range above a list of products, with nothing to buy beside it."""
-        can_buy = self.has_variant_picker or self.stock_words.around(leader.run.position)
-        return leader.is_start and not can_buy and len(self.plausible) <= 2 and self.layout.lists_products
+        is_alone = len(self.plausible) <= 2 and not self.can_buy_at(leader)
+        return leader.is_start and is_alone and self.layout.lists_products
 
     def proof(self, amount: Decimal) -> Shown | None:
         return next((shown for shown in self.by_amount.get(amount, ()) if shown.role is Role.PRICE), None)
@@ -116,20 +129,21 @@ class _Evidence:
                 return replace(claim, price=proof.amount)
         for leader in self.leaders:
             lacks_cents = price >= 10 and price in (int(leader.amount), round(leader.amount))
-            lacks_tax = any(
-                abs(price * (1 + rate) - leader.amount) <= Decimal("0.011") for rate in _TAX_RATES
-            )
-            if lacks_cents or lacks_tax:
+            if lacks_cents or adds_tax(price, leader.amount):
                 return replace(claim, price=leader.amount)
         return replace(claim, price=rounded) if rounded and len(str(price).partition(".")[2]) > 3 else claim
 
     def contradicts(self, claim: Claim) -> bool:
-        """Says whether the page shows this amount only as a former price, and has a clear current one."""
+        """Says whether the page shows this amount only as a former or restricted price, and a plain one."""
         roles = {shown.role for shown in self.by_amount.get(claim.price, ())}
         proof = self.proof(claim.price)
-        if proof and (Mark.HIDDEN not in proof.run.marks or Role.SUPERSEDED not in roles):
+        if not self.leaders or proof in self.leaders:
             return False
-        return Role.SUPERSEDED in roles and bool(self.leaders) and self.leaders[0].score >= PLAUSIBLE + MARGIN
+        if Role.RESTRICTED in roles:
+            return True
+        if Role.SUPERSEDED not in roles or (proof and Mark.HIDDEN not in proof.run.marks):
+            return False
+        return self.leaders[0].score >= PLAUSIBLE + MARGIN
 
     def is_outshone(self, claim: Claim) -> bool:
         if not self.leaders or self.leaders[0].score < PROMINENT:
@@ -145,15 +159,21 @@ class _Evidence:
             # With nothing to pick, the range is over sellers, and the cheapest is what the product costs.
             return 0 if claims[0].price in self.by_amount else None
         proofs = [(index, proof) for index, claim in enumerate(claims) if (proof := self.proof(claim.price))]
-        proofs = [(index, proof) for index, proof in proofs if proof in self.leaders]
-        if len({proof.amount for _, proof in proofs}) != 1:
-            return None
-        index, proof = proofs[0]
-        return None if proof.is_start else index
+        # An amount that both the markup and the page give outweighs any that only the page shows.
+        visible = [proof for _, proof in proofs if proof.score >= PLAUSIBLE - MARGIN]
+        best = leaders_of(sorted(visible, key=lambda shown: -shown.score), self.layout.heading_position)
+        if len({proof.amount for proof in best}) == 1 and not best[0].is_in_range:
+            at_that_price = (index for index, proof in proofs if proof.amount == best[0].amount)
+            index = min(at_that_price, key=lambda at: claims[at].stock is Stock.OUT)
+            return None if self.is_outshone(claims[index]) else index
+        if len({claim.seller for claim in claims} - {""}) == len(claims) and not self.has_variant_picker:
+            return min(range(len(claims)), key=lambda at: (claims[at].stock is Stock.OUT, claims[at].price))
+        return None
 
     def is_one_of_several(self, start: Shown) -> bool:
-        others = (shown for shown in self.plausible if shown.amount != start.amount)
-        return self.has_variant_picker or any(others)
+        """Says whether the page also shows the dearer variants that a "from" price stands for."""
+        dearer = (shown for shown in self.plausible if shown.amount > start.amount)
+        return start.opens_range or any(Mark.OPTION in one.run.marks or one.is_qualified for one in dearer)
 
     def claim_candidate(self, claim: Claim, sources: list[list[Claim]]) -> Candidate:
         proof = self.proof(claim.price)
@@ -183,17 +203,10 @@ class _Evidence:
         label = shown.before.strip(" :-(") or shown.after.strip(" :-)")
         key = f"shown {label.casefold() or shown.run.element.get('class', '')[:60]}".strip()
         stock = self.stock_near(shown)
-        return Candidate(
-            shown.amount, shown.currency, stock, shown.snippet, label or "Price on the page", key
-        )
+        return Candidate(shown.amount, shown.currency, stock, shown.snippet, label or _UNLABELLED, key)
 
     def stock_near(self, shown: Shown | None) -> Stock | None:
-        said = self.stock_words.around(shown.run.position if shown else self.layout.heading_position)
-        if not said:
-            return self.stock_words.stated()
-        if said[0] is Stock.OUT and Stock.IN in said:
-            return None  # Perhaps one size is sold out.
-        return Stock.PREORDER if Stock.PREORDER in said[:3] else said[0]
+        return self.stock_words.near(shown.run.position if shown else self.layout.heading_position)
 
 
 def _has_variant_picker(root: Element) -> bool:
@@ -217,9 +230,12 @@ def _keyed(candidates: list[Candidate]) -> tuple[Candidate, ...]:
 
 
 def _doubt(candidates: tuple[Candidate, ...], choices: tuple[Candidate, ...]) -> Pricing:
+    if len({candidate.price for candidate in candidates}) == 1:
+        return Pricing(_offer(candidates[0]), (), choices)
     distinct: dict[tuple[Decimal, str], Candidate] = {}
     for candidate in candidates:
-        distinct.setdefault((candidate.price, candidate.label), candidate)
+        if candidate.label != _UNLABELLED or all(price != candidate.price for price, _ in distinct):
+            distinct.setdefault((candidate.price, candidate.label), candidate)
     return Pricing(None, tuple(distinct.values())[:MAX_CANDIDATES], choices)
 
 

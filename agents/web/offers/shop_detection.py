@@ -4,13 +4,15 @@ from bisect import bisect_right
 from itertools import islice, pairwise
 
 from agents.web import markup
-from agents.web.offers import vocabulary
+from agents.web.offers import stock_vocabulary, vocabulary
 from agents.web.offers.element_hints import Mark
-from agents.web.offers.layout import Layout
+from agents.web.offers.layout import MAX_TEXT, Layout
+from agents.web.offers.money import find_money
 from agents.web.offers.stock import StockWords
 from agents.web.offers.text_runs import Run
 from agents.web.offers.visible_amounts import Shown
 
+_SOLD_OUT_REACH = 200
 _EDITORIAL = ("article", "posting", "recipe", "qapage", "collectionpage", "searchresultspage")
 
 
@@ -20,17 +22,38 @@ def own_prices(
     """Returns those of `prices` that may be what the page itself asks. `kinds` are its markup's types."""
     listed = _listed(amounts, layout) if prices else set()
     prices = [shown for shown in prices if id(shown) not in listed]
+    prices = _before_substitutes(prices, layout, stock_words)
     if "product" in kinds:
         return prices
-    if any(kind.endswith(_EDITORIAL) for kind in kinds) and _is_mostly_prose(layout, kinds):
+    if is_editorial(layout, kinds):
         return prices if stock_words.takes_orders() else []
     if any(stock_words.around(shown.run.position) for shown in prices):
         return prices
     return prices if any(map(_is_presented_as_a_price, prices)) else []
 
 
-def _is_mostly_prose(layout: Layout, kinds: set[str]) -> bool:
+def _before_substitutes(prices: list[Shown], layout: Layout, stock_words: StockWords) -> list[Shown]:
+    """Returns the prices that may be a sold-out product's own. Under the next title, another's begin."""
+    gone = stock_words.sold_out_at(layout.heading_position)
+    if gone is None:
+        return prices
+    later = (run for run in layout.runs if run.position > gone and not any(find_money(run.text[:80])))
+    end = min(next((run.position for run in later if _is_title(run)), MAX_TEXT), gone + _SOLD_OUT_REACH)
+    near = (shown for shown in prices if shown.run.position - layout.heading_position >= -_SOLD_OUT_REACH)
+    return [shown for shown in near if shown.run.position < (gone if shown.is_qualified else end)]
+
+
+def _is_title(run: Run) -> bool:
+    is_name = Mark.LINK in run.marks and len(run.text.split()) > 1 and not vocabulary.PERK.search(run.text)
+    return Mark.HIDDEN not in run.marks and bool(
+        is_name or _is_heading(run) or vocabulary.RECOMMENDED.search(run.text)
+    )
+
+
+def is_editorial(layout: Layout, kinds: set[str]) -> bool:
     """Says whether the markup or the long paragraphs show that the page is editorial."""
+    if "product" in kinds or not any(kind.endswith(_EDITORIAL) for kind in kinds):
+        return False
     # Blog software gives every page the Open Graph type of an article, so that alone needs bearing out.
     is_certain = any(kind.endswith(_EDITORIAL) for kind in kinds - {"og:article"})
     return is_certain or sum(len(run.text) for run in layout.runs if len(run.text) > 120) > 1500
@@ -50,7 +73,7 @@ def _is_presented_as_a_price(shown: Shown) -> bool:
 def _listed(prices: list[Shown], layout: Layout) -> set[int]:
     """Returns the ids of the prices in a row of like boxes, each with a link or a heading of its own."""
     titles = [run for run in layout.runs if Mark.LINK in run.marks or _is_heading(run)]
-    titles = [run for run in titles if len(run.text) > 3 and not vocabulary.BUY.match(run.text)]
+    titles = [run for run in titles if len(run.text) > 3 and not stock_vocabulary.BUY.match(run.text)]
     starts = {
         3: [run.position for run in titles if Mark.LINK in run.marks],
         5: [run.position for run in titles],  # Three or four headings may be one product's editions.

@@ -1,11 +1,11 @@
 """The amounts that a visitor sees, and what the words around each say that it is."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import Enum, auto
-from itertools import islice
+from itertools import islice, takewhile
 
 from agents.web.markup import few_children
 from agents.web.offers import vocabulary
@@ -18,6 +18,7 @@ from workspace.currencies import currency_of
 _LABEL_LENGTH = 40
 _DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"[^\W\d]{3}")
+_OPEN_BRACKET = re.compile(r" ?[(\[【][^)\]】]{0,40}$")
 _ENDS_IN_AMOUNT = re.compile(r"\d[.,](?:\d\d|-)\W*$")
 
 
@@ -25,6 +26,8 @@ class Role(Enum):
     PRICE = auto()
     SUPERSEDED = auto()
     """The product's, but not what one pays: struck through, recommended by the maker, or before tax."""
+    RESTRICTED = auto()
+    """The product's, but only for members or for a larger quantity."""
     OTHER = auto()
     """Shipping, an instalment, a saving, a unit price."""
 
@@ -42,6 +45,9 @@ class Shown:
     """It is the low end of a range, as in "from $20"."""
     is_linked: bool = False
     """It is in a link, or shares a small box with one: the way of a teaser for another product."""
+    above: str = ""
+    """The few short texts before it, back to the previous amount, with `|` between them."""
+    below: str = ""
     score: float = 0
 
     @property
@@ -49,8 +55,31 @@ class Shown:
         return " ".join(filter(None, (self.before, self.written, self.after)))
 
     @property
+    def surroundings(self) -> tuple[str, ...]:
+        return self.above, self.before, self.after, self.below
+
+    @property
     def is_conditional(self) -> bool:
         return bool(vocabulary.CONDITION.search(self.before) or vocabulary.CONDITION_AFTER.search(self.after))
+
+    @property
+    def is_gross(self) -> bool:
+        if vocabulary.NET_AFTER.search(self.after):
+            return False
+        return bool(vocabulary.GROSS.search(self.before) or vocabulary.GROSS_AFTER.search(self.after))
+
+    @property
+    def is_net(self) -> bool:
+        said = vocabulary.NET.search(self.before) or vocabulary.NET_AFTER.search(self.after)
+        return (Mark.NET in self.run.marks or bool(said)) and not self.is_gross
+
+    @property
+    def is_in_range(self) -> bool:
+        return self.opens_range or self.before in vocabulary.RANGE_SIGNS
+
+    @property
+    def opens_range(self) -> bool:
+        return self.is_start and self.after in vocabulary.RANGE_SIGNS
 
     @property
     def is_qualified(self) -> bool:
@@ -82,6 +111,11 @@ def amounts(layout: Layout, hints: tuple[str, ...]) -> Iterator[Shown]:
             start = found[place - 1].end if place else 0
             end = found[place + 1].start if place + 1 < len(found) else len(run.text)
             before, after = run.text[start : money.start].strip(), run.text[money.end : end].strip()
+            # In `1,100円(税抜1,000円)`, the bracket opens the second amount's label.
+            if end < len(run.text):
+                after = _OPEN_BRACKET.sub("", after)
+            if place and (opened := _OPEN_BRACKET.search(before)):
+                before = opened[0].strip()
             if not place and len(before) < 3:
                 before = f"{_label_before(runs, index)} {before}".strip()
             if end == len(run.text) and len(after) < 3:
@@ -89,11 +123,29 @@ def amounts(layout: Layout, hints: tuple[str, ...]) -> Iterator[Shown]:
             before, after = before[-_LABEL_LENGTH:], after[:_LABEL_LENGTH]
             # Between two amounts, words are the second one's label: `$30 Shipping $5`.
             role = _role(run, before, after, labels_next=end < len(run.text))
-            is_range = after in ("-", "to") and (end < len(run.text) or after == "-")
-            is_start = is_range or bool(vocabulary.STARTING.search(before))
+            is_range = after in vocabulary.RANGE_SIGNS and (end < len(run.text) or after != "to")
+            is_start = is_range or bool(
+                vocabulary.STARTING.search(before) or vocabulary.STARTING_AFTER.match(after)
+            )
             written = run.text[money.start : money.end]
             currency, is_linked = currency_of(money.sign, hints), _is_linked(layout, index)
-            yield Shown(money.amount, currency, role, run, before, written, after, is_start, is_linked)
+            above = "" if place else " | ".join(reversed(_remarks(reversed(runs[max(0, index - 3) : index]))))
+            below = "" if end < len(run.text) else " | ".join(_remarks(runs[index + 1 : index + 3]))
+            yield Shown(
+                money.amount, currency, role, run, before, written, after, is_start, is_linked, above, below
+            )
+
+
+def _remarks(runs: Iterable[Run]) -> list[str]:
+    """Returns the visible texts up to the first that is long, the product's name or an amount."""
+    visible = (run for run in runs if Mark.HIDDEN not in run.marks)
+    return [run.text for run in takewhile(_is_remark, visible)]
+
+
+def _is_remark(run: Run) -> bool:
+    if len(run.text) > 2 * _LABEL_LENGTH or run.element.tag == "h1":
+        return False
+    return not (_DIGIT.search(run.text) and any(find_money(run.text)))
 
 
 def _is_linked(layout: Layout, index: int) -> bool:
@@ -124,6 +176,8 @@ def _label_before(runs: list[Run], index: int) -> str:
 def _is_label_for(label: Run, run: Run) -> bool:
     if len(label.text) > _LABEL_LENGTH or label.element.tag == "h1":
         return False
+    if vocabulary.OPEN_ENDED.search(label.text):
+        return True
     parent = label.element.getparent()
     is_pair = (
         parent is not None and few_children(parent) == 2 and steps_between(label.element, run.element) <= 3
@@ -138,7 +192,7 @@ def _label_after(runs: list[Run], index: int) -> str:
         if other.line != run.line or (other.marks ^ run.marks) & Mark.HIDDEN:
             break
         if money := next(find_money(other.text[:_LABEL_LENGTH]), None):
-            return "" if money.start or label != ["-"] else "-"
+            return "" if money.start or label not in (["-"], ["~"]) else "-"
         if other.element.tag in ("a", "button") or steps_between(run.element, other.element) > 3:
             break
         label.append(other.text[:_LABEL_LENGTH])
@@ -163,9 +217,13 @@ def _role(run: Run, before: str, after: str, *, labels_next: bool) -> Role:
         or vocabulary.TAX_LABEL.fullmatch(before)
     ):
         return Role.OTHER
+    if (vocabulary.OPEN_ENDED.search(label) or after == "+") and vocabulary.PERK.search(before[-30:]):
+        return Role.OTHER
     if vocabulary.PER_UNIT.search(after) or vocabulary.RECOMMENDED.search(label):
         return Role.OTHER
-    if not labels_next and vocabulary.NOT_THE_PRICE_AFTER.search(after):
+    if not labels_next and (
+        vocabulary.NOT_THE_PRICE_AFTER.search(after) or vocabulary.EARNS_AFTER.match(after)
+    ):
         return Role.OTHER
     return Role.OTHER if run.text.startswith("-") and not run.text.startswith("- ") else Role.PRICE
 

@@ -3,7 +3,7 @@
 import re
 
 
-def _any(patterns: str, *, before: str = "", after: str = "") -> re.Pattern[str]:
+def any_of(patterns: str, *, before: str = "", after: str = "") -> re.Pattern[str]:
     """Compiles a pattern for any of these whole words, in any case. `_` is a space and `~` any ending."""
     words = [word.replace("_", r"\s").replace("~", r"\w*") for word in patterns.split()]
     # Chinese, Japanese and Korean put no boundary around a word.
@@ -15,152 +15,191 @@ def _any(patterns: str, *, before: str = "", after: str = "") -> re.Pattern[str]
 
 # --- In the text just before an amount
 
-FORMER = _any(r"""
+FORMER = any_of(r"""
     was were rrp r\.r\.p msrp m\.?r\.?p srp list_price retail(_price)? compare(d)?_(at|to) previous~ old_price
     formerly originally original_price instead_of uvp statt vorher bisher ehemal~ avant au_lieu_de ancien_prix
     prix_(conseillé|public|de_référence) antes precio_(anterior|recomendado) pvpr prima anziché listino
     prezzo_consigliato adviesprijs tidigare førpris ord\.?_pris původní~ najniższa_cena prp lowest_price_in
     starting_(price|bid) reduced_from (niedrigster|günstigster)_(gesamt)?preis 30[\s-]tage~ prix_le_plus_bas
-    precio_más_bajo prezzo_più_basso eski_fiyat старая_цена было 原价 原價 定価 参考価格 정가
-    希望小売価格 市场价 市場價 소비자가 før ennen eredeti_ár běžná_cena cena_katalogowa preț_vechi giá_gốc
+    precio_más_bajo prezzo_più_basso eski_fiyat старая_цена было 原价 原價 定価 参考価格 정가 希望小売価格
+    市场价 市場價 소비자가 før ennen eredeti_ár běžná_cena cena_katalogowa preț_vechi giá_gốc worth valued_at
+    (?<!great_)(?<!best_)value(_of)?(?=\W*$) (?<!gesamt)wert(_von)?(?=\W*$) valeur(_de)?(?=\W*$) t\.?w\.?v
+    elsewhere typical_price comp(arable|\.)?_value preisempf~ 价值 價值 划线价 吊牌价 专柜价 專櫃價 门市价
+    門市價 参考价 參考價 建議售價 建议零售价 定价 定價 市價 参考上代 元値 値下げ前
 """)
-REGULAR = _any(r"regular~ reg normal~ standard~ habituel régulier de van 通常価格")
-CURRENT = _any(r"""
+REGULAR = any_of(r"regular~ reg normal~ standard~ habituel régulier de van 通常価格 通常販売価格 정상가")
+CURRENT = any_of(r"""
     now sale our_price your_price special offer today only jetzt nur maintenant ahora oferta ora agora por nu
-    voor teraz 特価
+    voor teraz (you_)?pay(_just)? 特価 セール価格 特別価格 割引価格 现价 現價 特价 特價 促销价 促銷價 优惠价
+    優惠價 活动价 活動價 折扣價 秒杀价 抢购价 할인가
 """)
 _PRICE = r"""
     prices? costs? \w*preis prix precios? prezzo preço prijs pris hinta cena preț pret ár fiyat~ harga giá
-    цена ціна стоимость τιμή السعر מחיר ราคา 価格 价格 價格 售价 售價 가격 판매가
+    цена ціна стоимость τιμή السعر מחיר ราคา 価格 价格 價格 가격 판매가
+    价(?!值) 價(?!值) 値段 单价 單價 (current|winning)_bid
 """
-PRICE = _any(_PRICE)
-PRICE_LABEL = _any(_PRICE, after=r"(?:[^.:]{0,25}:| \S+)?\W*$")
-STARTING = _any(
-    r"from starting_at starts_at ab à_partir_de dès desde a_partir_de a_partire_da da vanaf od från fra от",
+PRICE = any_of(_PRICE)
+PRICE_LABEL = any_of(_PRICE, after=r"(?:[^.:]{0,25}:| \S+)?\W*$")
+STARTING = any_of(
+    r"from starting_at starts_at ab à_partir_de dès desde a_partir_de a_partire_da da vanaf od från fra от"
+    r" alkaen de_la",
     after=r"[ :]*$",
 )
 _CHARGES = r"""
     shipping delivery postage p&p freight versand~ lieferung liefer(kosten|gebühr) livraison frais_de_port
     envío envio spedizione consegna frete portes verzend~ bezorg~ frakt fragt dostaw~ wysyłk~ doprav~ livrare
     kargo доставк~ 送料 运费 運費 배송비 deposit pfand éco-?(part~|contribution) cashback coupon voucher
-    gutschein szállítás~ toimitus~ ongkir vận_chuyển
+    gutschein szállítás~ toimitus~ ongkir vận_chuyển 手数料 配送料 クーポン 優惠券 优惠券 折價券 邮费 快递
+    定金 訂金
 """
-NOT_THE_PRICE = _any(rf"""
+NOT_THE_PRICE = any_of(rf"""
     {_CHARGES} save saves savings? discount rebate spar(en|e|st)? ersparnis rabatt économi~ remise réduction
     ahorr~ descuento risparmi~ sconto desconto poup~ econom~ bespaar korting oszczędz~ ušetříte экономия
     скидка subtotal cart_total basket_total your_(cart|basket|bag) zwischensumme sous-total orders? spend over
     under above up_to minimum bestellwert instal?lments? payments?_of monthly financ~ finanz~ raten?
     monatlich~ mensualit~ cuotas? parcelas? taksit~ rata raty рассрочк~ кредит warranty protection insurance
     garantie garanzia gift_?wrap~ trade-in unit_price price_per grundpreis prix_au estimate fees? together
+    in_total order_total gesamtpreis total_for (get|receive)_an? earn could_be rate_lunare per_month pay_in_\d
+    other_sellers new_(\(\d+\)_)?from new_offers? neu_ab neufs?_(à_partir_de|dès) nuov[oi]_da maximum_bid 月々
+    月額 分割 ポイント 値引 割引(?!価格) 合計 小計 あたり 当たり 分期 每期 月供 立减 立省 現省 节省 節省 現折
+    满$ 滿$ 减$ 減$ 折$ 省$ 返$ 送$ 回饋 紅利 红包 积分 獲得 总价 總價 적립 할부 쿠폰
 """)
-FREE_SHIPPING = _any(
+OPEN_ENDED = any_of(
+    r"over above of from spend ab über dès desde de di vanaf boven powyżej от 满 滿", after="$"
+)
+"""A line that ends so is finished by the amount below it."""
+FREE_SHIPPING = any_of(
     r"""free_(shipping|delivery) kostenloser_versand livraison_(gratuite|offerte) envío_gratis frete_grátis
-    送料無料""",
+    送料無料 送料込み? 免運費? 免运费 包邮""",
     after=r"[ !]*$",
 )
 UNIT_EQUALS = re.compile(r"\b(?:1|100) ?(?:kg|g|l|ml|m|m2|liter|stück) ?[=:] ?$", re.I)
-TAX_LABEL = _any(r"tax(es)? vat gst mwst tva iva btw moms", after=r"(?: \(?\d+ ?%\)?)? ?:")
-CONDITION = _any(r"""
+_TAX = r"tax(es)? vat gst mwst tva iva btw moms alv dph"
+TAX = any_of(_TAX)
+TAX_LABEL = any_of(_TAX, after=r"(?: \(?\d+ ?%\)?)? ?:")
+CONDITION = any_of(r"""
     members? membership club prime loyalty subscri~ trade wholesale bulk used refurbished open[\s-]box or_more
     mitglied~ gebraucht adhérents? occasion reconditionné socios? usado usato approx~
 """)
 TIMES = re.compile(
-    r"(?<![\w.,])\d{1,2} ?(?:[x×]|fois|vezes) ?(?:de|of|di|sem juros de|sans frais de)? ?$|[+] ?$", re.I
+    r"(?<![\w.,])\d{1,2} ?(?:[x×]|fois|vezes) ?(?:de|of|di|sem juros de|sans frais de)? ?$|(?<!\d)[+] ?$"
+    r"|\d ?(?:期|回払い?)\D{0,2}(?:0利率)?\D{0,2}$",
+    re.I,
 )
 _NET = r"""
     (ex|excl?|excluding|without|before)\.?_?(vat|tax|gst) (exkl|zzgl|ohne)\.?_(\d+_?%_)?(mwst|ust|moms) netto
-    ht hors_taxes? sin_iva iva_esclusa excl\.?_btw bez_(dph|vat) brez_ddv без_ндс 税抜
-    sin_impuestos sem_iva (ekskl|eksl?|u)\.?_(moms|mva) alv_0 fără_tva nettó kdv_hariç 税別
+    ht hors_taxes? sin_iva iva_esclusa excl\.?_btw bez_(dph|vat) brez_ddv без_ндс 税抜 sin_impuestos sem_iva
+    (ekskl|eksl?|u)\.?_(moms|mva) alv_0 fără_tva nettó kdv_hariç 税別 本体 未稅 未税 不含[税稅]
+    (ex|excl?|excluding|without|before|plus)\.?_?(of_)?(\d+_?%_)?(vat|tax(es)?|gst) net(_price)? nettopreis
+    (ex|exclusief)\.?_btw iva_(no_incluido|escl) s/_?iva
 """
-NET = _any(_NET)
+NET = any_of(_NET)
+_GROSS = r"""
+    (inc|incl|including|with)\.?_?(\d+_?%_)?(vat|tax|gst|btw) inkl\.?_(\d+_?%_)?(mwst|ust|moms|mva) brutto~
+    ttc (vat|tax|iva)_incl~ co[nm]_iva s_dph z_(vat|ddv) с_ндс cu_tva kdv_dahil 税込 含(?<!不含)[税稅]
+"""
+GROSS = any_of(_GROSS)
 
 # --- In the text just after an amount
 
-NET_AFTER = _any(
+NET_AFTER = any_of(
     _NET + r" \+_?(vat|iva|gst|tva|btw|mwst|moms|mva|alv|dph|áfa|kdv|pdv|ндс|φπα)", before=r"^[ (*]*"
 )
-CONDITION_AFTER = _any(
+GROSS_AFTER = any_of(_GROSS, before=r"^[ (*]*")
+EARNS_AFTER = re.compile(
+    r"(?!(?:free|with|and (?:free|fast|ships|get)|plus|incl?|each|ships|delivered|only|now)\b)[a-z]+ .*\b"
+    r"(?:free (?:ship|deliver|post)|(?:ship|deliver|post)\w* (?:\w+ )?free)"
+)
+RANGE_SIGNS = ("-", "to", "~")
+STARTING_AFTER = re.compile(r"起(?!批)|~|から|より|부터")
+CONDITION_AFTER = any_of(
     r"with when after for_members mit avec con com met no_pix z_kodem с_картой", before=r"^[ (*]*"
 )
-NOT_THE_PRICE_AFTER = _any(
+NOT_THE_PRICE_AFTER = any_of(
     rf"""
     {_CHARGES} off discount savings? rabatt sparen gespart korting de_(réduction|remise|descuento|desconto)
     di_sconto (for|de|di)_(shipping|delivery|livraison|envío|spedizione) d'éco~ monthly mtl monatlich mensuel~
     mensa(l|is) (a|al|ao)_(month|mes|mese|mês) pm p/m x_?\d+ million billion trillion bn m k mio mrd milliard~
-    以上 üzeri or_more and_(up|over|under) rrp uvp msrp
+    以上 üzeri or_more and_(up|over|under) rrp uvp msrp value in_total gift_?card (store_)?credit d.achats?
+    de_compra (mindest)?bestellwert einkauf~ (if|when)_(bought|purchased|sold)_separately gets unlocks
+    qualifies away (more_|left_)?(to_(get|go|unlock|qualify|receive|reach)|until|for_free) bis_zu[mr] 引き
+    off[のクで]~ 割引 オフ 相当 還元 分の [x×]_?\d+ 折價 抵用 购物金 購物金 點 点 积分 免運(?!費?$) 이상 할인
+    적립
     """,
     before=r"^[ *]*",
-    after="(?! ?:| (?:included|free|gratis|gratuite?|inclus~|incluido|in \\d))",
+    after="(?! ?:|無料|込|別| (?:included|free|gratis|gratuite?|inclus~|incluido|in \\d))",
 )
-PER_UNIT = _any(
+PER_UNIT = any_of(
     r"""
     mo month mth mon(at)? mois mes mese mês maand mnd mies~ mån мес~ week wk kg kilo~ g gr l lt ltr
-    lit(er|re|ro) ml cl oz ounce fl lb count ct m m2 sq wash wl min кг л 月 hour hr year yr annum kk
+    lit(er|re|ro) ml cl oz ounce fl lb count ct m m2 sq wash wl min кг л 月 hour hr year yr annum kk 期 回
     """,
     before=r"^[ *]*(?:/|an? |per |pro |par |por |je |le |au |al |за )\s?(?:\d+ ?)?",
 )
 
 # --- Anywhere
 
-RECOMMENDED = _any(r"""
+RECOMMENDED = any_of(r"""
     related similar recommend~(?!_by) also_(like|bought|viewed|love|need|be) (may|might)_like recently_viewed
-    accessories bought_together best_?sellers more_(from|like) other_(products|items|sellers)
-    instead alternatives? complete_the_(look|set) sponsored goes_well
-    ähnliche zubehör empfehl~ kauften_auch auch_gefallen
-    zuletzt_angesehen similaires aimerez accessoires relacionados similares también correlati simili potrebbe~
-    também gerelateerde podobne polecane похожие рекомендуем 関連 おすすめ 推荐 推薦
+    accessories bought_together best_?sellers more_(from|like) other_(products|items|sellers) try_(this|these)
+    why_not chose consider in_its_place have_a_look (new|other)_(arrivals|offers) more_buying_choices
+    andere_(verkäufer|anbieter) autres_vendeurs altri_venditori otros_vendedores stattdessen instead
+    alternatives? complete_the_(look|set) sponsored goes_well ähnliche zubehör empfehl~ kauften_auch
+    auch_gefallen zuletzt_angesehen similaires aimerez accessoires relacionados similares también correlati
+    simili potrebbe~ também gerelateerde podobne polecane похожие рекомендуем 関連 おすすめ 推荐 推薦 オススメ
+    ランキング こんな商品 チェックした 猜你喜欢 看了又看 相关商品 相關商品 也看了 也買了 热销 熱銷 加購
 """)
-BUY = _any(r"""
-    add_to_(shopping_)?(cart|bag|basket|trolley) buy(_it)?(_now)? order_now in_den_(warenkorb|einkaufswagen)
-    kaufen ajouter_au_panier acheter añadir_a(l|_la)_(carrito|cesta) agregar_al_carr~ comprar
-    aggiungi_al_carrello acquista adicionar(_ao_carrinho)? in_winkel~ bestel~ do_koszyka do_košíku koupit köp
-    kjøp køb lägg_i_varukorg~ kosárba adaug[aă]_[iî]n_co[sș] v_košarico sepete_ekle в_корзину купить купити
-    カートに入れる 加入购物车 加入購物車 장바구니 구매하기 lisää_ostoskoriin
-    l[æe]gg?_i_(handle)?kurv~ προσθήκη mua_ngay thêm_vào_giỏ beli أضف הוס(ף|פה)_לסל
+MEMBERS = any_of(r"""
+    members?(hip)? club(card)? loyalty subscribers? subscribe_(&|and)_save vip (with_)?prime_price with_prime
+    for_\w+_customers (sign(ed)?|log(ged)?)[\s-]in(?=.*price) card_?holders? nectar
+    with_(your_|the_)?(\w+_)?(card|code|coupon|app) mitglied~ \w*kundenkarte club-?preis adhérents? membres?
+    fidélité socios? soci miembros? leden~ medlem~ klub~ jäsen~ s_kartou z_kartą по_карте с_картой 会員 会员
+    會員 券后 券後 회원
 """)
-OUT_OF_STOCK = _any(r"""
-    out_of_stock sold_out (currently|temporarily)_unavailable ^unavailable no_longer_available not_in_stock
-    (notify|e-?mail)_me_when_(available|(it.s_)?back_in_stock) ^not_available discontinued ausverkauft
-    vergriffen nicht_(mehr_)?(verfügbar|lieferbar|auf_lager|vorrätig) épuisé~ rupture indisponible agotado
-    sin_stock no_(está_)?disponible esaurito non_disponibile esgotado indisponível uitverkocht
-    niet_(op_voorraad|leverbaar) slutsåld slut_i_lager utsolgt udsolgt niedostępny vyprodáno není_skladem
-    stoc_epuizat tükendi нет_в_наличии немає_в_наявності 在庫切れ 売り切れ 在庫なし 缺货 缺貨 售完 품절
-    n.est_plus_disponible non_(è_)?più_disponibile brak_(w_magazynie|towaru) nincs_(raktáron|készleten)
-    elfogyott ikke_på_lager ei_varastossa loppuunmyyty stokta_yok stok_habis hết_hàng εξαντλήθηκε نفدت
+EVERYONE = any_of(r"""
+    non[\s-]?(members?|club|adhérents?|membres?|soci) nicht-?mitglied~ no_socios? without ohne sans everyone
+    guests? 非会員 非会员 非會員 一般 비회원
 """)
-PREORDER = _any(r"""
-    pre-?_?order vorbestell~ précommande~ preventa preordin~ pré-venda przedsprzedaż предзаказ 予約 预售 預購
-""")
-IN_STOCK = _any(r"""
-    (?<!back_)in_stock ^available auf_lager lieferbar vorrätig sofort_verfügbar en_stock ^disponible
-    ^disponibile disponibilità_immediata em_(stock|estoque) op_voorraad i_lager på_lager ^dostępny skladem
-    [iî]n_stoc stokta в_наличии в_наявності 在庫あり 有货 現貨 na_stanie raktáron készleten
-    varastossa an_lager còn_hàng
-""")
+RESTRICTS = any_of(rf"{_PRICE} only exclusive~ for with pays? nur für mit avec pour con para 限定 专享 專屬")
+PERK = any_of(rf"{_CHARGES} ship~ save extra earn~ points? punkte returns? ポイント 积分")
+_PIECES = (
+    r"(?:pcs?|pieces?|units?|items?|sets?|pairs?|stück|stk|st|pièces?|unidades|uds|pezzi|pz|szt|ks|шт)\b"
+)
+_COUNTED = rf"(?: ?(?:{_PIECES}|[件个個只套台枚点本]))"
+BULK = re.compile(
+    rf"(?<![\w.,])\d+(?:\+|{_COUNTED}? ?(?:or more|and (?:up|over|above)|ou plus|o más|以上|起批))"
+    rf"|(?<![\w.,])\d+ ?[-~] ?\d+(?:{_COUNTED}|(?= ?(?:[:|]|$)))|(?:>=?|≥) ?\d+"
+    rf"|\b(?:ab|from|dès|à partir de|desde|da|vanaf|od|от) \d+(?:{_COUNTED}|(?= ?(?:[:|]|$)))|\bbuy \d+",
+    re.I,
+)
 
 # --- In a class or an id, split into words
 
-PRICE_CLASS = _any(
+PRICE_CLASS = any_of(
     r"\w*price\w* \w*preis prix precio prezzo preco prijs pris cena pret fiyat amount money cost"
 )
-CURRENT_CLASS = _any(
+CURRENT_CLASS = any_of(
     r"(sale|special|final|current|our|now|new|actual|offer|main|deal|selling|promo)(price)? discounted"
 )
-FORMER_CLASS = _any(r"""
+FORMER_CLASS = any_of(r"""
     (old|was|regular|original|retail|compare|previous|prev|before|former)(price)?
     (list|base|normal|market)_?price price_(base|normal|standard)
     standard_price rrp msrp mrp uvp ancien antes eski stara vecchio
 """)
-STRUCK_CLASS = _any(r"strike~ struck line_?through crossed~ slashed barred? streich~ tachado")
-CENTS_CLASS = _any(r"cents? centavos decimals? fraction~ frac sup super~ minor pence")
-NOT_THE_PRICE_CLASS = _any(r"""
+STRUCK_CLASS = any_of(r"strike~ struck line_?through crossed~ slashed barred? streich~ tachado")
+CENTS_CLASS = any_of(r"cents? centavos decimals? fraction~ frac sup super~ minor pence")
+NOT_THE_PRICE_CLASS = any_of(r"""
     shipping delivery instal?lments? financ~ monthly parcel~ cuotas? savings? (you)?save saved ppu per_unit
     grundpreis subtotal coupon warranty ecotax deposit subscription
 """)
-NET_CLASS = _any(r"(ex|excl?|excluding|without)_?(vat|tax|gst) netto")
-CART_CLASS = _any(r"^(cart|basket)$")
-STOCK_CLASS = _any(r"availability (in|out_?of)?stock")
-ASIDE_CLASS = _any(r"""
+NET_CLASS = any_of(r"(ex|excl?|excluding|without)_?(vat|tax|gst) netto")
+MEMBERS_CLASS = any_of(
+    r"(?<!non_)(members?|club(card)?|loyalty|vip)_?price price_(members?|club|loyalty|vip)"
+)
+DISABLED_CLASS = any_of(r"^((is|btn|button)_)?disabled$")
+CART_CLASS = any_of(r"^(cart|basket)$")
+STOCK_CLASS = any_of(r"availability (in|out_?of)?stock")
+ASIDE_CLASS = any_of(r"""
     related~ recommend~ recos? similar~ up_?sells? cross_?sell~ xsell accessor(y|ies) recently
     also_(bought|like|viewed) carousel sponsored best_?sellers? suggest~ mini_?cart mini_?basket
     (header|top|shopping|side|drawer)_(cart|basket)
@@ -170,4 +209,4 @@ ASIDE_CLASS = _any(r"""
 HIDDEN_CLASS = re.compile(
     r"(?:^| )(?:\w+-)?(?<!overflow-)(?<!visually-)(?:hidden|hide|d(?:isplay)?[-_]?none|[iu]nvisible)(?: |$)"
 )
-VARIANT_FIELD = _any(r"variants? variations? attribute~ size colou?r options? swatch~")
+VARIANT_FIELD = any_of(r"variants? variations? attribute~ size colou?r options? swatch~")

@@ -18,7 +18,7 @@ SHARED = ROOT.parent / "shared"
 @pytest.mark.shared
 @pytest.mark.parametrize(
     ("hiding", "f1", "precision"),
-    [(None, 0.97, 0.98), (Hiding.MARKUP, 0.93, 0.98), (Hiding.CLASSES, 0.77, 0.95)],
+    [(None, 0.98, 0.98), (Hiding.MARKUP, 0.96, 0.98), (Hiding.CLASSES, 0.93, 0.98)],
 )
 def test_real_prices_are_read_as_well_as_the_docs_say(hiding, f1, precision):
     result = score(read_prices(SHARED / "product-pages", hiding))
