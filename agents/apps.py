@@ -5,4 +5,6 @@ class AgentsConfig(AppConfig):
     name = "agents"
 
     def ready(self) -> None:
-        from agents import tasks  # noqa: F401  Django's place for connecting a signal's receiver.
+        # Django's place for connecting the receivers of signals.
+        from agents import tasks  # noqa: F401
+        from agents.alerts import checking  # noqa: F401

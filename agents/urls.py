@@ -1,6 +1,7 @@
 from django.urls import path
 
 from agents.views import (
+    alerts,
     board,
     dry_runs,
     getting_started,
@@ -29,6 +30,8 @@ urlpatterns = [
     path("tasks/<int:pk>/change/", board.change_task, name="task_change"),
     path("tasks/<int:pk>/start/", board.start_task, name="task_start"),
     path("tasks/<int:pk>/trust/", board.trust_task, name="task_trust"),
+    path("tables/<int:pk>/alerts/", alerts.alerts_page, name="alerts"),
+    path("alerts/<int:pk>/remove/", alerts.remove, name="alert_remove"),
     path("timeline/", runs.timeline_page, name="timeline"),
     path("runs/<int:pk>/", runs.run_page, name="run"),
     path("runs/<int:pk>/stop/", runs.stop, name="run_stop"),

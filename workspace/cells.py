@@ -7,6 +7,7 @@ that read two ways are read again whenever that changes.
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import IntEnum
 
 from django.db import transaction
 from django.db.models import Count, QuerySet
@@ -27,7 +28,15 @@ Kinds = Counter[tuple[int, str, str]]  # Cells, by column id, unit and what they
 
 written = Signal()
 """Is sent inside each transaction that writes rows, with `table_id`, the ids of those `rows`, the Writer `by`
-if there is one, and `others`: whether any other row of the table may mean something else now."""
+if there is one, and the `effect`."""
+
+
+class Effect(IntEnum):
+    """What a write has done to the rest of its table."""
+
+    NONE = 0
+    KINDS = 1  # A column has gained or lost a kind of cell, so a query may be read otherwise.
+    MEANINGS = 2  # Any row may mean something else.
 
 
 def stored(values: Mapping[str, Value], currencies: Mapping[str, str]) -> Iterator[Stored]:
@@ -49,14 +58,17 @@ def row_currencies(columns: Iterable[Column], values: Mapping[str, Value]) -> di
     }
 
 
-def set_currency(cells: Iterable[Cell], currency: str) -> None:
+def set_currency(cells: Iterable[Cell], currency: str) -> Effect:
     """Puts those of the cells that are bare numbers in this currency."""
+    effect = Effect.NONE
     bare = [cell for cell in cells if meaning(cell.value).unit == PLAIN and cell.unit != (currency or PLAIN)]
     for batch in bulk.batches(bare):
         changed = Cell.objects.filter(pk__in=[cell.pk for cell in batch])
         before = kinds_in(changed.filter(row__deleted=False))
         changed.update(unit=currency or PLAIN)
-        recount(added=kinds_in(changed.filter(row__deleted=False)), removed=before, cells=changed)
+        after = kinds_in(changed.filter(row__deleted=False))
+        effect = max(effect, recount(added=after, removed=before, cells=changed))
+    return effect
 
 
 def link_currency(*, column: Column, source: Column | None) -> None:
@@ -79,13 +91,11 @@ def follow_layout(table: Table) -> None:
         if column.currency_column_id not in {other.pk for other in columns}:
             link_currency(column=column, source=source if is_money(column.key) else None)
     _settle(columns, Cell.objects.all())
-    announce(table.pk)
+    announce(table.pk, Effect.MEANINGS)
 
 
-def announce(
-    table_id: int, rows: Iterable[int] = (), by: Writer | None = None, *, others: bool = True
-) -> None:
-    written.send(Table, table_id=table_id, rows=rows, by=by, others=others)
+def announce(table_id: int, effect: Effect, rows: Iterable[int] = (), by: Writer | None = None) -> None:
+    written.send(Table, table_id=table_id, rows=rows, by=by, effect=effect)
 
 
 # Tallies
@@ -100,11 +110,10 @@ def kinds_in(cells: QuerySet[Cell]) -> Kinds:
     return Counter({(column, unit, shows): count for column, unit, shows, count in counts})
 
 
-def recount(*, added: Kinds, removed: Kinds, cells: QuerySet[Cell]) -> bool:
+def recount(*, added: Kinds, removed: Kinds, cells: QuerySet[Cell]) -> Effect:
     """Notes the cells that live rows have gained and lost, and settles those that read two ways.
 
     `cells` holds at least the added ones. Call it in the transaction that writes them.
-    Returns whether cells of other rows may have a new meaning.
     """
     more = {kind: added[kind] - removed[kind] for kind in added | removed if added[kind] != removed[kind]}
     turned: set[int] = set()  # The columns that have gained or lost a kind of cell.
@@ -119,15 +128,19 @@ def recount(*, added: Kinds, removed: Kinds, cells: QuerySet[Cell]) -> bool:
         turned |= {pk for pk, unit, shows, count in counts if count in (0, more[pk, unit, shows])}
     if new := {kind[0] for kind in added if kind[2] == UNSETTLED} - turned:
         _settle(list(Column.objects.filter(pk__in=new)), cells)
-    return bool(turned and _settle(_unsettled().filter(pk__in=turned), Cell.objects.all()))
+    if not turned:
+        return Effect.NONE
+    return (
+        Effect.MEANINGS if _settle(_unsettled().filter(pk__in=turned), Cell.objects.all()) else Effect.KINDS
+    )
 
 
 def rows_came(table_id: int, rows: QuerySet[Row], *, by: Writer, gone: bool = False) -> None:
     """Tallies and announces rows that have just appeared or, with `gone`, been deleted."""
     cells = Cell.objects.filter(row__in=rows.values("pk"))
     added, removed = (Kinds(), kinds_in(cells)) if gone else (kinds_in(cells), Kinds())
-    others = recount(added=added, removed=removed, cells=cells)
-    announce(table_id, rows.order_by("pk").values_list("pk", flat=True), by, others=others)
+    effect = recount(added=added, removed=removed, cells=cells)
+    announce(table_id, effect, rows.order_by("pk").values_list("pk", flat=True), by)
 
 
 def tallies(columns: Iterable[Column]) -> dict[int, Counter[tuple[str, str]]]:
@@ -171,7 +184,7 @@ def set_spelling(*, column: Column, spelling: str) -> None:
     column.spelling = spelling
     column.save(update_fields=["spelling"])
     _settle([column], Cell.objects.all())
-    announce(column.table_id)
+    announce(column.table_id, Effect.MEANINGS)
 
 
 @transaction.atomic
@@ -185,18 +198,19 @@ def set_locale(*, locale: str) -> None:
 @transaction.atomic
 def settle_all() -> None:
     """Reads again every cell that may depend on the owner's locale or time zone."""
-    for table_id in _settle(_unsettled(), Cell.objects.all()):
-        announce(table_id)
+    _settle(_unsettled(), Cell.objects.all())
+    for table_id in Table.live.values_list("pk", flat=True):
+        announce(table_id, Effect.MEANINGS)
 
 
 def _unsettled() -> QuerySet[Column]:
     return Column.objects.filter(pk__in=Tally.objects.filter(shows=UNSETTLED, count__gt=0).values("column"))
 
 
-def _settle(among: Iterable[Column], cells: QuerySet[Cell]) -> set[int]:
-    """Returns the ids of the tables in which a meaning has changed."""
+def _settle(among: Iterable[Column], cells: QuerySet[Cell]) -> bool:
+    """Reads those of the cells again that read two ways, and says whether one has changed."""
     columns = list(among)
-    read, changed = readings(columns) if columns else {}, set()
+    read, changed = readings(columns) if columns else {}, False
     for column in columns:
         wrong = defaultdict(list)
         unsettled = cells.filter(column=column, shows=UNSETTLED).values_list("pk", "value", "number", "unit")
@@ -204,7 +218,7 @@ def _settle(among: Iterable[Column], cells: QuerySet[Cell]) -> set[int]:
             if (now := meaning(value, read[column.pk], unit).number) != number:
                 wrong[now].append(pk)
         for number, ids in wrong.items():
-            changed.add(column.table_id)
+            changed = True
             for batch in bulk.batches(ids):
                 update = (
                     f"UPDATE workspace_cell SET number = %s WHERE id IN ({bulk.placeholders(len(batch))})"

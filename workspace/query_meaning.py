@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 
 from workspace import cells, clock
-from workspace.models import Cell, Column, named
+from workspace.models import Cell, Column
 from workspace.query import ROW_ID, Condition, Group, Move, Part, Query, Word
 from workspace.row_tests import Every, Has, Not, RowId, Some, Test, Versus
 from workspace.text import counted, name_key
@@ -39,8 +39,9 @@ _KINDS = {TEXT: "text", DATE: "a date", TIME: "a time", PLAIN: "a number"}
 class Columns:
     """A table's columns as a query sees them. What they hold is looked up once, and only if needed."""
 
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self.all, self.by_key = columns, {column.key: column for column in columns}
+    def __init__(self, columns: Sequence[Column], *, former_names: bool = False) -> None:
+        former = {key: column for column in columns for key in column.former_keys if former_names}
+        self.all, self.by_key = columns, former | {column.key: column for column in columns}
 
     @cached_property
     def tallies(self) -> Mapping[int, Counter[tuple[str, str]]]:
@@ -150,15 +151,17 @@ class Columns:
         for condition in query.conditions:
             if condition.column in self.by_key and condition.operator != "~" and not self.other(condition):
                 yield from self._hints(condition)
-        for word in (
-            query.words if len(query.words) > 1 or (query.words[:1] and not query.words[0].isalnum()) else ()
-        ):
-            pieces = word.replace("<", " ").replace(">", " ").replace("=", " ").split()
-            if column := next(filter(None, (named(self.all, piece) for piece in pieces)), None):
-                yield (
-                    f"“{word}” was looked for as a word in any cell. Write a condition like {column}=… "
-                    f"or {column}<…. One on a change works only in an alert."
-                )
+        if column := self.named_as_word(query):
+            yield (
+                f"“{column}” was looked for as a word in any cell. Write a condition like {column}=… or "
+                f"{column}<…. One on a change works only in an alert."
+            )
+
+    def named_as_word(self, query: Query) -> Column | None:
+        """Returns a column whose name stands among other words, as in `price above 50`."""
+        pieces = [piece for word in query.words for piece in re.split(r"[<>=!]+", word)]
+        found = filter(None, (self.by_key.get(name_key(piece)) for piece in pieces))
+        return next(found, None) if len(pieces) > 1 else None
 
     def _hints(self, condition: Condition) -> Iterator[str]:
         column, value = self.column(condition.column), self.value(condition)

@@ -107,8 +107,8 @@ class NewRows:
         if ids and not hidden:
             new = Cell.objects.filter(row__gte=ids[0], row__lte=ids[-1])
             added = cells.kinds_of(chain.from_iterable(self._cells))
-            others = cells.recount(added=added, removed=Counter(), cells=new)
-            cells.announce(self._table.pk, ids, by, others=others)
+            effect = cells.recount(added=added, removed=Counter(), cells=new)
+            cells.announce(self._table.pk, effect, ids, by)
         return made
 
 
@@ -172,13 +172,13 @@ def set_cells(
     Cell.objects.filter(row=row, column__in=list(map(int, untrusted))).update(untrusted=True)
     fulltext.put({row: _text((stored | values).values())})
     replaced = Counter((c.column_id, c.unit, c.shows) for key, c in old.items() if key in values and c.head)
-    others = cells.recount(added=cells.kinds_of(new), removed=replaced, cells=Cell.objects.filter(row=row))
+    effect = cells.recount(added=cells.kinds_of(new), removed=replaced, cells=Cell.objects.filter(row=row))
     for column, currency in has.items():
         cell = None if column in values or currency == had[column] else old.get(column)
         # A target stays in the currency that it was set in, though an agent finds that the shop's changed.
         if cell and (cell.unit == PLAIN or by.author.is_owner or cell.change.author_id == by.author.pk):
-            cells.set_currency([cell], currency)
-    cells.announce(row.table_id, [row.pk], by, others=others)
+            effect = max(effect, cells.set_currency([cell], currency))
+    cells.announce(row.table_id, effect, [row.pk], by)
 
 
 def delete_rows(*, versions: Mapping[int, int], by: Writer) -> None:

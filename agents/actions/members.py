@@ -7,11 +7,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from agents.loop import scheduler
-from agents.models import Agent, DigestedRow, RoutineState, Run, Step
+from agents.models import Agent, Alert, DigestedRow, RoutineState, Run, Step
 from agents.models.runs import OPEN
 from agents.models.team import MAX_ROLE
 from agents.routines.fields import TeammateField
-from agents.routines.setup import checked_settings, settings_of
+from agents.routines.setup import checked_settings, keep_alert, settings_of
 from agents.runs import lifecycle
 from agents.tools.tool import model_tools
 from workspace import preferences
@@ -58,6 +58,7 @@ def save_agent(*, agent: Agent, name: str) -> Agent:
     agent.save()
     if is_new and agent.routine:
         _take_over(agent)
+    keep_alert(agent=agent)
     scheduler.wake_ready()
     return agent
 
@@ -68,6 +69,7 @@ def _take_over(agent: Agent) -> None:
     if namesake := named(gone, agent.name):
         for model in (RoutineState, DigestedRow):
             model.objects.filter(agent__member=namesake).update(agent=agent)
+        Alert.objects.filter(watcher__member=namesake).update(watcher=agent)
         Task.objects.filter(creator=namesake, status=Task.Status.TODO).update(creator=agent.member)
 
 

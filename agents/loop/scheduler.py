@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.db.models import Min
 
+from agents.alerts import checking
 from agents.models import Run
 from agents.runs import leases, lifecycle, schedules
 from workspace import clock
@@ -16,6 +17,7 @@ LONGEST_WAIT = timedelta(hours=26)
 def tick() -> None:
     leases.recover()
     schedules.fire_due()
+    checking.check_dates()
     _follow_clock_back()
     wake_ready()
 

@@ -1,3 +1,4 @@
+from agents.models.alerts import Alert, AlertMatch
 from agents.models.limits import Limits
 from agents.models.notify import Bot, Channel, HandledUpdate, Notice
 from agents.models.routines import DigestedRow, RoutineState, SeenItem, StateChange
@@ -8,6 +9,8 @@ from agents.models.team import Agent, Schedule, Team
 __all__ = [
     "AddressCursor",
     "Agent",
+    "Alert",
+    "AlertMatch",
     "ApiKey",
     "Bot",
     "Channel",

@@ -6,9 +6,11 @@ from typing import Any, ClassVar, TypeVar
 
 from django import forms
 
+from agents.alerts.editing import Target
 from agents.routines.fields import ColumnsField, NoteField, QueryField, Setting, TableField
 from agents.tools.source_lists import SourceList
 from policies.scopes import Scope
+from workspace.models import Table
 from workspace.text import name_key
 
 F = TypeVar("F", bound=forms.Field)
@@ -31,6 +33,10 @@ class Settings:
 
     def source_list(self) -> SourceList | None:
         """Returns where the routine finds the addresses that it fetches, if it does."""
+        return None
+
+    def target(self, table: Table) -> Target | None:
+        """Returns the alert that goes with the routine, if one does."""
         return None
 
     @classmethod

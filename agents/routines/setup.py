@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import transaction
 
+from agents.alerts.editing import keep_target_alert
 from agents.models import Agent
 from agents.routines.fields import ColumnsField, NoteField, QueryField, TeammateField, respelt_query
 from agents.routines.routine import ROUTINES
@@ -100,6 +101,12 @@ def problems_with(settings: Settings, table: Table | None, scope: Scope) -> Iter
         yield f"Its query names {name}, which is not a column of {table} that it may read."
 
 
+def keep_alert(*, agent: Agent) -> None:
+    """Adds, changes or removes the alert that goes with the agent's routine."""
+    settings, table = settings_and_table(agent) if agent.routine else (None, None)
+    keep_target_alert(watcher=agent, wanted=settings.target(table) if settings and table else None)
+
+
 @transaction.atomic
 def create_missing(*, agent: Agent) -> list[str]:
     """Makes the table, columns and notes that its settings name. Returns what was made, in words."""
@@ -116,4 +123,5 @@ def create_missing(*, agent: Agent) -> list[str]:
         for name in columns:
             table.refresh_from_db()
             made.append(f"the column {add_column(table=table, name=name, version=table.version, by=by)}")
+    keep_alert(agent=agent)
     return made + [f"the note {create_note(title=title, body='', by=by)}" for title in notes]

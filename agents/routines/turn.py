@@ -48,8 +48,6 @@ class Told(Record):
 
     task: int | None = None
     rows: list[int] = field(default_factory=list)
-    price: str = ""
-    url: str = ""
 
 
 class Telling(Options):

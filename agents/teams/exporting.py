@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db.models import Q
 
+from agents.alerts.checking import judges_of
 from agents.models import Agent, DigestedRow, RoutineState, Team
 from agents.queries import board
 from agents.queries.wording import rule_words
@@ -34,7 +35,8 @@ def export_workspace() -> Spec:
         board.with_stage(Task.live.filter(assignee__deleted=False)).select_related("assignee").order_by("pk")
     )
     rules, left_out = _rules(agents)
-    return _given(left_out=[*_routine_memory(agents), *left_out]) | {
+    alerts = _alerts(Table.live.all(), agents, left_out)
+    return _given(left_out=[*_routine_memory(agents), *left_out], alerts=alerts) | {
         "agents": [_agent(agent) | _given(team=agent.team and agent.team.name) for agent in agents],
         "tables": [_table(table, rows=True) for table in Table.live.order_by("pk")],
         "notes": list(map(_note, Note.live.order_by("pk"))),
@@ -63,6 +65,7 @@ def export_team(team: Team | None, *, with_data: bool = False) -> Spec:
     left_out += [f"the agent {other}, who is in another team" for other in others]
     if Task.live.filter(assignee__agent__in=agents, status=Task.Status.TODO).exists():
         left_out.append("the agents' open tasks")
+    alerts = _alerts(tables, agents, left_out)
     return {
         "name": team.name if team else "Agents",
         "description": team.description if team else "",
@@ -72,7 +75,7 @@ def export_team(team: Team | None, *, with_data: bool = False) -> Spec:
         "notes": list(map(_note, notes)),
         "rules": rules,
         "memories": memories if with_data else [],
-    }
+    } | _given(alerts=alerts)
 
 
 def _instructions(agents: Iterable[Agent]) -> Iterator[str]:
@@ -133,7 +136,23 @@ def _table(table: Table, *, rows: bool) -> Spec:
             if exported_text.must_stay_untrusted(value, written_as):
                 untrusted[names[column]].append(at)
     spec = {"name": table.name, "columns": list(names.values()), "rows": values}
-    return spec | _given(untrusted=table.untrusted, untrusted_cells=dict(untrusted))
+    spellings = {column.name: column.spelling for column in columns if column.spelling}
+    return spec | _given(untrusted=table.untrusted, untrusted_cells=dict(untrusted), spellings=spellings)
+
+
+def _alerts(tables: Iterable[Table], agents: Iterable[Agent], left_out: list[str]) -> list[Spec]:
+    """Returns the tables' alerts but a price watch's own, and adds to `left_out` what no file can hold."""
+    specs, members = [], {agent.member_id for agent in agents}
+    for table in tables:
+        judges = judges_of(table.pk)
+        left_out += [f"the alert “{alert.when}” on {table} ({why})" for alert, why in judges.broken.items()]
+        for judge in judges.working:
+            to, spec = judge.alert.to, {"table": table.name, "when": judge.when_now()}
+            if not (to.is_owner or to.deleted or to.pk in members):
+                left_out.append(f"the alert “{spec['when']}” on {table}, which is for {to}")
+            elif not judge.alert.watcher_id:
+                specs.append(spec | ({"to": to.name} if to.pk in members else {}))
+    return specs
 
 
 def _note(note: Note) -> Spec:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from django.db import transaction
 
 from agents.actions.members import save_agent
+from agents.alerts.editing import add_alert
 from agents.models import Agent, ModelServer, Schedule, Team
 from agents.queries.wording import rule_words
 from agents.routines.fields import TeammateField
 from agents.routines.routine import ROUTINES
-from agents.routines.setup import checked_settings, problems
+from agents.routines.setup import checked_settings, keep_alert, problems
 from agents.runs.schedules import save_schedule
 from agents.step_format.wire import DEFAULT_MAX_STEPS
 from agents.teams.team_file import TEAM_FILE, Spec, check_shape
@@ -21,14 +22,15 @@ from policies.models import ANY, Access, Decision
 from policies.rules import add_rule
 from workspace import clock, preferences
 from workspace.board import create_task, update_task
+from workspace.cells import set_spelling
 from workspace.errors import Refused
 from workspace.history import Writer, by_owner
-from workspace.members import find_member
+from workspace.members import OWNER_NAME, find_member
 from workspace.memories import add_memory
 from workspace.models import Member, Memory, Task, named
 from workspace.notes import create_note, note_called
 from workspace.rows import add_rows
-from workspace.tables import create_table, table_called
+from workspace.tables import create_table, find_columns, table_called
 from workspace.text import checked_name, fold, name_key, one_line, shorten
 
 
@@ -57,6 +59,7 @@ def load_team(*, spec: Spec, name: str) -> Loaded:
         "tables": ("table {name}", _table),
         "notes": ("note {title}", _note),
         "rules": ("rule “{words}”", lambda rule, by: _rule(rule, loaded)),
+        "alerts": ("alert “{when}” on {table}", _alert),
         "memories": ("memory of {agent}", _memory),
         "tasks": ("task {title}", _task),
     }
@@ -69,6 +72,7 @@ def load_team(*, spec: Spec, name: str) -> Loaded:
     for entry in spec["agents"]:
         if not ((agent := _existing(entry["name"])) and agent.routine and "routine" in entry):
             continue
+        keep_alert(agent=agent)
         _resume_handoffs(agent, entry["routine"], loaded)
         if found := problems(agent):
             loaded.warnings.append(
@@ -177,6 +181,8 @@ def _table(spec: Spec, by: Writer) -> bool:
     if _is_there(spec, "name", table_called(spec["name"])):
         return False
     table, rows = create_table(name=spec["name"], columns=spec["columns"], by=by), spec.get("rows", [])
+    for name, column in find_columns(table.columns, spec.get("spellings", {})).items():
+        set_spelling(column=column, spelling=spec["spellings"][name])
     listed = {column: set(numbers) for column, numbers in spec.get("untrusted_cells", {}).items()}
     untrusted = [[column for column in row if at in listed.get(column, ())] for at, row in enumerate(rows)]
     add_rows(table=table, rows=rows, by=replace(by, untrusted=False), untrusted=untrusted)
@@ -210,6 +216,12 @@ def _rule(spec: Spec, loaded: Loaded) -> bool:
     if is_new and not coverage(rule, action_named(tool)):
         loaded.warnings.append(f"The rule “{spec['words']}” covers nothing that exists here.")
     return is_new
+
+
+def _alert(spec: Spec, by: Writer) -> bool:
+    if not (table := table_called(spec["table"])):
+        raise Refused(f"There is no table called {spec['table']}.")
+    return add_alert(table=table, when=spec["when"], to=_member(spec.get("to", OWNER_NAME)))[1]
 
 
 def _memory(spec: Spec, by: Writer) -> bool:

@@ -9,6 +9,7 @@ from jsonschema.exceptions import best_match
 
 from agents.step_format.schema import CELL, INTEGER, STRING, Schema
 from workspace.errors import Refused
+from workspace.values.reading import SPELLINGS
 
 MAX_FILE = 100 * 1024 * 1024
 
@@ -54,6 +55,7 @@ TEAM_FILE = shape(
         {"name": STRING, "columns": _STRINGS},
         rows={"type": "array", "items": {"type": "object", "additionalProperties": CELL}},
         untrusted=_BOOLEAN,
+        spellings={"type": "object", "additionalProperties": {"enum": list(SPELLINGS)}},
         untrusted_cells={"type": "object", "additionalProperties": {"type": "array", "items": INTEGER}},
     ),
     notes=list_of({"title": STRING}, body=STRING, untrusted=_BOOLEAN, untrusted_title=_BOOLEAN),
@@ -65,6 +67,7 @@ TEAM_FILE = shape(
         until=STRING,
         granted=_BOOLEAN,
     ),
+    alerts=list_of({"table": STRING, "when": STRING}, to=STRING),
     memories=list_of({"agent": STRING, "text": STRING}, untrusted=_BOOLEAN),
     tasks=list_of(
         {"to": STRING, "title": STRING}, details=STRING, status=STRING, result=STRING, untrusted=_BOOLEAN

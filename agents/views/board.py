@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from agents.actions import task_changes, trust
 from agents.models import Run
-from agents.queries import board, timeline
+from agents.queries import alerts, board, timeline
 from agents.runs import handoffs
 from agents.views.common import back, cleaned
 from agents.views.forms import TaskChangeForm, TaskForm, VersionForm
@@ -81,6 +81,7 @@ def _show(request: HttpRequest, pk: int, *, typed: str = "", status: int = 200) 
         "entries": timeline.entries(runs),
         "can_start": idle and not task.assignee.is_owner and not task.assignee.deleted,
         "origin": Run.objects.filter(changeset__changes__in=history_of(task).filter(version=1)).first(),
+        "matches": alerts.rows_of(task),
         "chain": board.chain_of(task),
         "form": TaskChangeForm(initial={"assignee": task.assignee_id}),
         "typed": typed,

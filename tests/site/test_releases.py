@@ -12,18 +12,18 @@ from huey.registry import Message
 
 from agents.actions import decisions
 from agents.loop import runner
-from agents.models import Agent, Run
+from agents.models import Agent, AlertMatch, Run
 from agents.queries import inbox
 from agents.runs import lifecycle
 from agents.web.fetch import FixtureFetcher
-from tests.agents.routines.world import column, feed, item, model, product, tasks
+from tests.agents.routines.world import column, edit, feed, item, model, product, tasks
 from tests.factories import RunFactory
 from tests.scripted import call, play
 from tholos_site.data import archive
 from tholos_site.data.restoring import restore
 from workspace import database
 from workspace.cells import kinds_in
-from workspace.models import Cell, Note, Tally
+from workspace.models import Cell, Note, Tally, Task
 from workspace.notes import find_note
 from workspace.row_matching import matching_rows
 from workspace.search import search
@@ -33,6 +33,8 @@ RELEASED = Path(__file__).with_name("released")
 TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
 # Django rewrites its own records, the full-text index its words. Known addresses come from the history.
 DERIVED = ("django_", "auth_permission", "fulltext", "agents_knownaddress", "agents_addresscursor")
+# These facts have become an alert's matches, and the currency of a cell.
+MOVED = {"agents_routinestate": "WHERE key NOT LIKE 'alert:%' AND key NOT LIKE 'target:%'"}
 
 pytestmark = [
     pytest.mark.sqlite,
@@ -70,7 +72,8 @@ def test_every_stored_value_is_kept(backup, restored, tmp_path):
                 f'"{name}"' for name in names if (table, name) != ("workspace_cell", "number")
             )
             before, after = (
-                Counter(read(file, f"SELECT {columns} FROM {table}")) for file in (stored, restored)
+                Counter(read(file, f"SELECT {columns} FROM {table} {MOVED.get(table, '')}"))
+                for file in (stored, restored)
             )
             assert not before - after, table
 
@@ -88,6 +91,19 @@ def test_stored_cells_are_read_and_tallied(restored):
     assert checked.rows.count() == Cell.objects.filter(column__name="price", unit="EUR").count() > 0
     tallied = {(t.column_id, t.unit, t.shows): t.count for t in Tally.objects.all()}
     assert tallied == kinds_in(Cell.objects.filter(row__deleted=False))
+
+
+@of("0.1.0")
+def test_an_old_price_alert_is_not_raised_again_and_still_closes(restored):
+    match, count = AlertMatch.objects.get(), Task.live.count()
+    edit(match.row, checked="today")
+    assert (Task.live.count(), match.task.title.endswith("is at 283 EUR"), match.task.status) == (
+        count,
+        True,
+        "todo",
+    )
+    edit(match.row, price=9999)
+    assert Task.live.get(pk=match.task_id).status == "done"
 
 
 def layout(file):

@@ -132,7 +132,7 @@ def locale(db):
         (["1,200"], "1200"),
         (["1.200", "5 €"], "1200"),
         (["1.200 €", "$1,099.00"], "1200 EUR"),
-        (["1,799 €", "1,85 €"], "1.80 EUR"),
+        (["1,799 €", "1,85 €"], "1.799 EUR"),
         (["01/02/2026"], "2026-01-02"),
         (["01/02/2026", "31/01/2026"], "2026-02-01"),
     ],
@@ -157,10 +157,10 @@ def test_a_slip_stops_counting_once_it_is_gone():
     undone = undo(changeset=by.changeset).changeset
     assert read(table) == ["1.20"]
     undo(changeset=undone)
-    assert read(table) == ["1200", "0.5"]
+    assert read(table) == ["1200", "0.50"]
     slip.refresh_from_db()
     update_row(row=slip, values={"size": 0.5}, version=slip.version, by=by_owner("Typed"))
-    assert read(table) == ["1.20", "0.5"]
+    assert read(table) == ["1.20", "0.50"]
 
 
 def test_amounts_and_dates_sort_by_their_meaning():

@@ -31,5 +31,6 @@ def in_words(number: float, unit: str) -> str:
     """Returns an amount or a date that was worked out, such as a sum."""
     if not is_amount(unit):
         return dates.in_words(number, unit)
-    digits = f"{number:.2f}".removesuffix(".00") if abs(number) >= 1 else f"{number:.4g}"
+    places = 3 if round(number, 2) != round(number, 3) == number else 2
+    digits = f"{number:.3g}" if 0 < abs(number) < 0.1 else f"{number:.{places}f}".removesuffix(".00")
     return {PLAIN: digits, "%": f"{digits}%", "$": f"${digits}"}.get(unit, f"{digits} {unit}")

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from django import forms
 
+from agents.alerts.editing import Target
 from agents.drivers.driver import Call
 from agents.models import Step
 from agents.routines import fields
@@ -19,7 +20,7 @@ from agents.runs.options import Options
 from agents.tools.context import Context
 from agents.tools.results import PageRead, RowsRead
 from agents.tools.source_lists import SourceList
-from workspace.models import Row, Table, Value
+from workspace.models import Row, Table, Value, named
 from workspace.query import continued
 from workspace.text import counted, name_key, one_line, shorten
 
@@ -56,6 +57,20 @@ class WatchSettings(Settings):
         for name, column, value in self.of_kind(fields.ColumnsField):
             if column.written and name_key(value) in map(name_key, (self.url_column, self.target_column)):
                 raise forms.ValidationError({name: "That would overwrite the address or the target."})
+
+    def target(self, table: Table) -> Target | None:
+        names = (
+            self.price_column,
+            self.target_column,
+            self.currency_column,
+            self.name_column,
+            self.stock_column,
+        )
+        price, target, currency, name, stock = (named(table.columns, one) if one else None for one in names)
+        if not (price and target):
+            return None
+        parts = [f"{price}<={target}", f"{stock}!=out" if stock else "", self.query and f"({self.query})"]
+        return Target(" and ".join(filter(None, parts)), price, target, currency, name)
 
     def source_list(self) -> SourceList:
         return SourceList(table=self.table, column=self.url_column, target_column=self.target_column)
@@ -161,8 +176,8 @@ class Watch(SourceTurn[WatchSettings]):
     def write(self, row: Row, title: str, values: dict[str, Value], options: Options = Options()) -> Call:
         """Returns the update with these values, the time of the check and, if the row lacks one, its name."""
         name, checked = self.settings.name_column, self.settings.checked_column
-        named = {name: self.name_of(row, title)} if title and not self.text_of(row, name) else {}
+        titled = {name: self.name_of(row, title)} if title and not self.text_of(row, name) else {}
         column_id = next((column.pk for column in self.columns if column.name == checked), 0)
         return self.update(
-            row, named | values | {checked: self.local_time}, replace(options, check_column=column_id)
+            row, titled | values | {checked: self.local_time}, replace(options, check_column=column_id)
         )

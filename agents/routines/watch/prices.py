@@ -1,22 +1,21 @@
-"""Watching prices, and telling the owner when one reaches its target."""
+"""Watching prices. An alert on the table tells the owner when one reaches its target."""
 
-from collections.abc import Iterator
 from dataclasses import asdict, replace
-from decimal import Decimal
 
+from agents.alerts.editing import keep_target_alert
 from agents.drivers.driver import Call
 from agents.llm.errors import ModelError
-from agents.models import Step
-from agents.routines.amounts import Amount, Standing, amount_in, as_cell, in_words, standing
-from agents.routines.turn import Calls, Told, as_asked, declined, settled
+from agents.models import AlertMatch, Step
+from agents.routines.amounts import Amount, amount_in, as_cell
+from agents.routines.turn import Calls, as_asked, declined, settled
 from agents.routines.watch.candidates import Choosing, Quote, answered, ask_model, means_none, question, weigh
 from agents.routines.watch.checking import Checking, Watch
 from agents.runs.leases import Lease
-from agents.runs.options import Options, Record, Validators
+from agents.runs.options import Options, Validators
 from agents.tools.results import PageRead, Result
-from workspace.currencies import currency_of
 from workspace.models import Row, Value
 from workspace.text import counted, shorten
+from workspace.values.reading import PLAIN, comparable
 
 
 class Known(Validators):
@@ -28,27 +27,24 @@ class Known(Validators):
     declined: list[str | None] | None = None  # The keys of candidates of which the owner chose none.
 
 
-class Pinned(Record):
-    """The currency in which a target was set."""
-
-    url: str
-    target: str
-    currency: str | None
-
-
 def _keys(candidates: list[Quote]) -> list[str | None]:
     return sorted((one.key for one in candidates), key=str)
 
 
 class PriceWatch(Watch):
-    FACTS = (*Watch.FACTS, "price", "target", "alert", "failures:target")
+    FACTS = (*Watch.FACTS, "price", "failures:target")
 
     def next_calls(self, lease: Lease) -> Calls:
         """Returns the checks first and the doubts last, so that no clear price waits for the model."""
+        if not self.context.steps and not self.run.steps.exists():
+            with lease.writing():
+                keep_target_alert(watcher=self.context.agent, wanted=self.settings.target(self.table))
         return super().next_calls(lease) or self._settle_a_doubt(lease)
 
     def outcome(self) -> str:
-        alerts = self.steps("told").filter(key__startswith="alert:", status=Step.Status.DONE).count()
+        alerts = AlertMatch.objects.filter(
+            changeset=self.run.changeset, alert__watcher=self.run.agent_id
+        ).count()
         news = f": {counted(alerts, 'new price')} at the target" if alerts else ""
         return f"{self.checked()}{news}."
 
@@ -87,68 +83,37 @@ class PriceWatch(Watch):
             choice = offer.key if offer else known.choice
             self._learn(row, replace(known, offer=offer, choice=choice, **asdict(read.validators)))
         if offer:
-            yield self._write(row, known.url, offer, read.title)
-            yield from self._alert(step, row, offer, self.name_of(row, read.title))
+            yield self._write(row, offer, read.title)
+            self._check_target(step, row, offer, self.name_of(row, read.title))
         elif read.page and known.declined == _keys(candidates):
             self.remark(step, f"{self.name_of(row, read.title)} has several prices, and you chose none.")
         elif read.page:
             self.annotate(step, Choosing(candidates=candidates))
 
-    def _write(self, row: Row, url: str, offer: Quote, title: str, options: Options = Options()) -> Call:
-        self._pin_currency(row, url, offer.currency)
+    def _write(self, row: Row, offer: Quote, title: str, options: Options = Options()) -> Call:
         values: dict[str, Value] = {self.settings.price_column: as_cell(offer.price)}
         values[self.settings.stock_column] = offer.stock or ""
         if offer.currency:
             values[self.settings.currency_column] = offer.currency
         return self.write(row, title, values, options)
 
-    # Alerts
-
-    def _pin_currency(self, row: Row, url: str, shops: str | None) -> None:
-        """Keeps a bare target in the currency that it was set in. The currency cell follows the shop."""
-        pinned, column = self.state.get(f"target:{row.pk}", Pinned), self.settings.currency_column
-        target = self.text_of(row, self.settings.target_column)
-        shown = self.text_of(row, column) if not pinned or pinned.url == url else ""
-        kept = pinned.currency if pinned and pinned.target == target else shown
-        currency = self._typed(row, column) or kept or shops
-        self.state.put(f"target:{row.pk}", Pinned(url=url, target=target, currency=currency))
-
-    def _alert(self, step: Step, row: Row, offer: Quote, name: str) -> Iterator[Call]:
-        key, url, typed = (
-            f"alert:{row.pk}",
-            Checking.of(step).url,
-            self.text_of(row, self.settings.target_column),
-        )
-        target = amount_in(self.cells(row)[self.settings.target_column]) if typed else None
-        if typed and not target:
+    def _check_target(self, step: Step, row: Row, offer: Quote, name: str) -> None:
+        """Says why the row's target could raise no alert, if that is so."""
+        key, typed = f"target:{row.pk}", self.text_of(row, self.settings.target_column)
+        column = next((one.pk for one in self.columns if one.name == self.settings.target_column), 0)
+        unit = next((cell.unit for cell in row.cells.all() if cell.column_id == column), PLAIN)
+        if typed and not amount_in(typed):
             problem = (
                 f"The target of {name}, “{shorten(typed, 60)}”, is not an amount such as 290 or 1.299,00 €."
             )
             self.remark(step, problem)
-            self.failed(f"target:{row.pk}", f"Can't read the target of {name}", problem)
+            self.failed(key, f"Can't read the target of {name}", problem)
             return
-        self.recovered(f"target:{row.pk}")
-        if target is None:
-            return
-        pinned, price, currency = self.state.get(f"target:{row.pk}", Pinned), offer.price, offer.currency
-        target = Amount(target.number, target.sign or (pinned and pinned.currency) or "")
-        now, aim = in_words(price, currency), in_words(target.number, currency or currency_of(target.sign))
-        found, alerted = standing(price, currency, offer.stock, target), self.state.get(key, Told) or Told()
-        if found is Standing.OTHER_CURRENCY:
+        self.recovered(key)
+        if typed and offer.currency and not comparable(unit, offer.currency):
             self.remark(
-                step, f"{name} is priced in {currency} and its target in {target.sign}, so there is no alert."
+                step, f"{name} is priced in {offer.currency} and its target in {unit}, so there is no alert."
             )
-        elif found is Standing.ABOVE:
-            self.withdraw(key)
-            yield from self.close(key, f"The price is back above the target, at {now}.")
-        elif found is Standing.REACHED and not self.is_busy(key):
-            is_news = alerted.url != url or (price < Decimal(alerted.price) and self.open_task(key))
-            if is_news:
-                stock = {"in": " It is in stock.", "preorder": " It is on pre-order."}.get(
-                    offer.stock or "", ""
-                )
-                details = f"On {self.local_time} it cost {now}. Your target is {aim}.{stock}\n{url}"
-                yield self.tell(key, f"{name} is at {now}", details, fact=Told(price=f"{price:f}", url=url))
 
     # Doubts
 
@@ -172,9 +137,7 @@ class PriceWatch(Watch):
                     )
                 ]
             with lease.writing():
-                made = self._write(
-                    row, about.url, offer, about.title, replace(about, then="chosen", offer=offer)
-                )
+                made = self._write(row, offer, about.title, replace(about, then="chosen", offer=offer))
             return [as_asked(made, asked)]
         return ()
 
@@ -186,7 +149,7 @@ class PriceWatch(Watch):
         about = Choosing.of(step)
         if about.offer and step.status == Step.Status.DONE and (row := self.row_of(step)):
             self._learn(row, replace(self._known(row, about.url), choice=about.offer.key))
-            yield from self._alert(step, row, about.offer, self.name_of(row, about.title))
+        return ()
 
     def after_answered(self, step: Step, result: Result | None) -> Calls:
         if not settled(step) or (row := self.row_of(step)) is None:

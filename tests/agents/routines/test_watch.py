@@ -12,6 +12,7 @@ from agents.models import Run
 from agents.queries import inbox
 from agents.routines.amounts import Amount, amount_in
 from agents.routines.watch import checking
+from agents.teams.loading import load_team
 from policies.models import Approval, Decision
 from tests.agents.routines.world import add, column, edit, model, product, rows, run, starter, tasks, work
 from tests.factories import AgentFactory, ModelServerFactory, RuleFactory, TableFactory
@@ -53,13 +54,15 @@ def test_one_task_is_raised_at_the_target_and_updated_at_a_lower_price(check, ke
     assert [c.after[price] for c in list(history_of(kettle)) if price in c.after] == [310, 283, 270]
 
 
-def test_it_alerts_again_only_after_the_price_was_back_above_the_target(check):
+def test_a_closed_alert_fires_again_after_a_clear_fall_or_a_new_crossing(check):
     check(290)
     update_task(task=Task.live.get(), version=1, by=by_owner("Done"), status="done")
-    check(250, product(250, stock="OutOfStock"), 500, 240)
+    check(289, 500, 285)
     assert len(tasks()) == 1
-    check(291, 280, 300)
-    assert tasks() == [("Kettle is at 290 EUR", "done"), ("Kettle is at 280 EUR", "done")]
+    check(291, 280)
+    update_task(task=Task.live.last(), version=1, by=by_owner("Done"), status="done")
+    check(200, 300)
+    assert tasks() == [(f"Kettle is at {price} EUR", "done") for price in (290, 280, 200)]
 
 
 def test_what_is_out_of_stock_raises_no_alert_until_it_is_back(check):
@@ -145,10 +148,41 @@ def test_an_approval_decided_later_uses_the_row_as_it_is_then(check, kettle):
     assert (column("prices", "price"), len(tasks())) == ([310], 1)
 
 
-def test_an_alert_that_waits_for_approval_is_withdrawn_once_untrue(check):
-    RuleFactory(tool="task_add", decision=Decision.ASK)
-    check(283, 280, 300)
-    assert (Approval.objects.get().status, column("prices", "price")) == ("withdrawn", [300])
+def test_a_target_fires_as_soon_as_the_owner_raises_it(check, kettle):
+    check(310)
+    edit(kettle, target="1.299")
+    assert tasks() == [("Kettle is at 310 EUR", "todo")]
+
+
+def test_a_watch_with_other_column_names_and_a_query_keeps_to_them(web):
+    TableFactory(name="gear", columns=["link", "what", "now", "in", "aim", "state"])
+    names = {
+        "url": "link",
+        "name": "what",
+        "price": "now",
+        "currency": "in",
+        "target": "aim",
+        "stock": "",
+        "checked": "",
+    }
+    settings = {f"{role}_column": name for role, name in names.items()} | {
+        "table": "gear",
+        "query": "state!=bought",
+    }
+    load_team(
+        spec={
+            "agents": [
+                {"name": "W", "role": "You watch.", "tools": [], "routine": {"kind": "watch", **settings}}
+            ]
+        },
+        name="W",
+    )
+    RuleFactory(match="127.0.0.1")
+    for aim in ("9 €", "9 USD"):
+        add("gear", link=web.put("/k", product(5)), aim=aim)
+    add("gear", now=1, aim=9, state="bought")
+    assert "1 new price at the target" in run("W").summary
+    assert tasks() == [("Kettle is at 5 EUR", "todo")]
 
 
 def sizes(small, large):
@@ -259,11 +293,11 @@ def test_an_undone_change_is_reported_again(look):
     ("typed", "number", "sign"),
     [
         (289.99, "289.99", ""),
-        ("290 €", "290", "€"),
+        ("290 €", "290", "EUR"),
         ("1.299,00", "1299", ""),
         ("$1,299.50", "1299.5", "$"),
         ("1\u00a0299,-", "1299", ""),
-        ("under 19,99 Euro", "19.99", "Euro"),
+        ("under 19,99 Euro", "19.99", "EUR"),
         ("<= cad 45", "45", "CAD"),
         ("CHF 1'200", "1200", "CHF"),
     ],

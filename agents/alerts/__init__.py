@@ -1,0 +1,1 @@
+"""Standing queries on tables, checked inside each transaction that writes rows."""
