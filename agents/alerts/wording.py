@@ -36,7 +36,10 @@ def account(judge: Judge, row: Seen, readable: Sequence[Column]) -> Account:
     moves = [f"{c} went from {before} to {shown[c]}" for c in about if (before := _before(judge, row, c))]
     said = [column for column in about if not _before(judge, row, column)]
     others = [c for c in shown if c not in about and shown[c] != name and "://" not in shown[c]]
-    facts = [*moves, *(f"{column}: {shown[column]}" for column in [*said, *others][:MAX_CELLS])]
+    facts = [
+        *moves,
+        *(f"{column}: {shown[column]}" for column in [*said, *others][:MAX_CELLS] if shown[column] != name),
+    ]
     sources = (cells[column.pk].change.source for column in about)
     links = (
         text for cell in cells.values() for text, is_link in rendering.pieces(as_text(cell.value)) if is_link

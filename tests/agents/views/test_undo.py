@@ -126,7 +126,7 @@ def test_the_runs_own_task_opens_again_without_starting_over(teas):
 
 def test_an_undo_puts_back_what_the_routine_remembered():
     run = play(RunFactory())
-    State(run).put("alerted", Told(price="283"), undoable=True)
+    State(run).put("alerted", Told(task=283), undoable=True)
     undo_run(run=run)
     assert State(run).get("alerted", Told) is None
 
