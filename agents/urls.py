@@ -15,6 +15,7 @@ from agents.views import (
     run_changes,
     runs,
     servers,
+    watches,
 )
 
 urlpatterns = [
@@ -59,6 +60,16 @@ urlpatterns = [
     path("agents/paste/", getting_started.paste_forms, name="paste_forms"),
     path("agents/<int:pk>/paste/", getting_started.paste, name="paste"),
     path("sources/<int:pk>/opml/", getting_started.import_opml, name="import_opml"),
+    path("watches/troubles/", watches.troubles, name="watch_troubles"),
+    path("watches/rows/<int:pk>/", watches.panel, name="watch_panel"),
+    path("watches/<int:agent>/rows/<int:pk>/check/", watches.check, name="watch_check"),
+    path("watches/<int:agent>/rows/<int:pk>/accept/", watches.accept, name="watch_accept"),
+    path("watches/<int:agent>/rows/<int:pk>/address/", watches.change_address, name="watch_address"),
+    path("watches/<int:agent>/rows/<int:pk>/preview/", watches.preview, name="watch_preview"),
+    path("watches/<int:agent>/rows/<int:pk>/point/", watches.point, name="watch_point"),
+    path("watches/<int:agent>/rows/<int:pk>/select/", watches.select, name="watch_select"),
+    path("watches/<int:agent>/rows/<int:pk>/share/", watches.share, name="watch_share"),
+    path("watches/<int:agent>/rows/<int:pk>/ignore/", watches.ignore, name="watch_ignore"),
     path("rules/sites/", getting_started.site_offer, name="site_offer"),
     path("rules/coverage/", rules.rule_coverage, name="rule_coverage"),
     path("rules/", rules.rules_page, name="rules"),

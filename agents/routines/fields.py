@@ -71,15 +71,21 @@ class TeammateField(NameField):
 class ColumnsField(TextField):
     """Names columns of the routine's table. With `written`, the routine writes to them.
 
-    With `only_if`, it is hidden and empty unless the setting of that name has that value.
+    With `only_if`, it is hidden and empty unless the setting of that name has that value. With
+    `if_there`, the table need not have the column, as long as the setting is at its default.
     """
 
     def __init__(
-        self, *, written: bool = False, only_if: tuple[str, str] | None = None, **options: Any
+        self,
+        *,
+        written: bool = False,
+        only_if: tuple[str, str] | None = None,
+        if_there: bool = False,
+        **options: Any,
     ) -> None:
         options.setdefault("max_length", MAX_NAME)
         super().__init__(**options)
-        self.written, self.only_if = written, only_if
+        self.written, self.only_if, self.if_there = written, only_if, if_there
 
     def columns(self, value: str) -> list[str]:
         return [value] if value else []

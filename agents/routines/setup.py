@@ -57,6 +57,8 @@ def settings_and_table(agent: Agent) -> tuple[Settings, Table | None]:
     now = {"table": table.name if table else stored.table}
     for name, field, value in stored.of_kind(ColumnsField):
         now[name] = field.respelt(value, lambda typed: str(named(columns, typed) or typed))
+        if field.if_there and value == field.initial and not named(columns, value):
+            now[name] = ""
     now |= {name: respelt_query(query, renames) for name, _, query in stored.of_kind(QueryField)}
     now |= {name: str(note_called(title) or title) for name, _, title in stored.of_kind(NoteField)}
     now |= {name: str(named(Member.live.all(), to) or to) for name, _, to in stored.of_kind(TeammateField)}

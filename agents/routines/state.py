@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from django.db import transaction
 
-from agents.models import RoutineState, Run, StateChange
+from agents.models import Agent, RoutineState, Run, StateChange
 from agents.runs.options import Record
 from workspace.bulk import batches
 
@@ -21,9 +21,11 @@ def digest_of(*parts: object) -> str:
 class State:
     """An agent's facts, each a record under a key. It reads each once, so it is good for one turn."""
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self._own = RoutineState.objects.filter(agent=run.agent_id)
+    def __init__(self, of: Run | Agent) -> None:
+        """Takes the run that writes or, for what the owner does, the agent."""
+        self.run = of if isinstance(of, Run) else None
+        self._agent = self.run.agent_id if self.run else of.pk
+        self._own = RoutineState.objects.filter(agent=self._agent)
         self._read: dict[str, Stored] = {}
 
     def get(self, key: str, kind: type[R]) -> R | None:
@@ -50,7 +52,7 @@ class State:
         before, after = self.stored(key), fact.stored() if fact else None
         if before != after:
             self.store(key, after)
-            if undoable:
+            if undoable and self.run:
                 StateChange.objects.create(run=self.run, key=key, before=before, after=after)
 
     def store(self, key: str, value: Stored) -> None:
@@ -58,7 +60,7 @@ class State:
         if value is None:
             self._own.filter(key=key).delete()
         else:
-            fact = RoutineState(agent_id=self.run.agent_id, key=key, value=value)
+            fact = RoutineState(agent_id=self._agent, key=key, value=value)
             RoutineState.objects.bulk_create(
                 [fact], update_conflicts=True, unique_fields=["agent", "key"], update_fields=["value"]
             )

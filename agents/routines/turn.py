@@ -26,7 +26,6 @@ from agents.runs.options import Options, Record
 from agents.step_format import wire
 from agents.tools.context import Context
 from agents.tools.results import Result
-from agents.tools.routine_fetch import NO_PRICE
 from agents.tools.tool import call_words
 from policies.models import Approval
 from workspace import clock
@@ -64,8 +63,6 @@ def as_asked(made: Call, asked: Call | None) -> Call:
 
 
 def _trouble(step: Step) -> str:
-    if step.error == NO_PRICE:
-        return f"Found no price on {shorten(step.args['url'], 200)}"
     return f"Could not {shorten(call_words(step.tool, step.args), 200)}: {step.error}"
 
 

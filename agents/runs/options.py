@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cache
 from typing import Any, Literal, Self, cast, dataclass_transform
 
@@ -41,7 +42,7 @@ class Validators(Record):
     last_modified: str = ""
 
 
-Skim = Literal["items", "offer", "changes", "text"]
+Skim = Literal["items", "offer", "changes", "content", "text"]
 
 
 class Options(Record):
@@ -56,6 +57,8 @@ class Options(Record):
     check_column: int = 0  # An update that changes only the column with this id is no news.
     skim: Skim | None = None  # A fetch gives the routine the page, and keeps only this account of it.
     validators: Validators = Validators()
+    select: str = ""  # A fetch reads only this part of the page.
+    typed: Decimal | None = None  # A fetch looks for where the page shows this price.
 
     @classmethod
     def of(cls, step: Step) -> Self:

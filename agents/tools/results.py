@@ -14,6 +14,7 @@ from agents.step_format.cutting import Payload, fit, list_parts, most, part_of, 
 from agents.tools.reads import Seen, note_key, row_key, table_key
 from agents.web.document import Document
 from agents.web.page import Page
+from agents.web.sighting import Sighting
 from workspace.models import Column, Note, Row, Table
 from workspace.notes import PART
 from workspace.query import continued
@@ -188,6 +189,7 @@ class PageRead(Result):
     addresses: Collection[str] = ()  # All that the page held.
     document: Document | None = None  # To be kept with the step.
     page: Page | None = None  # For a routine. None if the site says that it hasn't changed.
+    sighting: Sighting | None = None  # For a watch, whose `page` has only its prices.
     validators: Validators = Validators()
     untrusted: bool = True
     in_parts = True

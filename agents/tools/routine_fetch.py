@@ -1,24 +1,26 @@
 """A routine's fetch. The routine gets the page itself, and the step keeps only a short account of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 
 from agents.models import Step
-from agents.runs.options import Options, Skim, Validators
+from agents.runs.options import Options, Validators
 from agents.step_format import wire
 from agents.step_format.cutting import Payload
 from agents.tools.results import PageRead
 from agents.tools.tool import Outside
 from agents.web.address import normalise
+from agents.web.document import Document
 from agents.web.feeds import Item
 from agents.web.html_page import HtmlPage
 from agents.web.page import Page
 from agents.web.reading import read
-from workspace.errors import Refused
+from agents.web.sighting import change_sighting, price_sighting
 from workspace.text import one_line, shorten, storable
 
-MAX_COMPARED = 200_000
-NO_PRICE = "No price on the page."
+# Pages are read one at a time, which is no slower. Each thread that parsed one would keep its memory.
+_reader = ThreadPoolExecutor(1, thread_name_prefix="read")
 
 
 def skim(outside: Outside, step: Step) -> PageRead:
@@ -29,10 +31,27 @@ def skim(outside: Outside, step: Step) -> PageRead:
     unchanged = PageRead(asked=asked, url=document.url, fields={"unchanged": True})
     if document.not_modified:
         return unchanged
-    page = read(document)
     validators = Validators(etag=document.etag, last_modified=document.last_modified)
-    fields = _ACCOUNTS[options.skim](page)
-    return replace(unchanged, title=storable(page.title), fields=fields, page=page, validators=validators)
+    return _reader.submit(_read, document, options, replace(unchanged, validators=validators)).result()
+
+
+def _read(document: Document, options: Options, result: PageRead) -> PageRead:
+    page = read(document)
+    result = replace(result, title=storable(page.title))
+    if options.skim == "items":
+        feed = {"feed": page.feeds[0]} if page.feeds else {}
+        return replace(result, page=page, fields={"listed": len(items_of(page))} | feed)
+    if options.skim == "text":
+        return replace(result, page=page, fields={"text": storable(shorten(as_shown(page), wire.MAX_RESULT))})
+    if options.skim == "offer":
+        seen = price_sighting(page, result.asked, options.select, options.typed)
+        prices = Page(page.url, "")
+        prices.pricing = seen.pricing
+        return replace(result, page=prices, sighting=seen, fields=_offers(prices))
+    seen = change_sighting(page, result.asked, options.select)
+    if options.skim == "changes":
+        seen = replace(seen, former_text=_former_text(page))
+    return replace(result, sighting=seen, fields={"characters": len(seen.text)})
 
 
 def as_shown(page: Page) -> str:
@@ -46,23 +65,13 @@ def items_of(page: Page) -> Sequence[Item]:
     return page.items or [Item(link.title, link.url.partition("#")[0], None, "", "") for link in links]
 
 
-def compared_text(page: Page) -> str:
-    """Returns what counts as the page when looking for changes: all but its menus, banners and footers."""
+def _former_text(page: Page) -> str:
+    """Returns the page as 0.1.0 kept it, to compare a copy from then with."""
     text = (page.content_text or page.visible_text) if isinstance(page, HtmlPage) else page.text
-    return storable((text or "\n".join(f"{item.title} {item.url}" for item in page.items))[:MAX_COMPARED])
+    return storable((text or "\n".join(f"{item.title} {item.url}" for item in page.items))[:200_000])
 
 
 def _offers(page: Page) -> Payload:
     if page.offer:
         return {"offer": page.offer.fields() | {"snippet": storable(shorten(page.offer.snippet, 200))}}
-    if not page.candidates:
-        raise Refused(NO_PRICE)
     return {"candidates": [{"label": storable(one.label), **one.fields()} for one in page.candidates]}
-
-
-_ACCOUNTS: dict[Skim | None, Callable[[Page], Payload]] = {
-    "items": lambda page: {"listed": len(items_of(page))} | ({"feed": page.feeds[0]} if page.feeds else {}),
-    "offer": _offers,
-    "changes": lambda page: {"characters": len(compared_text(page))},
-    "text": lambda page: {"text": storable(shorten(as_shown(page), wire.MAX_RESULT))},
-}

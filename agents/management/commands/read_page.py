@@ -10,9 +10,11 @@ from agents.web.errors import FetchError
 from agents.web.feeds import Item
 from agents.web.fetch import web_fetcher
 from agents.web.html_page import WHOLE_PAGE_LENGTH
+from agents.web.offers.offer import Pricing
 from agents.web.page import Kind, Page
 from agents.web.reading import read
 from agents.web.saved_pages import saved_document
+from agents.web.selection import NotSelected, offer_of, select
 from workspace.command import TholosCommand
 from workspace.errors import Refused
 
@@ -27,16 +29,22 @@ class Command(TholosCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("sources", nargs="+", metavar="URL_OR_FILE")
         parser.add_argument("--as", dest="address", metavar="URL", help="where a saved file came from")
+        parser.add_argument(
+            "--select", metavar="WHAT", help="read only this part: a CSS selector or a JSONPath"
+        )
         parser.add_argument("--json", action="store_true", help="print one JSON line for each")
 
     def handle(self, *args: Any, sources: list[str], json: bool, **options: Any) -> None:
         failures = []
         for source in sources:
             try:
-                result = _result(source, options["address"])
+                result = _result(source, options["address"], options["select"])
             except FetchError as error:
                 failures.append(f"{source}: {error}")
                 result = _record(Page(source, ""), ()) | {"error": str(error), "failure": error.kind}
+            except NotSelected as error:
+                failures.append(f"{source}: {error}")
+                result = _record(Page(source, ""), ()) | {"error": str(error), "failure": "not selected"}
             if json:
                 self.write_json(result)
             elif "error" not in result:
@@ -46,14 +54,21 @@ class Command(TholosCommand):
             raise Refused(" ".join(failures))
 
 
-def _result(source: str, address: str | None) -> dict[str, Any]:
+def _result(source: str, address: str | None, what: str | None) -> dict[str, Any]:
     if os.path.exists(source) or _FILE_NAME.match(source):  # noqa: PTH110 (Path.exists raises on a long address)
         page = read(saved_document(Path(source), normalise(address) if address else ""))
-        return _record(page, page.items)
+        return _part(page, what) if what else _record(page, page.items)
     if address:
         raise Refused(f"--as is for a saved file, and there is no file {source}.")
     page = _fetch(source)
-    return _record(page, page.items or _items_of_site(page))
+    return _part(page, what) if what else _record(page, page.items or _items_of_site(page))
+
+
+def _part(page: Page, what: str) -> dict[str, Any]:
+    selection = select(page, what)
+    part = Page(page.url, selection.text, title=page.title)
+    part.pricing = Pricing(offer_of(page, selection))
+    return _record(part, ()) | ({"doubt": selection.doubt} if selection.doubt else {})
 
 
 def _fetch(url: str) -> Page:
@@ -92,6 +107,8 @@ def _describe(record: dict[str, Any]) -> str:
     elif "candidates" in record:
         lines.append("The price is one of these:")
         lines += [f"- {each['label']}: {_price(each)}" for each in record["candidates"]]
+    elif "doubt" in record:
+        lines.append(record["doubt"])
     elif not record["items"]:
         lines.append(
             "No price on the page." + (" It is out of stock." if record.get("stock") == "out" else "")

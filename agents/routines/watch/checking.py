@@ -1,9 +1,8 @@
 """What both kinds of watch share: their settings, and fetching the page of each row."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from django import forms
 
@@ -15,11 +14,15 @@ from agents.routines.addresses import address_in
 from agents.routines.settings import Settings
 from agents.routines.troubles import Failures, SourceTurn
 from agents.routines.turn import Calls, spread
+from agents.routines.watch.doubts import Doubt
+from agents.routines.watch.memory import Health, health_of, selector_of
 from agents.runs.leases import Lease
-from agents.runs.options import Options
+from agents.runs.options import Options, Validators
 from agents.tools.context import Context
 from agents.tools.results import PageRead, RowsRead
 from agents.tools.source_lists import SourceList
+from agents.web.sighting import Sighting
+from workspace import clock
 from workspace.models import Row, Table, Value, named
 from workspace.query import continued
 from workspace.text import counted, name_key, one_line, shorten
@@ -37,6 +40,13 @@ class WatchSettings(Settings):
     )
     look_for = fields.ChoiceField(choices=_LOOK_FOR, initial="price")
     url_column = fields.ColumnsField(label="Column with the address", initial="url")
+    select_column = fields.ColumnsField(
+        label="Column with the part to read",
+        initial="select",
+        required=False,
+        if_there=True,
+        help_text="It holds a CSS selector or a JSONPath. Where it is empty, the page is read as usual.",
+    )
     name_column = fields.output("the name", "product", help_text="An empty name is taken from the page.")
     checked_column = fields.output("the time of the last check", "checked")
     price_column = fields.output("the price", "price", only_if=_PRICES)
@@ -54,9 +64,12 @@ class WatchSettings(Settings):
     def check(self) -> None:
         if self.look_for == "price" and not self.price_column:
             raise forms.ValidationError({"price_column": "Prices need a column."})
+        read = {name_key(name) for name in (self.url_column, self.target_column, self.select_column)}
         for name, column, value in self.of_kind(fields.ColumnsField):
-            if column.written and name_key(value) in map(name_key, (self.url_column, self.target_column)):
-                raise forms.ValidationError({name: "That would overwrite the address or the target."})
+            if column.written and name_key(value) in read:
+                raise forms.ValidationError(
+                    {name: "That would overwrite the address, the selector or the target."}
+                )
 
     def target(self, table: Table) -> Target | None:
         names = (
@@ -79,19 +92,46 @@ class WatchSettings(Settings):
 class Checking(Options):
     url: str = ""  # The row's, when the step was picked.
     next_after: int = 0  # Of a read: the rows after this one are still to be read.
+    typed_in: int = 0  # The change in which the owner had last typed the row's price.
 
 
 class Watch(SourceTurn[WatchSettings]):
     NOUN = "page"
-    FACTS: ClassVar[tuple[str, ...]] = ("declined:row", "failures:row")
+    FACTS: ClassVar[tuple[str, ...]] = ("declined:row", "failures:row", "health", "lesson")
     """What it remembers of a row, each followed by the row's id."""
 
     def __init__(self, context: Context, settings: WatchSettings, table: Table) -> None:
         super().__init__(context, settings, table)
-        self._preload(filter(None, (Checking.of(step).row for step in context.steps)))
+        self._health: dict[int, Health] = {}  # As it is being changed, until the check is over.
+        self.preload([row for step in context.steps if (row := step.options.get("row"))])
 
-    def _preload(self, rows: Iterable[int]) -> None:
+    def preload(self, rows: list[int]) -> None:
         self.state.preload(f"{fact}:{pk}" for pk in rows for fact in self.FACTS)
+
+    def health(self, row: Row, url: str) -> Health:
+        return self._health.get(row.pk) or health_of(self.state, row.pk, url)
+
+    def note(self, row: Row, url: str, **changes: Any) -> None:
+        self._health[row.pk] = replace(self.health(row, url), **changes)
+
+    def selector(self, row: Row, url: str) -> str:
+        return selector_of(self.state, row.pk, url, self.text_of(row, self.settings.select_column))
+
+    def column_id(self, name: str) -> int:
+        return next((column.pk for column in self.columns if column.name == name), 0)
+
+    def options_for(self, row: Row, url: str) -> Checking:
+        return Checking(then="fetched", row=row.pk, url=url, select=self.selector(row, url))
+
+    def visit(self, row: Row, options: Checking, validators: Validators) -> Call:
+        """Returns the fetch. After anything unusual it asks for the whole page, changed or not."""
+        if self.health(row, options.url).is_plain and options.typed is None:
+            options = replace(options, validators=validators)
+        return self.fetch(options.url, f"row:{row.pk}", options)
+
+    @abstractmethod
+    def examine(self, step: Step, row: Row, read: PageRead, seen: Sighting) -> Calls:
+        """Raises a Doubt unless the page is to be believed, and then goes on to `compare`."""
 
     @abstractmethod
     def check(self, row: Row, url: str) -> Call:
@@ -127,7 +167,7 @@ class Watch(SourceTurn[WatchSettings]):
                 step,
                 f"{self.table} has no rows yet. Add one with an address in {self.settings.url_column}.",
             )
-        self._preload(row.pk for row in read.rows)
+        self.preload([row.pk for row in read.rows])
         busy, fetches = self.busy(), []
         for row in read.rows:
             key, typed = f"row:{row.pk}", self.text_of(row, self.settings.url_column)
@@ -159,11 +199,37 @@ class Watch(SourceTurn[WatchSettings]):
     def after_fetched(self, step: Step, read: PageRead | None) -> Calls:
         if (row := self.row_of(step)) is None:
             return
+        options, calls = Checking.of(step), list[Call]()
         if read is None:
             self.fetch_failed(step, self.name_of(row))
+        elif self.is_outdated(row, options):
+            calls = [self.check(row, options.url)]
         else:
-            yield from self.compare(step, row, read)
-            self.recovered(step.key)
+            try:
+                self.note(row, options.url, is_plain=True)
+                seen = read.sighting
+                calls = list(self.examine(step, row, read, seen) if seen else self.compare(step, row, read))
+                self.note(row, options.url, worked_at=clock.now())
+                self.recovered(step.key)
+            except Doubt as doubt:
+                self.note(row, options.url, is_plain=False)
+                self._reject(step, row, doubt)
+                calls = list(doubt.calls)
+            self.state.put(f"health:{row.pk}", self._health.pop(row.pk))
+        yield from calls
+
+    def is_outdated(self, row: Row, options: Checking) -> bool:
+        """Says whether the owner has changed what to look for while the page was on its way."""
+        return options.select != self.selector(row, options.url)
+
+    def _reject(self, step: Step, row: Row, doubt: Doubt) -> None:
+        """Turns the fetch into a failure: it brought a page, but not one to go by."""
+        name, url = self.name_of(row), step.args["url"]
+        step.status, step.result = Step.Status.FAILED, step.result | {"error": doubt.reason}
+        step.save(update_fields=["status", "result"])
+        self.remark(step, doubt.remark or f"{name}: {doubt.reason}")
+        title = doubt.title.format(name)
+        self.failed(step.key, title, doubt.reason, url, matter=doubt.matter, tell_at=doubt.tell_at)
 
     def name_of(self, row: Row, title: str = "") -> str:
         name = (
@@ -177,7 +243,5 @@ class Watch(SourceTurn[WatchSettings]):
         """Returns the update with these values, the time of the check and, if the row lacks one, its name."""
         name, checked = self.settings.name_column, self.settings.checked_column
         titled = {name: self.name_of(row, title)} if title and not self.text_of(row, name) else {}
-        column_id = next((column.pk for column in self.columns if column.name == checked), 0)
-        return self.update(
-            row, titled | values | {checked: self.local_time}, replace(options, check_column=column_id)
-        )
+        options = replace(options, check_column=self.column_id(checked))
+        return self.update(row, titled | values | {checked: self.local_time}, options)

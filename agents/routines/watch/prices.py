@@ -10,6 +10,7 @@ from agents.routines.amounts import Amount, amount_in, as_cell
 from agents.routines.turn import Calls, as_asked, declined, settled
 from agents.routines.watch.candidates import Choosing, Quote, answered, ask_model, means_none, question, weigh
 from agents.routines.watch.checking import Checking, Watch
+from agents.routines.watch.price_checks import PriceChecks
 from agents.runs.leases import Lease
 from agents.runs.options import Options, Validators
 from agents.tools.results import PageRead, Result
@@ -22,6 +23,7 @@ class Known(Validators):
     """What the last check of a row found."""
 
     url: str
+    select: str = ""
     offer: Quote | None = None
     choice: str | None = None  # The key of the chosen candidate.
     declined: list[str | None] | None = None  # The keys of candidates of which the owner chose none.
@@ -31,7 +33,7 @@ def _keys(candidates: list[Quote]) -> list[str | None]:
     return sorted((one.key for one in candidates), key=str)
 
 
-class PriceWatch(Watch):
+class PriceWatch(PriceChecks):
     FACTS = (*Watch.FACTS, "price", "failures:target")
 
     def next_calls(self, lease: Lease) -> Calls:
@@ -49,8 +51,10 @@ class PriceWatch(Watch):
         return f"{self.checked()}{news}."
 
     def _known(self, row: Row, url: str) -> Known:
-        known = self.state.get(f"price:{row.pk}", Known)
-        return known if known and known.url == url else Known(url=url)
+        known, select = self.state.get(f"price:{row.pk}", Known), self.selector(row, url)
+        return (
+            known if known and (known.url, known.select) == (url, select) else Known(url=url, select=select)
+        )
 
     def _learn(self, row: Row, known: Known) -> None:
         self.state.put(f"price:{row.pk}", known)
@@ -69,17 +73,15 @@ class PriceWatch(Watch):
 
     def check(self, row: Row, url: str) -> Call:
         known = self._known(row, url)
-        validators = (
-            known if known.offer and not (known.choice and self._corrected(row, known)) else Validators()
-        )
-        options = Checking(then="fetched", skim="offer", validators=validators, row=row.pk, url=url)
-        return self.fetch(url, f"row:{row.pk}", options)
+        return self.visit(row, self.options_for(row, url), known if known.offer else Validators())
 
     def compare(self, step: Step, row: Row, read: PageRead) -> Calls:
         known = self._known(row, Checking.of(step).url)
         offer, candidates = known.offer, list[Quote]()
         if read.page:
             offer, candidates = weigh(read.page, known.choice, self._corrected(row, known))
+            if offer:
+                self.confirm(row, known.url, offer.price, offer.currency)
             choice = offer.key if offer else known.choice
             self._learn(row, replace(known, offer=offer, choice=choice, **asdict(read.validators)))
         if offer:
@@ -100,7 +102,7 @@ class PriceWatch(Watch):
     def _check_target(self, step: Step, row: Row, offer: Quote, name: str) -> None:
         """Says why the row's target could raise no alert, if that is so."""
         key, typed = f"target:{row.pk}", self.text_of(row, self.settings.target_column)
-        column = next((one.pk for one in self.columns if one.name == self.settings.target_column), 0)
+        column = self.column_id(self.settings.target_column)
         unit = next((cell.unit for cell in row.cells.all() if cell.column_id == column), PLAIN)
         if typed and not amount_in(typed):
             problem = (
