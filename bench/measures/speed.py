@@ -15,6 +15,7 @@ NAMES = (
     "cache",
     "engine",
     "growth",
+    "queries",
     "transfer",
     "idle",
     "approval",

@@ -68,6 +68,7 @@ def test_one_that_lacks_something_says_what(name, need):
         ("step", {"ms": 2}),
         ("disk", {"kB": 1}),
         ("growth", {"ms": 36}),
+        ("queries", {"ms": 5}),
         ("transfer", {"s": 4, "MB": 4}),
         ("idle", {"s": 1, "MB": 1, "% of a core": 1}),
         ("approval", {"s": 1}),
