@@ -13,8 +13,8 @@ from workspace.query import ROW_ID, Condition, Group, Move, Part, Query, Word
 from workspace.row_tests import Every, Has, Not, RowId, Some, Test, Versus
 from workspace.text import counted, name_key
 from workspace.values.dates import order_of, relative_date
-from workspace.values.meaning import in_words, meaning
-from workspace.values.numbers import is_bound, is_known_unit, spelling_of
+from workspace.values.meaning import in_words, meaning, unit_in_words
+from workspace.values.numbers import is_bound, is_known_unit
 from workspace.values.reading import (
     COMMA,
     DATE,
@@ -200,15 +200,18 @@ def how_read(known: Columns, column: Column) -> str:
     usual = max(units, key=units.__getitem__, default=TEXT)
     shows = {shows for _, shows in reading.shown} - {""}
     doubtful = Cell.objects.filter(column=column, shows=UNSETTLED, row__deleted=False)
-    text = doubtful.values_list("head", flat=True)[:1][0] if UNSETTLED in shows else ""
+    text, unit = doubtful.values_list("head", "unit")[0] if UNSETTLED in shows else ("", "")
     if usual == DATE:
         if shows & {DAY_FIRST, MONTH_FIRST} or re.match(r"\D*\d\d?[-/.]", text):
             return "day/month" if order_of(text, reading) == DAY_FIRST else "month/day"
         return "date"
     if not is_amount(usual):
         return "time" if usual else ""
-    spelling = spelling_of("," if "," in text else ".", usual, reading)
-    sample = "1.234,5" if spelling == COMMA else "1,234.5"
-    if not text and not reading.chosen:
-        sample = "1.234,5" if shows & {"1,5", "1.000,0"} else "1,234.5" if shows else "number"
-    return " ".join([sample, *sorted(unit for unit in units if is_amount(unit) and unit != PLAIN)[:3]])
+    named = [
+        unit_in_words(unit)
+        for unit in sorted(units)
+        if is_amount(unit) and is_known_unit(unit) and unit != PLAIN
+    ]
+    if sample := re.search(r"\d+[.,]\d+", text):
+        named.append(f"{sample[0]} = {meaning(text, reading, unit).number:g}")
+    return ", ".join(named[-3:]) or "number"

@@ -10,6 +10,7 @@ from agents.alerts.conditions import Judge
 from agents.alerts.editing import matching_now
 from agents.models import Alert, AlertMatch
 from workspace.models import Row, Table, Task, named
+from workspace.values.reading import is_money
 
 MAX_SHOWN = 10
 MAX_COMPETING = 500
@@ -50,13 +51,13 @@ def suggestions(table: Table) -> Iterator[tuple[str, str]]:
     """Yields the alerts that suit a table's columns, each with what it is for."""
     watched = Alert.objects.filter(table=table).exclude(price_column=None).first()
     price, stock = (
-        watched.price_column if watched else named(table.columns, "price"),
+        watched.price_column if watched else next((one for one in table.columns if is_money(one.key)), None),
         named(table.columns, "stock"),
     )
     product = watched.name_column if watched else named(table.columns, "product")
     if price:
         yield "A drop of 10%", f"{price} fell 10%"
-        yield "The lowest price yet", f"{price} is lowest yet"
+        yield "The lowest yet", f"{price} is lowest yet"
     if price and stock:
         yield "Back in stock", f"{stock} became in"
     if price and product:

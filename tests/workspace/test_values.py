@@ -41,7 +41,7 @@ MEANINGS = {
     "$1.2M": "$1200000",
     "50k": "50000",
     "under 19,99 Euro": "19.99 EUR",
-    "80 m²": "80 m2",
+    "80 m²": "80 m²",
     "5km": "5 km",
     "3 rooms": "3 room",
     "1.250 KWD": "1.25 KWD",
@@ -132,6 +132,8 @@ def locale(db):
         (["1,200"], "1200"),
         (["1.200", "5 €"], "1200"),
         (["1.200 €", "$1,099.00"], "1200 EUR"),
+        (["1.200 €", "1250.00 €"], "1200 EUR"),
+        (["1.200 €", "9.99 €", 950], "1200 EUR"),
         (["1,799 €", "1,85 €"], "1.799 EUR"),
         (["01/02/2026"], "2026-01-02"),
         (["01/02/2026", "31/01/2026"], "2026-02-01"),
@@ -144,7 +146,7 @@ def test_a_column_settles_a_cell_whichever_came_first(values, first):
 def test_the_owner_has_the_last_word_and_the_locale_the_least():
     table = column_of("1.200")
     cells.set_locale(locale="de_DE")
-    assert (read(table), how_read(Columns(table.columns), table.columns[0])) == (["1200"], "1.234,5")
+    assert (read(table), how_read(Columns(table.columns), table.columns[0])) == (["1200"], "1.200 = 1200")
     cells.set_spelling(column=table.columns[0], spelling="point")
     add_rows(table=table, rows=[{"size": "1.450,50"}], by=by_owner("Typed"))
     assert read(table) == ["1.20", "1450.50"]

@@ -41,7 +41,11 @@ _ATTACHED = re.compile(
     r"|[kmg]?(?:w|wh|hz)|mah|lbs?|oz|ft|h|min|m?s"
 )
 _NO_SIGNS = frozenset({"km", "ft", "r", "amd", "php"})  # Likelier a unit or a name.
-_SHOWS = {(POINT, False): "1.5", (COMMA, False): "1,5", (POINT, True): "1,000.0", (COMMA, True): "1.000,0"}
+# What a cell shows of each spelling: its groups, its decimals, or those of an amount below _SMALL.
+_GROUPS = {POINT: "1,000.0", COMMA: "1.000,0"}
+_DECIMALS = {POINT: "10.5", COMMA: "10,5"}
+_FRACTIONS = {POINT: "1.5", COMMA: "1,5"}
+_LARGE, _SMALL = "10", 10
 
 
 def number_in(text: str, reading: Reading, currency: str = "") -> Meaning | None:
@@ -49,7 +53,9 @@ def number_in(text: str, reading: Reading, currency: str = "") -> Meaning | None
     if _BARE.fullmatch(text) and not _TWO_WAYS.fullmatch(text):
         if text.isdigit() and len(text) > _EXACT_DIGITS:
             return None
-        return Meaning(float(text), currency or PLAIN, "1.5" if "." in text[:-1] else "")
+        return Meaning(
+            float(text), currency or PLAIN, shown_by(float(text), POINT if "." in text[:-1] else "")
+        )
     text = _AROUND.sub("", text).replace("−", "-")
     loss = _LOSS.fullmatch(text)
     parts = _PARTS.fullmatch(f"-{loss[1] or loss[2]}" if loss else text)
@@ -59,14 +65,26 @@ def number_in(text: str, reading: Reading, currency: str = "") -> Meaning | None
     unit = (currency or PLAIN) if unit == PLAIN else unit
     if not found or len(parts[4]) > 2 * _EXACT_DIGITS:
         return None
-    spelling, shows = next(iter(found)), ""
-    if len(found) == 1:
-        groups = {POINT: ",", COMMA: "."}[spelling] in parts[4]
-        shows = _SHOWS[spelling, groups]
-    elif found[POINT] != found[COMMA]:
-        spelling, shows = spelling_of("." if "." in parts[4] else ",", unit, reading), UNSETTLED
-    sign = "-" if "-" in parts[1] + parts[3] else ""
-    return Meaning(float(f"{sign}{found[spelling]}e{scale}"), unit, shows)
+    spelling, is_unsettled = next(iter(found)), len(set(found.values())) == 2
+    if is_unsettled:
+        spelling = spelling_of("." if "." in parts[4] else ",", unit, reading)
+    number = float(f"{'-' if '-' in parts[1] + parts[3] else ''}{found[spelling]}e{scale}")
+    if len(found) == 1 and {POINT: ",", COMMA: "."}[spelling] in parts[4]:
+        return Meaning(number, unit, _GROUPS[spelling])
+    return Meaning(
+        number, unit, UNSETTLED if is_unsettled else shown_by(number, spelling * (len(found) == 1))
+    )
+
+
+def shown_by(number: float, spelling: str = "") -> str:
+    """Returns what a number without groups tells its column. `spelling` is that of its decimals."""
+    if abs(number) < _SMALL:
+        return _FRACTIONS.get(spelling, "")
+    return _DECIMALS.get(spelling, _LARGE)
+
+
+def shows_commas(reading: Reading) -> bool:
+    return any(shows in (_GROUPS[COMMA], _DECIMALS[COMMA], _FRACTIONS[COMMA]) for _, shows in reading.shown)
 
 
 def is_bound(text: str) -> bool:
@@ -97,15 +115,18 @@ def spelling_of(separator: str, unit: str, reading: Reading) -> str:
     # Each currency has its own habits, so `$1,099.00` tells nothing about `1.200 €`.
     is_priced = bool(currencies_of(unit))
     shown = {shows for other, shows in reading.shown if not is_priced or other in (unit, PLAIN)}
-    if _SHOWS[as_group, True] in shown:
+    if _GROUPS[as_group] in shown:
         return as_group
-    if shown & {_SHOWS[as_mark, False], _SHOWS[as_mark, True]}:
+    if (
+        is_priced or reading.is_money or any(map(currencies_of, reading.units))
+    ) and unit not in THREE_DECIMALS:
+        # Money has a third decimal only where every amount is small, as a litre of fuel is.
+        return as_mark if shown - {"", UNSETTLED} == {_FRACTIONS[as_mark]} else as_group
+    if shown & {_GROUPS[as_mark], _DECIMALS[as_mark], _FRACTIONS[as_mark]}:
         return as_mark
-    if _SHOWS[as_group, False] in shown:
+    if shown & {_DECIMALS[as_group], _FRACTIONS[as_group]}:
         return as_group
-    if is_priced or reading.is_money or any(map(currencies_of, reading.units)):
-        return as_mark if unit in THREE_DECIMALS else as_group
-    return reading.decimal
+    return as_mark if unit in THREE_DECIMALS else reading.decimal
 
 
 @lru_cache(maxsize=512)
