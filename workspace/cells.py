@@ -7,7 +7,10 @@ that read two ways are read again whenever that changes.
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import IntEnum
+from itertools import chain
 
 from django.db import transaction
 from django.db.models import Count, QuerySet
@@ -37,6 +40,10 @@ class Effect(IntEnum):
     NONE = 0
     KINDS = 1  # A column has gained or lost a kind of cell, so a query may be read otherwise.
     MEANINGS = 2  # Any row may mean something else.
+
+
+_Writes = dict[int, list[tuple[Effect, Iterable[int], Writer | None]]]
+_waiting = ContextVar[_Writes]("writes that are yet to be announced")
 
 
 def stored(values: Mapping[str, Value], currencies: Mapping[str, str]) -> Iterator[Stored]:
@@ -90,12 +97,33 @@ def follow_layout(table: Table) -> None:
     for column in columns:
         if column.currency_column_id not in {other.pk for other in columns}:
             link_currency(column=column, source=source if is_money(column.key) else None)
-    _settle(columns, Cell.objects.all())
+    _settle(columns)
     announce(table.pk, Effect.MEANINGS)
 
 
+# Telling of writes
+
+
 def announce(table_id: int, effect: Effect, rows: Iterable[int] = (), by: Writer | None = None) -> None:
-    written.send(Table, table_id=table_id, rows=rows, by=by, effect=effect)
+    if (waiting := _waiting.get(None)) is None:
+        written.send(Table, table_id=table_id, rows=rows, by=by, effect=effect)
+    else:
+        waiting.setdefault(table_id, []).append((effect, rows, by))
+
+
+@contextmanager
+def as_one_write() -> Iterator[None]:
+    """Announces all that its block writes to a table at once. Use it inside the transaction."""
+    waiting: _Writes = {}
+    token = _waiting.set(waiting)
+    try:
+        yield
+    finally:
+        _waiting.reset(token)
+    for table_id, writes in waiting.items():
+        effects, rows, writers = zip(*writes, strict=True)
+        ids = rows[0] if len(rows) == 1 else dict.fromkeys(chain.from_iterable(rows))
+        announce(table_id, max(effects), ids, next(filter(None, writers), None))
 
 
 # Tallies
@@ -130,9 +158,7 @@ def recount(*, added: Kinds, removed: Kinds, cells: QuerySet[Cell]) -> Effect:
         _settle(list(Column.objects.filter(pk__in=new)), cells)
     if not turned:
         return Effect.NONE
-    return (
-        Effect.MEANINGS if _settle(_unsettled().filter(pk__in=turned), Cell.objects.all()) else Effect.KINDS
-    )
+    return Effect.MEANINGS if _settle(_unsettled().filter(pk__in=turned)) else Effect.KINDS
 
 
 def rows_came(table_id: int, rows: QuerySet[Row], *, by: Writer, gone: bool = False) -> None:
@@ -183,7 +209,7 @@ def set_spelling(*, column: Column, spelling: str) -> None:
         raise Refused(f"A spelling is one of {', '.join(SPELLINGS)}, not {spelling}.")
     column.spelling = spelling
     column.save(update_fields=["spelling"])
-    _settle([column], Cell.objects.all())
+    _settle([column])
     announce(column.table_id, Effect.MEANINGS)
 
 
@@ -198,7 +224,7 @@ def set_locale(*, locale: str) -> None:
 @transaction.atomic
 def settle_all() -> None:
     """Reads again every cell that may depend on the owner's locale or time zone."""
-    _settle(_unsettled(), Cell.objects.all())
+    _settle(_unsettled())
     for table_id in Table.live.values_list("pk", flat=True):
         announce(table_id, Effect.MEANINGS)
 
@@ -207,21 +233,19 @@ def _unsettled() -> QuerySet[Column]:
     return Column.objects.filter(pk__in=Tally.objects.filter(shows=UNSETTLED, count__gt=0).values("column"))
 
 
-def _settle(among: Iterable[Column], cells: QuerySet[Cell]) -> bool:
-    """Reads those of the cells again that read two ways, and says whether one has changed."""
-    columns = list(among)
-    read, changed = readings(columns) if columns else {}, False
-    for column in columns:
-        wrong = defaultdict(list)
-        unsettled = cells.filter(column=column, shows=UNSETTLED).values_list("pk", "value", "number", "unit")
-        for pk, value, number, unit in unsettled.iterator():
-            if (now := meaning(value, read[column.pk], unit).number) != number:
-                wrong[now].append(pk)
-        for number, ids in wrong.items():
-            changed = True
-            for batch in bulk.batches(ids):
-                update = (
-                    f"UPDATE workspace_cell SET number = %s WHERE id IN ({bulk.placeholders(len(batch))})"
-                )
-                bulk.execute(update, number, *batch)
-    return changed
+def _settle(among: Iterable[Column], cells: QuerySet[Cell] | None = None) -> bool:
+    """Reads again the columns' cells that read two ways, or those in `cells`. Says whether one changed."""
+    if not (columns := list(among)):
+        return False
+    # Given a column as well, SQLite would go through all of it.
+    cells = Cell.objects.filter(column__in=columns) if cells is None else cells
+    unsettled = cells.filter(shows=UNSETTLED).values_list("pk", "column", "value", "number", "unit")
+    read, wrong = readings(columns), defaultdict(list)
+    for pk, column, value, number, unit in unsettled.iterator():
+        if column in read and (now := meaning(value, read[column], unit).number) != number:
+            wrong[now].append(pk)
+    for number, ids in wrong.items():
+        for batch in bulk.batches(ids):
+            update = f"UPDATE workspace_cell SET number = %s WHERE id IN ({bulk.placeholders(len(batch))})"
+            bulk.execute(update, number, *batch)
+    return bool(wrong)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from django.db.models import Exists, OuterRef, Q
 
-from workspace.models import Cell
+from workspace.models import Cell, Row
 
 
 class CellFacts(NamedTuple):
@@ -124,7 +124,11 @@ class Some:
     tests: Sequence[Test]
 
     def q(self) -> Q:
-        return reduce(operator.or_, (test.q() for test in self.tests), Q(pk__in=[]))
+        if not (self.tests and _is_narrow(self)):
+            return reduce(operator.or_, (test.q() for test in self.tests), Q(pk__in=[]))
+        # Given OR, both databases would walk the table. Each side of a union has its index.
+        first, *others = (Row.objects.filter(test.q()).values("pk") for test in self.tests)
+        return Q(pk__in=first.union(*others, all=True))
 
     def holds(self, row: RowFacts) -> bool:
         return any(test.holds(row) for test in self.tests)
@@ -139,3 +143,10 @@ class Not:
 
     def holds(self, row: RowFacts) -> bool:
         return not self.test.holds(row)
+
+
+def _is_narrow(test: Test) -> bool:
+    """Says whether an index leads to the rows that pass."""
+    if isinstance(test, Every | Some):
+        return (any if isinstance(test, Every) else all)(map(_is_narrow, test.tests))
+    return isinstance(test, Has | Versus)

@@ -61,9 +61,10 @@ def undo(*, changeset: Changeset) -> Outcome:
     for reversal in others:
         if reversal not in last:
             _revert(reversal, by)
-    _revert_rows(rows, by)
-    for batch in plan.batches:
-        _revert_batch(batch, by)
+    with cells.as_one_write():
+        _revert_rows(rows, by)
+        for batch in plan.batches:
+            _revert_batch(batch, by)
     for reversal in last:
         _revert(reversal, by)
     return replace(outcome, changeset=made)

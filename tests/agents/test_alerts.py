@@ -123,6 +123,16 @@ def test_many_rows_at_once_make_one_task_which_undo_takes_back(table, tmp_path):
     assert len(tasks()) == 1
 
 
+def test_an_import_that_changes_many_rows_writes_its_task_once(table, tmp_path):
+    alert("price fell 10%")
+    for price in (100, 50):
+        (path := tmp_path / "in.csv").write_text(
+            "name,price\n" + "".join(f"n{n},{price}\n" for n in range(30))
+        )
+        import_file(name="goods", path=path, options=Options(key="name"))
+    assert [(task.title[:7], task.version) for task in Task.live.all()] == [("30 rows", 1)]
+
+
 def test_one_run_makes_one_task_and_it_stays_open_while_a_row_matches(table):
     alert("price<100")
     by = by_owner("Two writes")

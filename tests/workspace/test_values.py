@@ -10,12 +10,15 @@ from hypothesis import strategies as st
 from tests.factories import AgentFactory, TableFactory
 from workspace import cells, preferences, row_pages
 from workspace.chart import price_chart
+from workspace.errors import Refused
 from workspace.history import Writer, by_owner
 from workspace.models import Cell, Column, Row
 from workspace.query_meaning import Columns, how_read
 from workspace.rows import add_rows, delete_rows, update_row
 from workspace.tables import add_column
 from workspace.totals import grouped, totals_of
+from workspace.transfer.importing import import_file
+from workspace.transfer.reading import Options
 from workspace.undo import undo
 from workspace.values.dates import relative_date
 from workspace.values.meaning import in_words, meaning
@@ -210,3 +213,12 @@ def test_totals_keep_currencies_apart_and_leave_out_deleted_rows():
     ]
     groups = [(g.name, g.count, g.totals[0].figures["sum"]) for g in grouped(rows, known, table.columns[0])]
     assert groups == [("Nord", 2, "2150 EUR"), ("Süd", 2, "$700"), ("", 1, "1 EUR")]
+
+
+def test_decimals_that_an_import_has_settled_stay_decimals(tmp_path):
+    (path := tmp_path / "in.csv").write_text("name;price\na;1,799\nb;12,5\n")
+    assert read(import_file(name="fuel", path=path, options=Options()).table, "price") == ["1.799", "12.50"]
+    typed = TableFactory(rows=[{"price": "1.450,50"}, {"price": "1.200"}])
+    with pytest.raises(Refused, match=r"1\.799 would be read as thousands"):
+        import_file(name=typed.name, path=path, options=Options())
+    assert read(typed, "price") == ["1450.50", "1200"]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from workspace.fulltext.words import plain
 from workspace.transfer.header import Line
-from workspace.transfer.spellings import ANY, COMMA, POINT, number_meanings
+from workspace.transfer.spellings import ANY, number_meanings
+from workspace.values.reading import COMMA, POINT
 
 LOOKED_AT = 8
 _LABEL = re.compile(

@@ -4,7 +4,7 @@ Rows are written out of sight, a short transaction at a time, and one last trans
 """
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -24,6 +24,8 @@ from workspace.transfer.exported_text import untrusted_cells
 from workspace.transfer.matching import Match
 from workspace.transfer.planning import Summary, planned
 from workspace.transfer.reading import Options
+from workspace.values.numbers import shows_commas
+from workspace.values.reading import COMMA, POINT
 
 # What one transaction writes, in characters, with a cell counted as at least CELL_COST.
 BATCH, CELL_COST = 1_000_000, 100
@@ -64,7 +66,8 @@ def import_file(
             for batch in _with_rests(_batches(plan.matches.new_rows())):
                 NewRows(table, columns, batch, untrusted_cells(batch)).store(by=by, hidden=True)
                 progress(done := done + len(batch), summary.added)
-            with transaction.atomic():
+            with transaction.atomic(), cells.as_one_write():
+                _keep_decimals(columns, plan.thousandths)
                 _reveal(table, columns, summary.added, changeset)
                 _update(table, plan.matches.changed(), by)
         except Exception:
@@ -106,6 +109,19 @@ def _hidden_table(summary: Summary, by: Writer) -> Table:
     record_creation(table, by=by, after=layout(name, columns))
     cells.follow_layout(table)
     return table
+
+
+def _keep_decimals(columns: Sequence[Column], thousandths: Mapping[str, str]) -> None:
+    """Has each of these columns read `1.250` as the file meant it."""
+    for name, column in find_columns(columns, thousandths).items():
+        if column.spelling == COMMA or (
+            not column.spelling and shows_commas(cells.readings([column])[column.pk])
+        ):
+            raise Refused(
+                f"{column} holds numbers like 1.234,5, among which the file's {thousandths[name]} would be "
+                "read as thousands. Import it into a new table, or set how the column is read in Edit table."
+            )
+        cells.set_spelling(column=column, spelling=POINT)
 
 
 def _reveal(table: Table, columns: Sequence[Column], count: int, changeset: Changeset) -> None:

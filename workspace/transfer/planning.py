@@ -49,6 +49,7 @@ class Plan:
     table: Table | None
     matches: Matches
     summary: Summary
+    thousandths: dict[str, str]  # As its Sheet has them.
 
 
 def preview(*, name: str, path: Path, options: Options) -> Summary:
@@ -98,7 +99,7 @@ def planned(name: str, path: Path, options: Options) -> Iterator[Plan]:
             notes=sheet.notes,
             doubts=sheet.doubts,
         )
-        yield Plan(table, matches, summary)
+        yield Plan(table, matches, summary, sheet.thousandths)
 
 
 def _judge_repeats(matches: Matches, sheet: Sheet, options: Options) -> None:

@@ -19,7 +19,9 @@ from workspace.tables import MAX_COLUMNS, checked_columns
 from workspace.text import free_name, name_key, one_line, shorten
 from workspace.transfer import closing, csv_files, json_files, limits
 from workspace.transfer.header import LOOKED_AT, Line, find_header, may_be_units
-from workspace.transfer.spellings import ANY, KEEP, POINT, Spelling, date_meanings, number_meanings
+from workspace.transfer.spellings import ANY, KEEP, Spelling, date_meanings, number_meanings
+from workspace.values.meaning import meaning
+from workspace.values.reading import POINT, UNSETTLED
 
 _DIGIT = re.compile(r"\d")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -49,6 +51,8 @@ class Sheet:
     names: dict[int, str] = field(default_factory=dict)  # By position in the file.
     count: int = 0
     spellings: dict[str, Spelling] = field(default_factory=dict)
+    # For each column in which a number such as 1.250 is known to have decimals, one of them.
+    thousandths: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # What was decided on the owner's behalf.
     doubts: list[str] = field(default_factory=list)  # What was left as written, for want of knowing.
 
@@ -282,6 +286,10 @@ def _choose(sheet: Sheet, spellings: Sequence[Spelling], told: str, separator: s
         example = spelling.example or spelling.doubtful
         if (respelled := spelling.respelled(example)) != example or (spelling.doubtful and spelling.chosen):
             sheet.spellings[sheet.names[at]] = spelling
+        settled = spelling.respelled(spelling.doubtful)
+        is_known = (told or settled != spelling.doubtful) and meaning(settled).shows == UNSETTLED
+        if thousandths := spelling.thousandths or (settled if is_known else ""):
+            sheet.thousandths[sheet.names[at]] = thousandths
         if respelled != example:
             sheet.notes.append(
                 f"In {sheet.names[at]}, {example} is read as {respelled}, and the rest likewise."

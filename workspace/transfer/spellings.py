@@ -8,7 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 
-COMMA, POINT, DAY_FIRST, MONTH_FIRST, KEEP = "comma", "point", "dmy", "mdy", "keep"
+from workspace.values.meaning import meaning
+from workspace.values.numbers import SHAPES
+from workspace.values.reading import DAY_FIRST, MONTH_FIRST, UNSETTLED
+
+KEEP = "keep"
 
 # A value's meanings, by the convention that it would follow. One that any convention reads alike has ANY.
 Meanings = dict[str, str]
@@ -17,12 +21,6 @@ ANY = ""
 _UNIT = r"(?:[$€£¥₹₽₺%]|[A-Z]{3}|kr\.?|zł|Kč)"
 _AMOUNT = re.compile(rf"([-−+]?(?:{_UNIT}\s?)?[-−]?)(\d[\d.,'’\s]{{0,30}}\d|\d)(\s?{_UNIT})?")
 _LOSS = re.compile(r"\(([^.,]*[.,].*)\)|(.+)-")
-_SHAPES = {
-    convention: re.compile(
-        rf"(0|[1-9]\d*|[1-9]\d{{0,2}}([{group}'’\s])\d{{3}}(?:\2\d{{3}})*|[1-9]\d?(?:,\d\d)+,\d{{3}}(?!,))(?:{mark}(\d+))?"
-    )
-    for convention, group, mark in ((POINT, ",", r"\."), (COMMA, ".", ","))
-}
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name[:n]: at for at, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
 _TIME = r"(?:,?\s+(\d{1,2}):(\d\d)(:\d\d)?(?:\s?([ap]m))?)?"
@@ -48,10 +46,11 @@ def number_meanings(text: str) -> Meanings:
         return {}
     before, digits, after = amount[1].replace("−", "-"), amount[2], amount[3] or ""
     found = {}
-    for convention, shape in _SHAPES.items():
-        if parts := shape.fullmatch(digits):
+    for convention, shape in SHAPES.items():
+        # Leading zeros make it a code.
+        if (parts := shape.fullmatch(re.sub(r"\s", " ", digits))) and not re.match(r"0\d", digits):
             # Groups with nothing else to show for a number may be a telephone's, or a network address.
-            if not (parts[3] or after) and (parts[2] == " " or (parts[2] == "." and digits.count(".") == 3)):
+            if not (parts[3] or after) and (" " in digits or (parts[2] == "." and digits.count(".") == 3)):
                 return {ANY: text}
             whole = re.sub(r"\D", "", parts[1])
             found[convention] = f"{before}{whole}{'.' + parts[3] if parts[3] else ''}{after}"
@@ -103,12 +102,15 @@ class Spelling:
     doubtful_line: int = 0
     example: str = ""  # The first of the other cells that is respelled.
     chosen: str = KEEP
+    thousandths: str = ""  # A workbook's own number that a column could take for thousands.
 
     def see(self, line: int, text: str) -> None:
         """Notes what a cell shows. Give it only cells with a digit: `n/a` says nothing either way."""
         found = self.meanings(text)
         self.fitting += bool(found)
         self.other += not found
+        if isinstance(text, Exact) and meaning(text).shows == UNSETTLED:
+            self.thousandths = text
         if len(found) == 2:
             if not self.doubtful:
                 self.doubtful, self.doubtful_line = text, line

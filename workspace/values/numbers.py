@@ -24,7 +24,7 @@ _PARTS = re.compile(
     r"([+-]?)([^\d+-]{0,8}?) ?(-?)(\d(?:[\d.,'’ ]{0,30}\d)?|(?<![^\W\d])[.,]\d+)( ?)(\D.{0,24})?"
 )
 _LOSS = re.compile(r"\(([^.,]*[.,].*|.*[$€£¥].*)\)|(.*\d)-")
-_SHAPES = {
+SHAPES = {
     spelling: re.compile(
         rf"(\d*|[1-9]\d{{0,2}}([{group}'’ ])\d{{3}}(?:\2\d{{3}})*"
         rf"|[1-9]\d?(?:,\d\d)+,\d{{3}}(?!,))(?:{mark}(\d+))?"
@@ -99,7 +99,7 @@ def is_known_unit(unit: str) -> bool:
 
 def digit_readings(digits: str) -> dict[str, str]:
     """Returns, for each spelling that these digits and separators fit, the number written plainly."""
-    fitting = {spelling: shape.fullmatch(digits) for spelling, shape in _SHAPES.items()}
+    fitting = {spelling: shape.fullmatch(digits) for spelling, shape in SHAPES.items()}
     return {
         spelling: re.sub(r"\D", "", parts[1]) + (f".{parts[3]}" if parts[3] else "")
         for spelling, parts in fitting.items()

@@ -22,6 +22,7 @@ from workspace.transfer import importing, limits, planning, spellings
 from workspace.transfer.csv_files import ENCODINGS
 from workspace.transfer.exporting import FORMATS, export_table
 from workspace.transfer.reading import Options
+from workspace.values.reading import COMMA, DAY_FIRST, MONTH_FIRST, POINT
 from workspace.views.common import go
 from workspace.views.tables import get_table
 
@@ -61,8 +62,8 @@ class ImportForm(forms.Form):
         required=False,
         choices=[
             _AUTOMATIC,
-            (spellings.COMMA, "Comma: 1.234,50"),
-            (spellings.POINT, "Point: 1,234.50"),
+            (COMMA, "Comma: 1.234,50"),
+            (POINT, "Point: 1,234.50"),
             _KEEP,
         ],
     )
@@ -71,8 +72,8 @@ class ImportForm(forms.Form):
         required=False,
         choices=[
             _AUTOMATIC,
-            (spellings.DAY_FIRST, "Day first: 31/12"),
-            (spellings.MONTH_FIRST, "Month first: 12/31"),
+            (DAY_FIRST, "Day first: 31/12"),
+            (MONTH_FIRST, "Month first: 12/31"),
             _KEEP,
         ],
     )

@@ -14,7 +14,8 @@ from workspace.transfer import limits
 from workspace.transfer.importing import import_file
 from workspace.transfer.planning import ADD, SKIP
 from workspace.transfer.reading import Options
-from workspace.transfer.spellings import COMMA, DAY_FIRST, KEEP, MONTH_FIRST, POINT
+from workspace.transfer.spellings import KEEP
+from workspace.values.reading import COMMA, DAY_FIRST, MONTH_FIRST, POINT
 
 
 class Command(TholosCommand):
