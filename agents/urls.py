@@ -70,6 +70,7 @@ urlpatterns = [
     path("watches/<int:agent>/rows/<int:pk>/select/", watches.select, name="watch_select"),
     path("watches/<int:agent>/rows/<int:pk>/share/", watches.share, name="watch_share"),
     path("watches/<int:agent>/rows/<int:pk>/ignore/", watches.ignore, name="watch_ignore"),
+    path("sources/<int:pk>/opml/export/", getting_started.export_opml, name="export_opml"),
     path("rules/sites/", getting_started.site_offer, name="site_offer"),
     path("rules/coverage/", rules.rule_coverage, name="rule_coverage"),
     path("rules/", rules.rules_page, name="rules"),

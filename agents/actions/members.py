@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from agents.loop import scheduler
-from agents.models import Agent, Alert, DigestedRow, RoutineState, Run, Step
+from agents.models import Agent, Alert, DigestedRow, RoutineState, Run, Step, WaitingItem
 from agents.models.runs import OPEN
 from agents.models.team import MAX_ROLE
 from agents.routines.fields import TeammateField
@@ -67,7 +67,7 @@ def _take_over(agent: Agent) -> None:
     """Gives a routine what its deleted namesake remembered, so that nothing is reported a second time."""
     gone = Member.objects.filter(deleted=True, agent__routine=agent.routine).order_by("-pk")
     if namesake := named(gone, agent.name):
-        for model in (RoutineState, DigestedRow):
+        for model in (RoutineState, DigestedRow, WaitingItem):
             model.objects.filter(agent__member=namesake).update(agent=agent)
         Alert.objects.filter(watcher__member=namesake).update(watcher=agent)
         Task.objects.filter(creator=namesake, status=Task.Status.TODO).update(creator=agent.member)

@@ -1,6 +1,7 @@
 """Adding to the lists that routines fetch from, and allowing their sites."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from django.db import transaction
 from agents.actions import decisions
 from agents.models import Agent
 from agents.queries import inbox
-from agents.routines.addresses import address_in, addresses_on, sources_in
+from agents.routines.addresses import Listed, address_in, addresses_on, sources_in, with_folders
 from agents.routines.amounts import amount_in, as_cell
 from agents.routines.item_identity import canonical
 from agents.routines.setup import problems, settings_of
@@ -25,7 +26,7 @@ from policies.rules import add_rule, rules_for
 from workspace.errors import Refused
 from workspace.history import by_owner
 from workspace.models import Cell, Note, Table, Value, named
-from workspace.notes import append_note, find_note
+from workspace.notes import find_note, replace_note
 from workspace.rows import add_rows, update_row
 from workspace.tables import find_table
 from workspace.text import as_text, fold, shorten
@@ -104,18 +105,49 @@ def allow_sites(*, sites: Iterable[Site]) -> None:
                 decisions.approve(approval=approval)
 
 
-def add_sources(*, note: Note, feeds: Mapping[str, str]) -> list[str]:
-    """Appends the feeds that the note lacks, and returns their addresses. `feeds` has titles by address."""
-    listed, new = set(map(canonical, sources_in(note.body))), {}
-    for url, title in feeds.items():
-        if canonical(url) not in listed:
-            listed.add(canonical(url))
-            # A title comes from the feed, and must not bring in an address of its own.
-            new[url] = "" if BARE.search(title) or "//" in title else shorten(title, 100)
-    if new:
-        text = "".join(f"- {url} {title}".rstrip() + "\n" for url, title in new.items())
-        append_note(note=note, text=text, by=by_owner(f"Added sources to {note}"))
-    return list(new)
+@transaction.atomic
+def add_sources(*, note: Note, feeds: Iterable[Listed]) -> list[str]:
+    """Adds the feeds that the note lacks, each under the heading of its folder. Returns their addresses."""
+    note.refresh_from_db()
+    listed, added, new = set(map(canonical, sources_in(note.body))), [], defaultdict(list)
+    for feed in feeds:
+        if canonical(feed.url) not in listed:
+            listed.add(canonical(feed.url))
+            added.append(feed.url)
+            folders = tuple(filter(None, map(_without_addresses, feed.folders)))
+            new[folders].append(f"- {feed.url} {_without_addresses(feed.title)}".rstrip())
+    if added:
+        by = by_owner(f"Added sources to {note}")
+        replace_note(note=note, body=_filed(note.body, new), version=note.version, by=by)
+    return added
+
+
+def _without_addresses(name: str) -> str:
+    """Returns a feed reader's name for something, less any address: in the note it would be the owner's."""
+    return shorten(" ".join(word for word in name.split() if not BARE.search(word) and "//" not in word), 100)
+
+
+def _filed(body: str, new: Mapping[tuple[str, ...], list[str]]) -> str:
+    """Returns the note's text with more lines in these folders, and with the headings that it lacks."""
+    lines = list(with_folders(body))
+    for folders, more in new.items():
+        depth = max(
+            n for n in range(len(folders) + 1) if not n or any(at[:n] == folders[:n] for _, at in lines)
+        )
+        # Lines join their folder's own, and a new folder follows all that is in its parent.
+        inside = (
+            number
+            for number, (line, at) in enumerate(lines, 1)
+            if line.strip() and (at == folders if depth == len(folders) else at[:depth] == folders[:depth])
+        )
+        headings = [
+            (line, folders[:n])
+            for n in range(depth + 1, len(folders) + 1)
+            for line in ("", f"{'#' * (n + 1)} {folders[n - 1]}")
+        ]
+        end = max(inside, default=0)
+        lines[end:end] = [*headings, *((line, folders) for line in more)]
+    return "".join(f"{line}\n" for line, _ in lines)
 
 
 @transaction.atomic
@@ -130,7 +162,7 @@ def add_addresses(*, agent: Agent, text: str, target: str = "", allow: bool) -> 
         raise Refused(f"{problem} Edit {agent} to put its routine right.")
     subject = find_note(kept.note) if kept.note else find_table(kept.table)
     if isinstance(subject, Note):
-        add_sources(note=subject, feeds=dict.fromkeys(urls, ""))
+        add_sources(note=subject, feeds=map(Listed, urls))
     elif subject:
         _add_products(subject, kept, urls, target.strip())
     if allow and subject:

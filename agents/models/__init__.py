@@ -1,7 +1,7 @@
 from agents.models.alerts import Alert, AlertMatch
 from agents.models.limits import Limits
 from agents.models.notify import Bot, Channel, HandledUpdate, Notice
-from agents.models.routines import DigestedRow, RoutineState, SeenItem, StateChange
+from agents.models.routines import DigestedRow, RoutineState, SeenItem, StateChange, WaitingItem
 from agents.models.runs import AddressCursor, Dismissal, DryRun, FetchedPage, KnownAddress, Run, Step
 from agents.models.servers import ApiKey, ModelServer
 from agents.models.team import Agent, Schedule, Team
@@ -30,4 +30,5 @@ __all__ = [
     "StateChange",
     "Step",
     "Team",
+    "WaitingItem",
 ]

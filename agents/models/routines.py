@@ -40,6 +40,17 @@ class SeenItem(models.Model):
         constraints = [models.UniqueConstraint(fields=["table", "digest", "source"], name="seen_item")]
 
 
+class WaitingItem(models.Model):
+    """An item that gather has fetched and not yet added. It may have left its feed by then."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+", db_index=False)
+    source = models.CharField(max_length=100, help_text="The key of the source's state.")
+    item = models.JSONField()
+
+    class Meta:
+        indexes = [models.Index(fields=["agent", "source", "id"], name="waiting_items")]
+
+
 class DigestedRow(models.Model):
     """A digest's cursor. It is kept by row, since a row may come to match long after newer ones did."""
 

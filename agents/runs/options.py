@@ -55,6 +55,7 @@ class Options(Record):
     rows: list[int] | None = None  # A read takes only these.
     version: int = 0  # An update needs the row at this version, and no read of it.
     check_column: int = 0  # An update that changes only the column with this id is no news.
+    page: str = ""  # The address that a write's values came from, if not the one just fetched.
     skim: Skim | None = None  # A fetch gives the routine the page, and keeps only this account of it.
     validators: Validators = Validators()
     select: str = ""  # A fetch reads only this part of the page.

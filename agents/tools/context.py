@@ -116,6 +116,5 @@ class Context:
 
     def writer(self, step: Step) -> Writer:
         author = self.agent.member if step.proposed_args is None else owner()
-        return Writer(
-            author, self.run.changeset, self.run.untrusted, step.pk, self.pages_read.get(step.key, "")
-        )
+        page = step.options.get("page") or self.pages_read.get(step.key, "")
+        return Writer(author, self.run.changeset, self.run.untrusted, step.pk, page)

@@ -9,6 +9,8 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from agents.actions import sources
 from agents.models import Agent
+from agents.queries import source_health
+from agents.routines.addresses import unusable_lines
 from agents.runs import lifecycle
 from agents.teams import opml
 from agents.teams.loading import load_team
@@ -95,7 +97,14 @@ def site_offer(request: HttpRequest) -> HttpResponse:
             )
         sites = [site for site in sites if site not in chosen]
     readers = sources.readers_of(subject) if subject else []
-    context = {"subject": subject, "sites": sites, "readers": readers, "is_note": isinstance(subject, Note)}
+    context: dict[str, object] = {
+        "subject": subject,
+        "sites": sites,
+        "readers": readers,
+        "is_note": isinstance(subject, Note),
+    }
+    if readers and isinstance(subject, Note):
+        context |= {"unusable": unusable_lines(subject.body), "health": source_health.report_on(subject)}
     return render(request, "agents/site_offer.html", context)
 
 
@@ -111,3 +120,11 @@ def import_opml(request: HttpRequest, pk: int) -> HttpResponse:
         messages.error(request, str(error))
         return back(request)
     return back(request, f"Added {len(added):,} of {counted(len(feeds), 'feed')} to {note}.")
+
+
+@require_safe
+def export_opml(request: HttpRequest, pk: int) -> HttpResponse:
+    note = get_object_or_404(Note.live, pk=pk)
+    headers = {"Content-Disposition": 'attachment; filename="sources.opml"'}
+    content = opml.written(note.title, source_health.feeds_of(note))
+    return HttpResponse(content, content_type="text/x-opml; charset=utf-8", headers=headers)

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -11,12 +12,14 @@ from agents.web import markup
 from agents.web.address import absolute, addresses_in
 from agents.web.cpu_limit import processor_time
 from agents.web.errors import Failure, FetchError
+from agents.web.feed_dates import moments
 from workspace.text import one_line
 
 MAX_ITEMS = 2000
 MAX_SECONDS = 15
 
 _FIRST_TELLING_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(?:\w+:)?(?:(rss|feed|RDF)|(html|head|body))[\s>]", re.S)
+_BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", re.S)
 _ITEM_END = re.compile(r"</(?:\w+:)?(?:item|entry)>")
 
 
@@ -62,9 +65,16 @@ def xml_feed(source: str, url: str) -> Feed | None:
 def _parsed_feed(source: str, url: str) -> Feed:
     import feedparser
 
+    # feedparser would take the `&D` of `R&D` for an entity, and close it.
+    source = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", source)
+    # It follows a relative xml:base only from an absolute one, but then makes an address of every GUID.
+    headers = {"content-location": absolute("", url) or "", "content-type": "application/xml; charset=utf-8"}
     try:
         parsed = feedparser.parse(
-            io.BytesIO(source.encode(errors="replace")), sanitize_html=False, resolve_relative_uris=False
+            io.BytesIO(source.encode(errors="replace")),
+            response_headers=headers if "xml:base" in source else None,
+            sanitize_html=False,
+            resolve_relative_uris=False,
         )
     except (ValueError, OverflowError, AssertionError) as error:  # Such as from a character out of range.
         raise FetchError(Failure.UNREADABLE, "the feed is damaged") from error
@@ -72,9 +82,11 @@ def _parsed_feed(source: str, url: str) -> Feed:
         raise FetchError(Failure.UNREADABLE, "the feed is damaged")
     # A feed read from a file has only its own link to resolve against.
     base = url if absolute("", url) else parsed.feed.get("link", "")
-    return _feed(
-        _detail_text(parsed.feed.get("title_detail", {})), (_xml_item(e, base) for e in parsed.entries)
-    )
+    # Asking feedparser for a missing `updated` warns, so look in the plain dict.
+    dates = [entry.get("published") or dict.get(entry, "updated", "") for entry in parsed.entries]
+    entries = zip(parsed.entries, moments(dates, parsed.feed.get("language", "")), strict=True)
+    title = _detail_text(parsed.feed.get("title_detail", {}))
+    return _feed(title, (_xml_item(entry, published, base) for entry, published in entries))
 
 
 def json_feed(value: object, url: str) -> Feed | None:
@@ -84,7 +96,9 @@ def json_feed(value: object, url: str) -> Feed | None:
     entries = [entry for entry in items if isinstance(entry, dict)] if isinstance(items, list) else []
     base = url if absolute("", url) else _string(value, "home_page_url")
     with processor_time(MAX_SECONDS):
-        return _feed(_string(value, "title"), (_json_item(entry, base) for entry in entries[:MAX_ITEMS]))
+        dates = [_string(entry, "date_published", "date_modified") for entry in entries[:MAX_ITEMS]]
+        dated = zip(entries, moments(dates, _string(value, "language")), strict=False)
+        return _feed(_string(value, "title"), (_json_item(entry, day, base) for entry, day in dated))
 
 
 def _feed(title: str, entries: Iterable[tuple[Item, list[str]]]) -> Feed:
@@ -96,7 +110,7 @@ def _feed(title: str, entries: Iterable[tuple[Item, list[str]]]) -> Feed:
     return Feed(one_line(title), tuple(items), frozenset(addresses - {""}))
 
 
-def _xml_item(entry: Any, base: str) -> tuple[Item, list[str]]:
+def _xml_item(entry: Any, published: datetime | None, base: str) -> tuple[Item, list[str]]:
     guid = entry.get("id", "")
     links = [link.get("href", "") for link in entry.get("links", ()) if link.get("rel") == "alternate"]
     # feedparser offers any GUID as the link; one like `123` is no relative address.
@@ -107,27 +121,21 @@ def _xml_item(entry: Any, base: str) -> tuple[Item, list[str]]:
     body = entry.get("summary_detail") or next(
         iter(entry.get("content", ())), {"value": entry.get("summary", "")}
     )
-    summary, linked = _content(body.get("value", ""), url or base, is_html=body.get("type") != "text/plain")
-    # Asking feedparser for a missing `updated_parsed` warns, so look in the plain dict.
-    moment = entry.get("published_parsed") or dict.get(entry, "updated_parsed")
-    try:
-        published = datetime(*moment[:6]).replace(tzinfo=UTC) if moment else None  # noqa: DTZ001
-    except ValueError:  # Databases write 0000-00-00 for no date.
-        published = None
+    within = (body.get("base") != base and body.get("base")) or url or base
+    summary, linked = _content(body.get("value", ""), within, is_html=body.get("type") != "text/plain")
+    # feedparser knows a few rarer forms, such as asctime's, but misreads many of the common ones.
+    if not published and (moment := entry.get("published_parsed") or dict.get(entry, "updated_parsed")):
+        with suppress(ValueError):  # Databases write 0000-00-00 for no date.
+            published = datetime(*moment[:6]).replace(tzinfo=UTC)  # noqa: DTZ001
     title = _detail_text(entry.get("title_detail", {}))
     return Item(_title(title, summary, url), url, published, guid, summary), linked
 
 
-def _json_item(entry: dict[str, Any], base: str) -> tuple[Item, list[str]]:
+def _json_item(entry: dict[str, Any], published: datetime | None, base: str) -> tuple[Item, list[str]]:
     guid, link = _string(entry, "id"), _string(entry, "url", "external_url")
     url = (absolute(base, link) if link else absolute("", guid)) or ""
     text = _string(entry, "summary", "content_text")
     summary, linked = _content(text or _string(entry, "content_html"), url or base, is_html=not text)
-    try:
-        moment = datetime.fromisoformat(_string(entry, "date_published", "date_modified").strip().upper())
-        published = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
-        published = None
     return Item(_title(_string(entry, "title"), summary, url), url, published, guid, summary), linked
 
 

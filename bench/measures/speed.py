@@ -17,6 +17,7 @@ NAMES = (
     "growth",
     "queries",
     "transfer",
+    "gather",
     "idle",
     "approval",
     "crowd",

@@ -29,7 +29,7 @@ class Command(TholosCommand):
             feeds = opml.feeds_in(read_start(file, opml.MAX_FILE + 1))
         added = sources.add_sources(note=found, feeds=feeds)
         self.stdout.write(printable(f"Added {len(added):,} of {counted(len(feeds), 'feed')} to {found}."))
-        sites = sources.uncovered(map(host_of, feeds), sources.readers_of(found))
+        sites = sources.uncovered((host_of(feed.url) for feed in feeds), sources.readers_of(found))
         if allow:
             sources.allow_sites(sites=sites)
             self.stdout.write(f"Allowed {counted(len(sites), 'site')}.")

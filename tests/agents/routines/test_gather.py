@@ -1,17 +1,21 @@
 """Gather adds each item once, ever."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from agents.actions import decisions
 from agents.actions.members import find_agent
 from agents.actions.run_undo import undo_run
 from agents.loop import runner
-from agents.models import Agent, Run, Step
+from agents.models import Agent, Run
 from agents.routines.addresses import sources_in
+from agents.routines.gather import backlog
 from agents.runs import lifecycle
 from policies.models import Approval, Decision
 from tests.agents.routines.world import add, column, feed, item, rows, run, starter, tasks, work, write
 from tests.factories import RuleFactory
+from workspace import clock
 from workspace.history import by_owner
 from workspace.models import Cell, Row, Task
 from workspace.rows import delete_rows
@@ -112,10 +116,81 @@ def test_a_new_sources_archive_is_left_out_and_a_later_burst_is_not_lost(gather)
     assert [gather(*burst, *archive) for _ in range(3)] == [["new3", "new2"], ["new1"], []]
 
 
-def test_the_cap_of_a_run_leaves_the_other_sources_for_the_next(gather, web):
-    configure(per_run=2)
-    write("Sources", f"{web.url}/feed\n{web.put('/other', feed(item('c'), item('d')))}")
-    assert [gather(item("a"), item("b")) for _ in range(3)] == [["a", "b"], ["c", "d"], []]
+def test_a_new_sources_items_of_the_last_week_all_arrive(gather):
+    configure(per_source=2)
+    clock.pin(datetime(2026, 6, 20, tzinfo=UTC))
+    items = [item(f"day{day}", day=day) for day in (1, 17, 18, 19)]
+    assert [gather(*items) for _ in range(3)] == [["day19", "day18"], ["day17"], []]
+
+
+def test_busy_sources_take_turns_and_what_scrolls_away_meanwhile_still_arrives(gather, web):
+    configure(per_run=4)
+    write("Sources", "\n".join(f"{web.url}/{name}" for name in "abc"))
+    runs = []
+    for turn in range(5):
+        for name in "abc":
+            web.put(f"/{name}", feed(*(item(f"{name}{turn}{n}") for n in range(3 * (turn < 2)))))
+        runs.append(gather())
+    assert ["".join(title[0] for title in titles) for titles in runs] == [
+        "aabc",
+        "bbca",
+        "ccab",
+        "aabc",
+        "bc",
+    ]
+    assert len(set(column("leads", "title"))) == 18
+    assert not Cell.objects.filter(untrusted=False).exists()
+    assert set(Cell.objects.values_list("change__source", flat=True)) == {f"{web.url}/{n}" for n in "abc"}
+
+
+def test_the_owner_hears_once_of_a_backlog_that_takes_many_runs(gather):
+    configure(per_source=1)
+    gather()
+    items = [item(f"n{n}") for n in range(13)]
+    for _ in range(2):
+        gather(*items)
+    assert tasks() == [("Scout can't keep up with its sources", "todo")]
+    configure(per_source=20)
+    assert (len(gather()), tasks()[0][1]) == (11, "done")
+
+
+def test_only_so_many_items_wait_and_giving_up_the_oldest_is_said(gather, web, monkeypatch):
+    monkeypatch.setattr(backlog, "MAX_WAITING", 2)
+    web.put("/feed", feed(*map(item, "abc")))
+    assert "Gave up the oldest 1 " in run("Scout").summary
+    assert column("leads", "title") == ["a", "b"]
+
+
+def test_every_fifth_fetch_goes_without_validators(gather, web):
+    for _ in range(11):
+        gather(item("a"))
+    assert [status for _, status in web.answers] == [200, 304, 304, 304, 304] * 2 + [200]
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_two_notices_that_share_a_link_both_arrive(gather, together):
+    first, second = item("a", A, "notice-1", day=1), item("b", A, "notice-2", day=2)
+    runs = [gather(first, second)] if together else [gather(first), gather(second)]
+    assert (sorted(title for titles in runs for title in titles), gather(second, first)) == (["a", "b"], [])
+
+
+def test_an_article_that_is_retitled_or_that_another_source_links_to_is_no_notice(gather, web):
+    gather(item("a", A, "post-1", day=1))
+    assert gather(item("better", A, "post-1", day=2)) == []
+    write("Sources", web.put("/other", feed(item("look at this", A, "link-9", day=3))))
+    assert gather() == []
+
+
+ADVERTS = "".join(f'<h2><a href="https://ads.test/{n}">Cheap insurance, offer {n}</a></h2>' for n in range(5))
+
+
+@pytest.mark.parametrize("was", ["feed", "listing"])
+def test_a_source_that_has_become_another_page_adds_nothing_and_fails(gather, web, was):
+    write("Sources", web.put("/news", feed(item("a")) if was == "feed" else f"<html>{JOBS}"))
+    before = gather()
+    web.put("/news", f"<html><h1>Welcome</h1>{ADVERTS}")
+    assert before and [gather() for _ in range(3)] == [[], [], []]
+    assert tasks() == [(f"Can't read the source {web.url}/news", "todo")]
 
 
 JOBS = "".join(f'<h2><a href="/jobs/{n}">{n} developer</a></h2>' for n in ("Python", "Rust", "Go"))
@@ -179,9 +254,10 @@ def test_a_declined_source_is_not_asked_about_again_until_a_rule_allows_it(unlis
 
 def test_rows_that_wait_for_approval_are_proposed_once(gather):
     RuleFactory(tool="table_add", decision=Decision.ASK)
-    assert (gather(item("a")), gather(item("a"))) == ([], [])
+    assert (gather(item("a")), gather(item("a"), item("passing"))) == ([], [])
     runner.advance(decisions.approve(approval=Approval.objects.get()).pk)
     assert (column("leads", "title"), gather(item("a")), Task.live.count()) == (["a"], [], 1)
+    assert [row["title"] for row in Approval.objects.get(status="pending").args["rows"]] == ["passing"]
 
 
 def test_a_run_waits_for_its_list_of_sources(web):
@@ -199,8 +275,7 @@ def test_a_run_that_is_stopped_after_its_fetch_loses_nothing(gather, web):
         queued.pk,
         runner.Runtime(after_step=lambda s: s.tool == "web_fetch" and lifecycle.stop_run(run=queued)),
     )
-    assert Step.objects.get(tool="table_add").status == "cancelled"
-    assert gather(item("a")) == ["a"]
+    assert (rows("leads"), gather()) == ([], ["a"])
 
 
 def test_handoffs_do_not_pile_up_while_the_analyst_cannot_work(gather):

@@ -82,6 +82,54 @@ def test_any_encoding_is_read(title, encoding, declared, served_as):
     assert page_of(body, content_type=f"text/xml; charset={served_as}").items[0].title == title
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Mon, 01 Jun 2026 05:00:00 PM +0800",
+        "Mon, 01 Jun 2026 12:00:00 AM -0900",
+        "June 1, 2026 5:00am EDT",
+        "2026/06/01 09:00:00",
+        "Mon, 06/01/2026 - 09:00",
+        "01.06.2026 11:00 MESZ",
+        "Mon, 01 Jun 2026 16:00:00 GMT+7",
+        "Mon, 01 Jun 2026 14:30:00 UTC+05:30",
+        "Mon, 01 Jun 2026 11:00:00 CEST",
+        "Mon, 01 Jun 26 11:00:00 +0200 (CEST)",
+        "Montag, 1. Juni 2026 um 09:00 Uhr",
+        "lun., 01 juin 2026 11:00:00 +0200",
+        "lundi 1er juin 2026 à 09h00",
+        "lun, 01 giu 2026 09:00:00 GMT",
+        "Пн, 01 июн 2026 12:00:00 +0300",
+        "2026-06-01 09:00:00.123 UTC",
+        "Mon Jun  1 09:00:00 2026",
+    ],
+)
+def test_dates_as_feeds_write_them(text):
+    assert page_of(rss(f"<item><pubDate>{text}</pubDate></item>")).items[0].published == NINE
+
+
+@pytest.mark.parametrize("sign", ["<language>en-GB</language>", "<item><pubDate>31/05/2026</pubDate></item>"])
+def test_the_language_or_another_date_shows_that_the_day_comes_first(sign):
+    page = page_of(rss(f"{sign}<item><pubDate>01/06/2026 09:00 GMT</pubDate></item>"))
+    assert page.items[-1].published == NINE
+
+
+@pytest.mark.parametrize("title", ["R&D at AT&T &amp; co", "<![CDATA[R&D at AT&T & co]]>"])
+def test_a_bare_ampersand_stays_as_it_is(title):
+    [item] = page_of(rss(f"<item><title>{title}</title><link>/a?b=1&copy=2</link></item>")).items
+    assert (item.title, item.url) == ("R&D at AT&T & co", "https://site.test/a?b=1&copy=2")
+
+
+@pytest.mark.parametrize("outer", ["/blog/", "https://site.test/blog/"])
+def test_each_xml_base_builds_on_the_one_around_it(outer):
+    entries = '<entry xml:base="2026/"><link xml:base="06/" href="a"/></entry><entry><link href="b"/></entry>'
+    page = page_of(f'<feed xmlns="http://www.w3.org/2005/Atom" xml:base="{outer}">{entries}</feed>')
+    assert [item.url for item in page.items] == [
+        "https://site.test/blog/2026/06/a",
+        "https://site.test/blog/b",
+    ]
+
+
 def test_odd_items_lose_no_others():
     items = page_of(
         rss(
