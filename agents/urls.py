@@ -15,6 +15,7 @@ from agents.views import (
     run_changes,
     runs,
     servers,
+    site_headers,
     watches,
 )
 
@@ -79,6 +80,8 @@ urlpatterns = [
     path("settings/locale/", preferences.set_locale, name="set_locale"),
     path("settings/pause/", preferences.pause_all, name="pause_all"),
     path("settings/", servers.settings, name="settings"),
+    path("settings/sites/save/", site_headers.save, name="site_header_save"),
+    path("settings/sites/remove/", site_headers.remove, name="site_header_remove"),
     path("settings/notices/", notices.notices, name="notices"),
     path("settings/telegram/add/", notices.add_bot, name="bot_add"),
     path("settings/telegram/code/", notices.renew_code, name="bot_code"),

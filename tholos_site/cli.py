@@ -28,7 +28,8 @@ RESCUE_COMMANDS = {"doctor", "move_to_postgres", "restore", "service"}
 GROUPS = {
     "Running": "serve login service doctor",
     "Models": "add_model detect_models",
-    "Agents": "load_team import_opml export_opml run_agent next_runs read_page",
+    "Agents": "load_team import_opml export_opml run_agent next_runs",
+    "Reading the web": "read_page add_browser site_header",
     "Deciding and undoing": "approvals decide answer undo_run",
     "Tables and exports": "import_table export_table export_workspace export",
     "Backups and the API": "backup restore create_token revoke_token",

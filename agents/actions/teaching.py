@@ -12,12 +12,13 @@ from agents.routines.watch.checking import WatchSettings
 from agents.routines.watch.line_patterns import MAX_PATTERN
 from agents.routines.watch.memory import Ignored
 from agents.routines.watch.price_checks import typed_prices
+from agents.tools.site_headers import owners_fetcher
 from agents.tools.web import WEB_FETCH
 from agents.web.address import host_of
-from agents.web.fetch import web_fetcher
+from agents.web.browser.rendering import Need, read_rendered
+from agents.web.errors import Disallowed
 from agents.web.identity import Identity
 from agents.web.page import Page
-from agents.web.reading import read
 from agents.web.selection import check_selector
 from policies.decide import decide
 from policies.facts import Facts
@@ -133,7 +134,7 @@ def _set_ignored(watched: Watched, patterns: list[str]) -> None:
     watched.watcher.state.put(f"ignored:{watched.row.pk}", ignored)
 
 
-def fetch_page(watched: Watched) -> Page:
+def fetch_page(watched: Watched, part: str = "") -> Page:
     """Returns the row's page as it is now. The owner asked for it, so only a rule that denies it applies."""
     member = watched.watcher.agent.member
     rules = rules_for(member)
@@ -142,5 +143,16 @@ def fetch_page(watched: Watched) -> Page:
         if decide(rules, Facts(member.pk, WEB_FETCH, host_of(url))).decision == Decision.DENY:
             raise Refused(f"A rule keeps {member} from fetching pages from {host_of(url)}.")
 
+    def check_request(url: str) -> None:
+        decision = decide(rules, Facts(member.pk, WEB_FETCH, host_of(url))).decision
+        if decision != Decision.ALLOW and host_of(url) != host_of(document.url):
+            raise Disallowed
+
     check(watched.url)
-    return read(web_fetcher().fetch(watched.url, check=check))
+    fetcher = owners_fetcher()
+    document = fetcher.fetch(watched.url, check=check)
+    need = Need(price=watched.is_price, part=part)
+    try:
+        return read_rendered(document, fetcher, check_request, need, lambda document, page: page)
+    except Disallowed as error:
+        raise Refused("The page's script goes on to a site that no rule allows.") from error

@@ -9,6 +9,7 @@ from agents.tools.context import Context
 from agents.tools.reads import note_key, table_key
 from agents.tools.tool import TOOLS, Target, Tool
 from agents.web.address import host_of
+from agents.web.errors import Disallowed
 from policies.decide import decide
 from policies.facts import Facts, Origin, Verdict
 from policies.models import Approval, Decision
@@ -17,11 +18,15 @@ from workspace.models import Note, Table
 
 
 @dataclass
-class Stopped(Exception):
+class Stopped(Disallowed):
     """A call that may not go on as it is: it is denied, or the owner must be asked."""
 
     facts: Facts
     verdict: Verdict
+
+    @property
+    def may_be_approved(self) -> bool:
+        return self.verdict.decision == Decision.ASK
 
 
 def admit(context: Context, step: Step) -> Facts:
@@ -51,7 +56,9 @@ def admit(context: Context, step: Step) -> Facts:
     return facts
 
 
-def admit_redirect(context: Context, step: Step, first: Facts, url: str) -> None:
+def admit_redirect(
+    context: Context, step: Step, first: Facts, url: str, *, how: str = "redirects to"
+) -> None:
     """Raises Stopped unless an admitted call may go on to this address. It needs no database."""
     if (host := host_of(url)) == first.target:
         return
@@ -61,7 +68,7 @@ def admit_redirect(context: Context, step: Step, first: Facts, url: str) -> None
     facts = replace(first, target=host, origin=origin)
     verdict = decide(context.setup.rules, facts)
     if verdict.decision == Decision.DENY or (verdict.decision == Decision.ASK and host not in step.granted):
-        raise Stopped(facts, replace(verdict, reason=f"{first.target} redirects to {host}. {verdict.reason}"))
+        raise Stopped(facts, replace(verdict, reason=f"{first.target} {how} {host}. {verdict.reason}"))
 
 
 def facts_of(context: Context, tool: Tool, target: Target) -> Facts:

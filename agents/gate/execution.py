@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 from django.db import transaction
@@ -19,6 +19,7 @@ from agents.runs.options import Options
 from agents.step_format import wire
 from agents.tools.context import Context
 from agents.tools.results import UNCUT, Failure, Result
+from agents.tools.site_headers import owners_fetcher
 from agents.tools.tool import TOOLS, Outside, OutsideTool, WorkspaceTool
 from agents.web.fetch import Fetcher
 from policies.approvals import raise_approval
@@ -35,15 +36,16 @@ T = TypeVar("T")
 
 
 def perform(
-    context: Context, steps: Sequence[Step], *, lease: Lease, driver: Driver, fetcher: Fetcher
+    context: Context, steps: Sequence[Step], *, lease: Lease, driver: Driver, fetcher: Fetcher | None
 ) -> None:
     """Carries out independent steps, outside ones side by side. Each one's writes commit with its result."""
     if any(step.approval and step.approval.untrusted for step in steps):
         lifecycle.distrust(context.run)
+    web = cache(lambda: fetcher or owners_fetcher())
     pool = ThreadPoolExecutor(OUTSIDE_AT_ONCE, thread_name_prefix="fetch")
     try:
         outside = {
-            step.pk: pool.submit(_outside_job(context, step, tool, fetcher))
+            step.pk: pool.submit(_outside_job(context, step, tool, web))
             for step in steps
             if isinstance(tool := TOOLS[step.tool], OutsideTool)
         }
@@ -76,12 +78,15 @@ def _run_here(context: Context, step: Step) -> Result:
         return tool.run(context, step)
 
 
-def _outside_job(context: Context, step: Step, tool: OutsideTool, fetcher: Fetcher) -> Callable[[], Outcome]:
+def _outside_job(
+    context: Context, step: Step, tool: OutsideTool, fetcher: Callable[[], Fetcher]
+) -> Callable[[], Outcome]:
     """Decides on the step now, and returns the rest as a job that needs no database."""
     facts = _attempt(step, partial(admit, context, step))
     if not isinstance(facts, Facts):
         return lambda: facts
-    outside = Outside(fetcher, partial(admit_redirect, context, step, facts))
+    check = partial(admit_redirect, context, step, facts)
+    outside = Outside(fetcher(), check, partial(check, how="shows nothing without a part from"))
     return lambda: _attempt(step, partial(tool.run, outside, step))
 
 

@@ -22,7 +22,7 @@ from agents.routines.setup import source_lists
 from agents.runs import lifecycle, limits, statements
 from agents.runs.leases import Lease, LeaseLost, ServerBusy
 from agents.tools.context import Context
-from agents.web.fetch import Fetcher, web_fetcher
+from agents.web.fetch import Fetcher
 from workspace import clock
 from workspace.errors import Refused
 from workspace.models import Changeset
@@ -83,12 +83,11 @@ def _take_steps(run: Run, lease: Lease, runtime: Runtime) -> None:
     by_routine = run.routine or run.trigger == Run.Trigger.DECISION
     driver = runtime.driver or (RoutineDriver() if by_routine else ModelDriver())
     context = Context(run, source_lists, history=driver.waits, corrects=driver.corrects)
-    fetcher = runtime.fetcher or web_fetcher()
     while (look := context.begin_turn()).lease == lease.token:
         if context.setup.paused:
             lease.release(status=Run.Status.QUEUED)
         elif pending := context.pending()[:BATCH]:
-            execution.perform(context, pending, lease=lease, driver=driver, fetcher=fetcher)
+            execution.perform(context, pending, lease=lease, driver=driver, fetcher=runtime.fetcher)
             for step in pending:
                 runtime.after_step(step)
         elif calls := _pick(context, driver, lease, look.writes):

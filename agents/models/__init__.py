@@ -4,6 +4,7 @@ from agents.models.notify import Bot, Channel, HandledUpdate, Notice
 from agents.models.routines import DigestedRow, RoutineState, SeenItem, StateChange, WaitingItem
 from agents.models.runs import AddressCursor, Dismissal, DryRun, FetchedPage, KnownAddress, Run, Step
 from agents.models.servers import ApiKey, ModelServer
+from agents.models.sites import SiteHeader
 from agents.models.team import Agent, Schedule, Team
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Run",
     "Schedule",
     "SeenItem",
+    "SiteHeader",
     "StateChange",
     "Step",
     "Team",

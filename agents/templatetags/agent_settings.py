@@ -4,6 +4,7 @@ from zoneinfo import available_timezones
 from django import template
 from django.conf import settings
 
+from agents.models import SiteHeader
 from workspace import preferences
 from workspace.values.reading import COMMA, DAY_FIRST
 
@@ -30,3 +31,8 @@ def locales() -> dict[str, str]:
         f"{'1.234,5' if number == COMMA else '1,234.5'} and {'31/12' if order == DAY_FIRST else '12/31'}/2026"
     )
     return {"": f"This computer's ({own})"} | preferences.LOCALES
+
+
+@register.simple_tag
+def site_headers() -> list[SiteHeader]:
+    return list(SiteHeader.objects.all())

@@ -1,8 +1,8 @@
 """A routine's fetch. The routine gets the page itself, and the step keeps only a short account of it."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
+from functools import partial
 
 from agents.models import Step
 from agents.runs.options import Options, Validators
@@ -11,16 +11,13 @@ from agents.step_format.cutting import Payload
 from agents.tools.results import PageRead
 from agents.tools.tool import Outside
 from agents.web.address import normalise
+from agents.web.browser.rendering import Need, read_rendered
 from agents.web.document import Document
 from agents.web.feeds import Item
 from agents.web.html_page import HtmlPage
 from agents.web.page import Page
-from agents.web.reading import read
 from agents.web.sighting import change_sighting, price_sighting
 from workspace.text import one_line, shorten, storable
-
-# Pages are read one at a time, which is no slower. Each thread that parsed one would keep its memory.
-_reader = ThreadPoolExecutor(1, thread_name_prefix="read")
 
 
 def skim(outside: Outside, step: Step) -> PageRead:
@@ -28,16 +25,17 @@ def skim(outside: Outside, step: Step) -> PageRead:
     asked, options = normalise(step.args["url"]), Options.of(step)
     known = options.validators if step.proposed_args is None else Validators()
     document = outside.fetcher.fetch(asked, check=outside.check_redirect, **asdict(known))
-    unchanged = PageRead(asked=asked, url=document.url, fields={"unchanged": True})
     if document.not_modified:
-        return unchanged
+        return PageRead(asked=asked, url=document.url, fields={"unchanged": True})
+    need = Need(price=options.skim == "offer", part=options.select)
+    return read_rendered(
+        document, outside.fetcher, outside.check_request, need, partial(_read, asked, options)
+    )
+
+
+def _read(asked: str, options: Options, document: Document, page: Page) -> PageRead:
     validators = Validators(etag=document.etag, last_modified=document.last_modified)
-    return _reader.submit(_read, document, options, replace(unchanged, validators=validators)).result()
-
-
-def _read(document: Document, options: Options, result: PageRead) -> PageRead:
-    page = read(document)
-    result = replace(result, title=storable(page.title))
+    result = PageRead(asked=asked, url=document.url, title=storable(page.title), validators=validators)
     if options.skim == "items":
         feed = {"feed": page.feeds[0]} if page.feeds else {}
         return replace(result, page=page, fields={"listed": len(items_of(page))} | feed)

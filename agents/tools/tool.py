@@ -103,6 +103,7 @@ class Outside:
 
     fetcher: Fetcher
     check_redirect: Callable[[str], None]  # Raises unless the rules let the call go on to this address.
+    check_request: Callable[[str], None]  # The same, for what a page's scripts ask for.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

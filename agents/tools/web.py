@@ -1,6 +1,7 @@
 """The tool that reads the web."""
 
 import zlib
+from functools import partial
 
 from agents.models import FetchedPage, Step
 from agents.runs.options import Options
@@ -13,8 +14,10 @@ from agents.tools.results import PageRead, split_part
 from agents.tools.routine_fetch import as_shown, skim
 from agents.tools.tool import Outside, OutsideTool, Preview, Target
 from agents.web.address import host_of, normalise
+from agents.web.browser.rendering import Need, read_rendered
+from agents.web.document import Document
 from agents.web.errors import FetchError
-from agents.web.reading import read
+from agents.web.page import Page
 from workspace.text import shorten
 
 MAX_CANDIDATES = 5
@@ -35,7 +38,11 @@ def _fetch(outside: Outside, step: Step) -> PageRead:
         return skim(outside, step)
     asked, part = split_part(step.args["url"])
     document = outside.fetcher.fetch(asked, check=outside.check_redirect)
-    page = read(document)
+    need = Need(any_price=True)
+    return read_rendered(document, outside.fetcher, outside.check_request, need, partial(_read, asked, part))
+
+
+def _read(asked: str, part: int, document: Document, page: Page) -> PageRead:
     fields: Payload = {}
     if page.offer:
         fields["offer"] = page.offer.fields()

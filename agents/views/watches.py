@@ -116,7 +116,7 @@ def preview(request: HttpRequest, agent: int, pk: int) -> HttpResponse:
     watched, what = _watched(agent, pk), request.POST.get("select", "").strip()
     context: dict[str, object] = {"watched": watched, "what": what}
     try:
-        page = teaching.fetch_page(watched)
+        page = teaching.fetch_page(watched, what)
         seen = (price_sighting if watched.is_price else change_sighting)(page, watched.url, what)
     except Refused as error:
         return render(request, "agents/watch_preview.html", context | {"problem": str(error)})

@@ -18,6 +18,14 @@ class Failure(StrEnum):
     UNREADABLE = "unreadable"
 
 
+class Disallowed(Exception):
+    """What the check of an address raises where the owner's rules stop it."""
+
+    @property
+    def may_be_approved(self) -> bool:
+        return False
+
+
 class FetchError(Refused):
     """A failure, as `Kind: detail.` The detail is our own words: a model sees it with no untrusted label."""
 

@@ -1,6 +1,7 @@
 """An HTML page: an article, a page of links or a product."""
 
 import re
+from dataclasses import replace
 from itertools import islice
 
 from django.utils.functional import cached_property
@@ -94,7 +95,12 @@ class HtmlPage(Page):
         """Takes prices from the markup alone. What a shell or a wall shows is a banner's."""
         from agents.web.offers.pricing import find_pricing
 
-        self.pricing = find_pricing(self.root, self._address, declared_only=True)
+        declared = find_pricing(self.root, self._address, declared_only=True)
+        self.pricing = replace(declared, awaits_price=not declared.offer and not declared.candidates)
+
+    @property
+    def has_scripts(self) -> bool:
+        return any("json" not in script.get("type", "") for script in self.root.iter("script"))
 
     @cached_property
     def _address(self) -> str:

@@ -75,8 +75,7 @@ def _is_wall(page: HtmlPage, source: str) -> bool:
 
 
 def _is_shell(page: HtmlPage, is_short: bool) -> bool:
-    scripts = (script.get("type", "") for script in page.root.iter("script"))
-    if all("json" in kind for kind in scripts):
+    if not page.has_scripts:
         return False
     boxes = page.root.iter("div", "main", "app-root")
     mounts = (markup.short_text(box) for box in boxes if box.tag != "div" or box.get("id") in _MOUNT_IDS)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agents.models import ApiKey, Channel
+from agents.models import ApiKey, Channel, SiteHeader
 from workspace import database, encryption
 
 _TABLES = (ApiKey._meta.db_table, Channel._meta.db_table)
@@ -39,5 +39,10 @@ def to_enter_again() -> list[str]:
             if channel.is_telegram
             else f"the address of the channel {channel} (Settings, Notices)"
             for channel in channels
+        ),
+        *(
+            f"the header {one} (Settings, Cookies and headers)"
+            for one in SiteHeader.objects.all()
+            if not one.secret
         ),
     ]

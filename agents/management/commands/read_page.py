@@ -5,10 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from agents.tools.site_headers import owners_fetcher
 from agents.web.address import normalise
+from agents.web.browser.rendering import Need, read_rendered
 from agents.web.errors import FetchError
 from agents.web.feeds import Item
-from agents.web.fetch import web_fetcher
 from agents.web.html_page import WHOLE_PAGE_LENGTH
 from agents.web.offers.offer import Pricing
 from agents.web.page import Kind, Page
@@ -60,7 +61,7 @@ def _result(source: str, address: str | None, what: str | None) -> dict[str, Any
         return _part(page, what) if what else _record(page, page.items)
     if address:
         raise Refused(f"--as is for a saved file, and there is no file {source}.")
-    page = _fetch(source)
+    page = _fetch(source, what or "")
     return _part(page, what) if what else _record(page, page.items or _items_of_site(page))
 
 
@@ -71,9 +72,11 @@ def _part(page: Page, what: str) -> dict[str, Any]:
     return _record(part, ()) | ({"doubt": selection.doubt} if selection.doubt else {})
 
 
-def _fetch(url: str) -> Page:
+def _fetch(url: str, part: str = "") -> Page:
     # The owner typed the address, so no rule applies. The limits on what may be reached still do.
-    return read(web_fetcher().fetch(url, check=lambda _: None))
+    fetcher = owners_fetcher()
+    document, need = fetcher.fetch(url, check=lambda _: None), Need(any_price=True, part=part)
+    return read_rendered(document, fetcher, lambda _: None, need, lambda document, page: page)
 
 
 def _items_of_site(page: Page) -> tuple[Item, ...]:

@@ -47,6 +47,8 @@ class Layout:
         self._struck = struck_classes(root)
         self._past_heading = False
         self.heading_position = 0
+        self.has_price_box = False
+        """An element just under the heading is named for the price."""
         self.asides: set[Element] = set()
         """Elements in menus, carts and lists of other products."""
         self.runs = whole_prices(list(islice(self._walk(root), MAX_RUNS)))
@@ -85,6 +87,8 @@ class Layout:
                 if tag in _UNREAD_TAGS:
                     walk.skip_subtree()
                     continue
+                if self._past_heading and not self.has_price_box and position - self.heading_position < 300:
+                    self.has_price_box = Mark.PRICE in contexts[-1][0] and not others
                 if tag == "input" and element.get("type") in ("submit", "button"):
                     text = element.get("value")
             if text and not others and holder is not None and not text.isspace():

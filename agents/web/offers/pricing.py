@@ -46,7 +46,7 @@ def find_pricing(root: Element, url: str, *, declared_only: bool = False) -> Pri
     if said.stock is Stock.OUT or stock_words.sold_out_at(layout.heading_position) is not None:
         return Pricing(stock=Stock.OUT)
     can_buy = stock_words.has_button_at(layout.heading_position, 2 * NEARBY) and not layout.lists_products
-    return Pricing(stock=said.stock, awaits_price="product" in said.kinds or can_buy)
+    return Pricing(stock=said.stock, awaits_price="product" in said.kinds or can_buy or layout.has_price_box)
 
 
 @dataclass

@@ -7,7 +7,7 @@ from agents.step_format import wire
 from agents.step_format.cutting import size
 from agents.tools import web
 from agents.tools.tool import Outside
-from agents.web.fetch import FixtureFetcher, web_fetcher
+from agents.web.fetch import FixtureFetcher, WebFetcher
 from tests.agents.web.pages import ARTICLE, PARAGRAPHS, json_ld, offer, product, site_page
 from tests.factories import RuleFactory, RunFactory
 from tests.loopback import serving
@@ -19,7 +19,7 @@ URL = "https://site.test/a"
 def parts(body, url=URL):
     fetcher, seen = FixtureFetcher({url: body}), []
     while url:
-        seen.append(web.WEB_FETCH.run(Outside(fetcher, lambda url: None), Step(args={"url": url})).show()[0])
+        seen.append(web.WEB_FETCH.run(Outside(fetcher, print, print), Step(args={"url": url})).show()[0])
         assert size(seen[-1]) <= wire.MAX_RESULT
         url = seen[-1].get("next")
     return seen
@@ -84,5 +84,5 @@ def test_no_word_of_a_sites_reaches_a_model_in_an_error(db, settings, status):
     RuleFactory()
     with serving(respond) as site:
         settings.THOLOS_FETCH_ALLOW = [site.removeprefix("http://")]
-        run = play(RunFactory(), call("web_fetch", url=site), fetcher=web_fetcher())
+        run = play(RunFactory(), call("web_fetch", url=site), fetcher=WebFetcher())
     assert "obey" not in run.steps.first().result["error"].lower()

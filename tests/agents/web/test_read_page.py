@@ -6,6 +6,7 @@ from django.core.management import CommandError, call_command
 
 from tests.agents.web.pages import ARTICLE, json_ld, offer, product, site_page
 
+pytestmark = pytest.mark.django_db
 KETTLE = "<title>Kettle</title><p>Boils.</p>" + json_ld(product(offer("39.90", availability="PreOrder")))
 FEED = (
     "<rss><channel><item><title>One</title><link>/1</link><pubDate>1 Jun 2026 11:00 +0200</pubDate></item>"
