@@ -1,10 +1,12 @@
 import signal
+from importlib import import_module
 
 import pytest
 from django.apps import apps
 from django.core.management.color import no_style
 from django.db import connection
 
+from agents.meaning.jobs import Job
 from tests.process import tholos
 from workspace import database
 
@@ -26,6 +28,18 @@ def ids_from_one(request):
         reset = connection.ops.sequence_reset_sql(no_style(), apps.get_models())
         with connection.cursor() as cursor:
             cursor.execute(" ".join(reset) or "DELETE FROM sqlite_sequence")
+
+
+@pytest.fixture(autouse=True)
+def meaning_in_this_process(request, monkeypatch):
+    """Spares each ranking the start of a process, unless the test asks for `own_process`."""
+    if "own_process" not in request.fixturenames:
+        monkeypatch.setattr(Job, "answer", lambda job: import_module("agents.meaning.process").answer(job))
+
+
+@pytest.fixture
+def own_process():
+    pass
 
 
 @pytest.fixture(scope="session")

@@ -75,3 +75,9 @@ def proxy_origin(url: str) -> str:
             "THOLOS_PROXY_URL must look like https://tholos.example.com, with no path."
         )
     return f"https://{parts.netloc.removesuffix(':443')}"
+
+
+def embeddings(typed: str) -> str:
+    if (choice := typed.strip().lower() or "auto") not in ("auto", "english", "multilingual", "off"):
+        raise ImproperlyConfigured("THOLOS_EMBEDDINGS must be auto, english, multilingual or off.")
+    return choice

@@ -20,6 +20,7 @@ THOLOS_PORT = 7070
 THOLOS_PROXY_URL = environment.proxy_origin(env.str("THOLOS_PROXY_URL", ""))
 THOLOS_BROWSER: str = env.str("THOLOS_BROWSER", default="").strip()
 THOLOS_FETCH_ALLOW = [entry.strip() for entry in env.list("THOLOS_FETCH_ALLOW", default=[]) if entry.strip()]
+THOLOS_EMBEDDINGS = environment.embeddings(env.str("THOLOS_EMBEDDINGS", ""))
 THOLOS_TELEGRAM_API = (env.str("THOLOS_TELEGRAM_API", "") or "https://api.telegram.org").rstrip("/")
 
 DEBUG = False

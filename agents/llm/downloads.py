@@ -63,7 +63,7 @@ def status(gguf: str) -> Download:
 
 def path_of(gguf: str) -> Path:
     """Returns where the model's file is, or will be."""
-    return _folder(gguf) / "model.gguf" if hub_model(gguf) else Path(gguf)
+    return _folder(gguf) / f"model{model.suffix}" if (model := hub_model(gguf)) else Path(gguf)
 
 
 def start(gguf: str) -> threading.Thread | None:
@@ -138,7 +138,7 @@ def _download(model: HubModel, folder: Path, lock: BaseFileLock) -> None:
         remote = hub.find(model)
         size = remote.size
         _note(folder, size)
-        hub.download(remote, folder).replace(folder / "model.gguf")
+        hub.download(remote, folder).replace(folder / f"model{model.suffix}")
         (folder / "note.json").unlink()
     except ModelError as error:
         _note(folder, size, str(error), may_pass=isinstance(error, Unavailable))

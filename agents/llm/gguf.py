@@ -13,7 +13,9 @@ from agents.llm.errors import ModelError
 _HUB_PREFIX = re.compile(r"(https?://)?(hf\.co|huggingface\.co)/|hf://", re.IGNORECASE)
 _PAGE_PARTS = re.compile(r"/(blob|resolve|tree)/main(?=/|$)|\?.*")
 _NAME = r"\w[\w.+-]*"
-_HUB = re.compile(rf"({_NAME}/{_NAME})(?::({_NAME})|/((?:{_NAME}/)*{_NAME}\.gguf))?", re.ASCII)
+_HUB = re.compile(
+    rf"({_NAME}/{_NAME})(?::({_NAME})|/((?:{_NAME}/)*{_NAME}\.(?:gguf|onnx|safetensors|json)))?", re.ASCII
+)
 _SHARD = re.compile(r"-\d{5}-of-\d{5}\.gguf$")
 USUAL_QUANTISATION = "Q4_K_M"
 
@@ -31,6 +33,11 @@ class HubModel:
     quantisation: str | None
     file: str | None
 
+    @property
+    def suffix(self) -> str:
+        """Returns the ending of its file: an embedding model's are no GGUFs."""
+        return Path(self.file).suffix if self.file else ".gguf"
+
 
 def hub_model(gguf: str) -> HubModel | None:
     """Returns the hub model that `gguf` names, or None for a file, whose stored path is always absolute."""
@@ -47,7 +54,11 @@ def gguf_from(typed: str) -> str:
         # Not resolved: a link's name says more than that of the blob behind it.
         path = Path(typed).expanduser().absolute()
         model = hub_model(name)
-        if model and (prefix or not (path.parent if model.file else path).exists()):
+        if (
+            model
+            and model.suffix == ".gguf"
+            and (prefix or not (path.parent if model.file else path).exists())
+        ):
             return name
     except (OSError, RuntimeError):
         raise ModelError(f"{typed[:200]} is neither a file nor a hub repository.") from None

@@ -95,7 +95,8 @@ def _verify(remote: RemoteFile, part: Path) -> None:
     has_checksum = re.fullmatch(r"[0-9a-f]{64}", remote.etag)
     if part.stat().st_size != remote.size or (has_checksum and digest != remote.etag):
         raise Unavailable("The download arrived damaged, and was thrown away.")
-    check_file(part)
+    if remote.url.endswith(".gguf"):
+        check_file(part)
 
 
 @contextmanager

@@ -100,3 +100,7 @@ class Notice(models.Model):
     class Meta:
         indexes = [models.Index(fields=["channel", "status"], name="notice_status")]
         constraints = [models.UniqueConstraint(fields=["channel", "key"], name="notice_once")]
+
+    @property
+    def is_brief(self) -> bool:
+        return self.key.startswith("brief:")

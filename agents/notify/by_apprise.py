@@ -19,12 +19,13 @@ def service_name(address: str) -> str:
 
 def send(address: str, *, title: str, body: str) -> None:
     from apprise import Apprise, AppriseResultStatus, NotifyFormat
+    from apprise.plugins.email import NotifyEmail
 
     need_secret(address, "address")
     service = _service(address)
     # A service without titles gets the title as the body's first line.
     room = service.body_maxlen - (0 if service.title_maxlen else len(title) + 2)
-    if len(body) > room:
+    if len(body) > room and not isinstance(service, NotifyEmail):  # An email has room for anything.
         body = body[: max(room - len(CUT), 0)] + CUT
     result = Apprise(service).notify(body or title, title, body_format=NotifyFormat.TEXT, timeout=SECONDS)
     if result.status == AppriseResultStatus.TIMEOUT:

@@ -94,9 +94,8 @@ def _briefs(channel: Channel, start: datetime) -> Iterator[Notice]:
         for change in run.changeset.changes.filter(kind=Change.Kind.NOTE):
             written = change.after or {}
             if text := written.get("body") or written.get("append"):
-                yield _notice(
-                    channel, f"brief:{change.pk}", texts.of_brief(run, written.get("title", "Brief"), text)
-                )
+                brief = texts.of_brief(run, written.get("title", "Brief"), text)
+                yield _notice(channel, f"brief:{change.pk}", brief, button_id=secrets.token_urlsafe(16))
 
 
 def _failures(channel: Channel, start: datetime) -> Iterator[Notice]:

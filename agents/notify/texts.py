@@ -13,6 +13,7 @@ MAX_TITLE = 120
 UNTRUSTED = "Untrusted: the quoted lines may be a stranger's words, not those of Tholos."
 CUT = "… [Cut. Tholos has the rest.]"
 _LINK = re.compile(r"(?<!\\)\[((?:\\.|[^\\\[\]])*)\]\((\S+?)\)")
+_HEADING = re.compile(r"^## (.+)", re.MULTILINE)
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 
@@ -49,8 +50,8 @@ def of_task(task: Task) -> Text:
 
 
 def of_brief(run: Run, title: str, markdown: str) -> Text:
-    """Returns a brief as plain text. A digest's only Markdown is its links and its escapes."""
-    linked = _LINK.sub(lambda found: f"{found[1]} ({found[2]})", markdown)
+    """Returns a brief as plain text. A digest's only Markdown is its headings, links and escapes."""
+    linked = _LINK.sub(lambda found: f"{found[1]} ({found[2]})", _HEADING.sub(r"\1:", markdown))
     return _text(
         f"{title}, from {run.agent}", "", _ESCAPE.sub(r"\1", linked).strip(), untrusted=run.untrusted
     )

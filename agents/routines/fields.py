@@ -47,8 +47,8 @@ class SwitchField(forms.BooleanField, Setting[bool]):
 
 
 class LimitField(forms.IntegerField, Setting[int]):
-    def __init__(self, label: str, initial: int, most: int, help_text: str = "") -> None:
-        super().__init__(label=label, initial=initial, min_value=1, max_value=most, help_text=help_text)
+    def __init__(self, label: str, initial: int, most: int, help_text: str = "", *, least: int = 1) -> None:
+        super().__init__(label=label, initial=initial, min_value=least, max_value=most, help_text=help_text)
 
 
 class NameField(TextField):

@@ -41,7 +41,12 @@ def checked_settings(kind: str, given: Mapping[str, Any]) -> dict[str, Any]:
 def _stored_settings(agent: Agent) -> Settings:
     routine, stored = ROUTINES[agent.routine], agent.routine_settings
     fields = routine.form.base_fields
-    return routine.settings(**{name: stored.get(name, field.initial or "") for name, field in fields.items()})
+    return routine.settings(
+        **{
+            name: stored.get(name, "" if field.initial is None else field.initial)
+            for name, field in fields.items()
+        }
+    )
 
 
 def settings_of(agent: Agent) -> Settings:

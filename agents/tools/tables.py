@@ -279,3 +279,12 @@ ROW_SKIP = WorkspaceTool(
     call_words="fill row {row} of {table}".format_map,
     run=lambda context, step: Failure(step.args["reason"]),
 )
+
+# It changes nothing, and only puts on the record what the model wrote about a row, for a digest.
+ROW_SUMMARY = WorkspaceTool(
+    name="row_summary",
+    arguments={"table": STRING, "row": INTEGER, "text": STRING},
+    words="sum up rows",
+    call_words="sum up row {row} of {table}".format_map,
+    run=lambda context, step: Plain({}),
+)

@@ -5,11 +5,12 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from agents.drivers.server_check import try_server
-from agents.llm import default_model, detection, downloads, servers
+from agents.llm import default_model, detection, downloads, embeddings, servers
 from agents.llm.errors import ModelError
 from agents.models.servers import ModelServer
 from agents.views.common import back
@@ -33,12 +34,19 @@ def model_offer(request: HttpRequest) -> HttpResponse:
 
 
 def _offer_context() -> dict[str, Any]:
-    unfinished = default_model.unfinished_downloads()
+    unfinished = [
+        (server.name, reverse("model_download", args=[server.pk]), download)
+        for server, download in default_model.unfinished_downloads()
+    ]
+    unfinished += [
+        (one.title, reverse("embedder_download", args=[one.name]), download)
+        for one, download in embeddings.unfinished_downloads()
+    ]
     return {
         "offers": default_model.offers(),
         "first": default_model.FIRST,
         "downloads": unfinished,
-        "downloading": any(download.state == "running" for _, download in unfinished),
+        "downloading": any(download.state == "running" for *_, download in unfinished),
     }
 
 

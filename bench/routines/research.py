@@ -13,7 +13,7 @@ from agents.actions.members import find_agent
 from agents.drivers.driver import Conversation
 from agents.llm.servers import save_server
 from agents.loop import foreground, runner
-from agents.models import ModelServer, Run
+from agents.models import ModelServer, Run, Step
 from agents.runs import lifecycle
 from agents.step_format.schema import STRING
 from agents.web.document import Document
@@ -25,7 +25,19 @@ from workspace.models import Note, Table, Value
 from workspace.row_matching import matching_rows
 
 Lead = dict[str, Value]
+GATHERED = ("title", "url", "source", "published", "status")
 PLAIN_ROLE = "You read new articles, add each to the table leads, and write the weekly brief."
+SCORING = (
+    "The score is 5 when an article is squarely about an interest in the note Focus, 3 when it touches one, "
+    "and 1 when it has nothing to do with any. The summary is one English sentence, in your own words, on "
+    "what the article says."
+)
+
+
+@dataclass(frozen=True)
+class Spent:
+    seconds: float
+    tokens: float  # Uncached.
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,8 @@ class Cost:
     tokens_written: int
     leads: list[Lead]
     brief: str
+    summaries: list[Spent]
+    introduction: Spent
 
     @property
     def tokens(self) -> int:
@@ -65,7 +79,7 @@ def measure(
     paths: Sequence[Path], server: ModelServer, *, per_feed: int, plain: bool, news: Callable[[str], None]
 ) -> Iterator[tuple[str, Cost]]:
     pages: dict[str, bytes] = {}
-    with scene.site(pages) as base, sandbox.start(engine=server.is_built_in) as box:
+    with scene.site(pages) as base, sandbox.start(engine=True) as box:
         pages |= served_feeds(paths, base)
         sources = [base + path for path in pages if path.startswith("/feeds/")]
         box.listener = news
@@ -100,6 +114,8 @@ def _research_desk(server: ModelServer, base: str, sources: Sequence[str], per_f
     begin(server)
     spec = scene.starter("research-desk", sites=[base], sources=sources)
     spec["agents"][0]["routine"]["per_source"] = per_feed
+    # No bar, so that the model has its most work, whatever the feeds are about.
+    spec["agents"][2]["routine"] |= {"query": "status=scored", "story_column": ""}
     scene.load(spec)
     scene.run_agent("Scout")
     for handoff in lifecycle.ready():
@@ -115,20 +131,31 @@ def _cost() -> Cost:
         raise Refused("The model scored no article.")
     fields = ("model_calls", "model_seconds", "tokens_in", "tokens_cached", "tokens_out")
     calls, seconds, tokens_in, cached, out = Run.objects.aggregate(*(Sum(field) for field in fields)).values()
-    return Cost(len(leads), calls, seconds, tokens_in - cached, out, leads, brief.body if brief else "")
+    read, text = tokens_in - cached, brief.body if brief else ""
+    return Cost(
+        len(leads), calls, seconds, read, out, leads, text, _spent("row_summary"), _spent("note_write")[0]
+    )
+
+
+def _spent(tool: str) -> list[Spent]:
+    steps = Step.objects.filter(tool=tool)
+    return [Spent(s.model_seconds, s.tokens_in - s.tokens_cached + s.tokens_out) for s in steps] or [
+        Spent(0, 0)
+    ]
 
 
 def _step_by_step(server: ModelServer, base: str, shares: Mapping[str, Sequence[Lead]]) -> Cost:
     begin(server)
     spec = scene.starter("research-desk", sites=[base], sources=list(shares))
     tools = ["note_read", "note_write", "table_add", "table_read", "task_add", "web_fetch"]
-    role = f"{PLAIN_ROLE} {spec['agents'][1]['role'].partition('. ')[2]}"
+    role = f"{PLAIN_ROLE} {SCORING}"
+    spec["tables"][0]["columns"] = [*GATHERED, "score", "summary"]
     scene.load(spec | {"agents": [{"name": "Researcher", "role": role, "tools": tools, "max_steps": 200}]})
     judged = {"summary": STRING, "score": {"type": "integer", "minimum": 1, "maximum": 5}}
     for source, leads in shares.items():
         moves = [("note_read", fixed(title="Focus")), ("web_fetch", fixed(url=source))]
         for lead in leads:
-            row = fixed(judged, **{name: value for name, value in lead.items() if name not in judged})
+            row = fixed(judged, **{name: lead[name] for name in GATHERED})
             rows = {"type": "array", "items": row, "minItems": 1, "maxItems": 1}
             moves += [
                 ("web_fetch", fixed(url=lead["url"])),

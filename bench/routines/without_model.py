@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+from django.conf import settings
+
 from agents import sandbox
 from agents.llm.servers import save_server
 from agents.models import ModelServer
@@ -85,6 +87,7 @@ def _quiet_day(sites: Sequence[str]) -> int:
 
     The owner has dealt with those. The sites send everything again, with no ETag.
     """
+    settings.THOLOS_EMBEDDINGS = "off"
     scene.load(scene.starter("research-desk", sites=sites, sources=[f"{sites[0]}/feed"]))
     scene.run_agent("Scout")
     leads = list(matching_rows(Table.live.get(name="leads"), "").rows)

@@ -7,7 +7,7 @@ from typing import Any
 
 from agents.models import Bot, Notice
 from agents.notify.errors import Rejected
-from agents.notify.telegram import api
+from agents.notify.telegram import api, brief_buttons
 from agents.notify.texts import CUT
 from agents.queries.wording import action_words, visible
 from policies.models import Approval
@@ -15,7 +15,7 @@ from workspace.text import one_line, shorten
 
 # Of a message's 4,096 UTF-16 units, the rest is for the title and the closing lines.
 PART_UNITS = 3_500
-MAX_PARTS = 5
+MAX_PARTS, MAX_BRIEF_PARTS = 5, 100
 MAX_QUOTED = 100
 _PLAIN: dict[str, Any] = {"link_preview_options": {"is_disabled": True}}
 
@@ -32,7 +32,7 @@ class Layout:
 def lay_out(notice: Notice) -> Layout:
     pieces: list[str] = []
     rest = notice.body
-    while not pieces or (rest and len(pieces) < MAX_PARTS):
+    while not pieces or (rest and len(pieces) < (MAX_BRIEF_PARTS if notice.is_brief else MAX_PARTS)):
         piece = _fitting(rest, PART_UNITS)
         pieces.append(piece)
         rest = rest[len(piece) :]
@@ -72,6 +72,9 @@ def send_part(notice: Notice) -> None:
                 {"text": a.capitalize(), "callback_data": f"{a}:{notice.button_id}"} for a in actions(notice)
             ]
             more["reply_markup"] = {"inline_keyboard": [row]}
+        elif rows := brief_buttons.keyboard(notice):
+            text += f"\n\n{brief_buttons.DIRECTIONS}"
+            more["reply_markup"] = {"inline_keyboard": rows}
     with sending:
         message_id = send_text(notice.channel.bot, text, **more)
         Notice.objects.filter(pk=notice.pk).update(

@@ -9,7 +9,7 @@ from django.db import transaction
 from agents.actions import decisions
 from agents.llm.transport import dig
 from agents.models import Bot, Notice
-from agents.notify.telegram import commands, messages, pairing
+from agents.notify.telegram import brief_buttons, commands, messages, pairing
 from agents.notify.telegram.api import id_at, text_at
 from agents.queries import inbox
 from policies.models import Approval
@@ -61,10 +61,12 @@ def _pressed(bot: Bot, press: Any) -> str:
     if bot.chat_id is None or _private_sender(press, dig(press, "message")) != bot.chat_id:
         return "This bot obeys only the person it is paired with."
     action, _, button_id = storable(text_at(press, "data")).partition(":")
-    notice = bot.channel.notices.filter(button_id=button_id).exclude(approval=None).first()
-    if not notice or not notice.approval or action not in messages.actions(notice):
-        return "That button doesn't work any more."
+    notice = bot.channel.notices.filter(button_id=button_id).exclude(button_id="").first()
     try:
+        if notice and notice.is_brief:
+            return brief_buttons.press(notice, action)
+        if not notice or not notice.approval or action not in messages.actions(notice):
+            return "That button doesn't work any more."
         _DECISIONS[action](approval=notice.approval)
     except Refused as refusal:
         return str(refusal)

@@ -250,10 +250,12 @@ def test_a_notice_arrives_by_mail_as_text(turn):
     try:
         channels.add_channel(address=f"mailto://127.0.0.1:{port}?from=tholos@example.com&to=me@example.com")
         hand_over("Prix baissé\r\nBcc: other@example.com", "<img src=x> 35 €")
+        brief("A long brief. " * 4000 + "Its end.")
         turn()
     finally:
         server.stop()
-    (mail,) = mails
+    mail, long_brief = mails
+    assert long_brief.get_content().strip().endswith("Its end.")
     assert (mail["To"], mail["Bcc"]) == ("me@example.com", None)
     assert "Prix baissé" in mail["Subject"]
     assert mail.get_content_type() == "text/plain"

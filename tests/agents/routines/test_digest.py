@@ -26,7 +26,7 @@ TITLE = "Weekly brief 2026-06-05"
 
 @pytest.fixture(autouse=True)
 def friday(web):
-    starter("research-desk")
+    starter("research-desk-0.1")
     clock.pin(clock.parse("2026-06-05T16:00Z", None))
 
 

@@ -25,7 +25,7 @@ TEXT = "Plenty is said about it. " * 10
 
 @pytest.fixture
 def leads(web):
-    starter("research-desk")
+    starter("research-desk-0.1")
     return [add("leads", title=title, summary=TEXT, status="new") for title in ("One", "Two")]
 
 
@@ -65,7 +65,7 @@ def test_a_model_can_write_only_that_row_and_those_columns(leads):
 
 
 def test_distrust_travels_from_a_row_to_what_the_model_makes_of_it(web):
-    starter("research-desk")
+    starter("research-desk-0.1")
     add_rows(
         table=find_table("leads"), rows=[{"title": "x", "status": "new"}], by=by_owner("API", untrusted=True)
     )
@@ -107,7 +107,7 @@ def test_the_owners_edit_during_a_step_is_kept(leads):
 
 
 def test_a_thin_row_is_read_from_its_page_only_where_that_needs_no_approval(web):
-    starter("research-desk")
+    starter("research-desk-0.1")
     add("leads", title="Here", url=web.put("/a", "<p>The whole story</p>"), status="new")
     add("leads", title="There", url=f"{web.url.replace('127.0.0.1', 'localhost')}/a", status="new")
     with model() as judge:

@@ -45,6 +45,7 @@ def test_an_item_becomes_an_untrusted_row_and_a_handoff(gather):
     assert rows("leads") == [
         {"title": "one", "url": "https://news.test/one", "source": "The News"}
         | {"published": "2026-06-02T08:00:00+00:00", "status": "new", "score": "", "summary": "Short text"}
+        | dict.fromkeys(["fit", "wanted", "story", "interest", "like"], "")
     ]
     assert not Cell.objects.filter(untrusted=False).exists()
     assert (Task.live.get().assignee.name, Task.live.get().untrusted) == ("Analyst", True)
@@ -279,6 +280,7 @@ def test_a_run_that_is_stopped_after_its_fetch_loses_nothing(gather, web):
 
 
 def test_handoffs_do_not_pile_up_while_the_analyst_cannot_work(gather):
+    RuleFactory(tool="table_update", decision="deny")
     for name in "abc":
         gather(item(name))
         work()

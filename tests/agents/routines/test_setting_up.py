@@ -82,7 +82,7 @@ def test_opml_adds_the_feeds_that_are_missing_and_their_sites_are_offered(admin_
     ]
     assert "Café" in body
     admin_client.post(f"{reverse('site_offer')}?note={note.pk}", {"host": "a.test"})
-    assert rules() == [("Scout", "a.test"), ("Analyst", "a.test")]
+    assert rules() == [("Scout", "a.test"), ("Writer", "a.test")]
     (tmp_path / "feeds.opml").write_bytes(OPML)
     call_command("import_opml", tmp_path / "feeds.opml", "--allow", stdout=StringIO())
     assert (find_note("Sources").body, ("Scout", "b.test") in rules()) == (body, True)

@@ -10,8 +10,18 @@ from agents.teams.exporting import export_team, export_workspace
 from agents.teams.loading import load_team
 from agents.teams.starters import starter_specs
 from policies.models import Rule
-from tests.agents.routines.test_teams import rename_everything
-from tests.agents.routines.world import add, column, feed, item, product, run, starter, tasks, write
+from tests.agents.routines.world import (
+    add,
+    column,
+    feed,
+    item,
+    product,
+    rename_everything,
+    run,
+    starter,
+    tasks,
+    write,
+)
 from tests.factories import (
     AgentFactory,
     MemoryFactory,
@@ -91,7 +101,7 @@ def test_agents_without_a_team_are_exported_from_their_page(admin_client):
 
 def test_adding_a_starter_again_leaves_what_was_renamed_in_use():
     starter("research-desk")
-    rename_everything()
+    rename_everything(["status", "url", "score"])
     delete_agent(agent=find_agent("Writer"))
     loaded = load_team(spec=starter_specs()["research-desk"] | {"rules": []}, name="Again")
     assert (loaded.added, loaded.warnings) == (["agent Writer"], [])

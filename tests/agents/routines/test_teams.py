@@ -14,17 +14,28 @@ from agents.teams.loading import load_team
 from agents.tools.source_lists import PROTECTED
 from agents.web.address import addresses_in, host_of
 from policies.models import Approval, Rule
-from tests.agents.routines.world import add, column, feed, item, model, product, run, starter, tasks, work
+from tests.agents.routines.world import (
+    add,
+    column,
+    feed,
+    item,
+    model,
+    product,
+    rename_everything,
+    run,
+    starter,
+    tasks,
+    work,
+)
 from tests.factories import NoteFactory, RunFactory, TableFactory
 from tests.scripted import call, play, results
 from workspace import clock
 from workspace.errors import Refused
 from workspace.history import by_owner
-from workspace.members import rename_member
 from workspace.models import Note
 from workspace.notes import find_note, rename_note
 from workspace.rows import add_rows
-from workspace.tables import drop_column, find_table, rename_column, rename_table
+from workspace.tables import drop_column, find_table, rename_table
 
 pytestmark = pytest.mark.django_db
 
@@ -39,7 +50,7 @@ def test_the_starters_load_by_name_with_a_rule_for_each_default_source():
     assert "can't run" not in load("research-desk") + load("Price Watch")
     assert {agent.name: agent.routine for agent in Agent.live.all()} == {
         "Scout": "gather",
-        "Analyst": "fill",
+        "Analyst": "rank",
         "Writer": "digest",
         "Watcher": "watch",
     }
@@ -83,38 +94,35 @@ def test_a_normal_week_of_both_teams_raises_no_approval(web):
     with model() as judge:
         for day, price in enumerate([310, 283, 283, 270, 270, 270, 270]):
             web.put("/kettle", product(price))
-            web.put("/feed", feed(*(item(f"day{n}", text="Short.") for n in (0, 3) if n <= day)))
+            web.put(
+                "/feed",
+                feed(
+                    *(
+                        item(f"day{n}", text=f"{about}.")
+                        for n, about in ((0, "Privacy"), (3, "Software"))
+                        if n <= day
+                    )
+                ),
+            )
             clock.pin(monday + timedelta(days=day, hours=17))
             schedules.fire_due()
             work()
     assert (Approval.objects.count(), set(Run.objects.values_list("status", flat=True))) == (0, {"done"})
     assert tasks() == [("Kettle is at 270 EUR", "todo"), ("Weekly brief 2026-06-05 is ready", "todo")]
     brief = Note.live.get(title="Weekly brief 2026-06-05")
-    assert (brief.body.count("https://news.test/day"), brief.untrusted, len(judge.requests)) == (2, True, 3)
-
-
-def rename_everything():
-    by = by_owner("Renamed")
-    for name in ("status", "url", "score"):
-        table = find_table("leads")
-        old = next(one for one in table.columns if one.name == name)
-        rename_column(column=old, name=f"my {name}", version=table.version, by=by)
-    rename_table(table=find_table("leads"), name="articles", version=find_table("leads").version, by=by)
-    for title in ("Sources", "Focus"):
-        rename_note(note=find_note(title), title=f"My {title}", version=1, by=by)
-    rename_member(member=find_agent("Analyst").member, name="Critic")
+    assert (brief.body.count("https://news.test/day"), brief.untrusted, len(judge.requests)) == (2, True, 1)
 
 
 @pytest.mark.django_db(transaction=True)
 def test_routines_follow_renamed_tables_columns_notes_and_teammates(web):
-    starter("research-desk", web.put("/feed", feed(item("a"))))
+    starter("research-desk", web.put("/feed", feed(item("a", text="Privacy and security"))))
     add("leads", title="Old", status="read")
-    rename_everything()
+    rename_everything(["status", "url", "score", "fit"])
     with model():
         run("Scout")
         work()
         run("Writer")
-    assert (column("articles", "my status"), column("articles", "my score")) == (["read", "scored"], ["", 5])
+    assert (column("articles", "my status"), column("articles", "my score")) == (["read", "scored"], [1, 5])
     assert "Old" not in Note.live.get(title__startswith="Weekly").body
     exported = export_team(find_agent("Scout").team)
     call_command("flush", interactive=False)

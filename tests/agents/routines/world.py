@@ -3,6 +3,7 @@
 import json
 import zlib
 from contextlib import contextmanager
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 from agents.actions.members import find_agent
@@ -14,10 +15,11 @@ from tests.factories import ModelServerFactory, RuleFactory
 from tests.loopback import serving
 from tests.scripted import ScriptedModel
 from workspace.history import by_owner
+from workspace.members import rename_member
 from workspace.models import Row, Task
-from workspace.notes import find_note, replace_note
+from workspace.notes import find_note, rename_note, replace_note
 from workspace.rows import add_rows, update_row
-from workspace.tables import find_table
+from workspace.tables import find_table, rename_column, rename_table
 
 
 class Web:
@@ -71,7 +73,8 @@ def product(price, currency="EUR", stock="InStock", **variants):
 
 def starter(name, *sources, allow=True):
     """The default sources and their rules never get in."""
-    spec = starter_specs()[name] | {"rules": []}
+    older = Path(__file__).with_name(f"{name}.json")
+    spec = (json.loads(older.read_text()) if older.exists() else starter_specs()[name]) | {"rules": []}
     for note in spec.get("notes", ()):
         if note["title"] == "Sources":
             note["body"] = "\n".join(sources)
@@ -154,3 +157,15 @@ def model(*replies):
     with serving(judge) as address:
         judge.server = ModelServerFactory(base_url=f"{address}/v1")
         yield judge
+
+
+def rename_everything(columns):
+    by = by_owner("Renamed")
+    for name in columns:
+        table = find_table("leads")
+        old = next(one for one in table.columns if one.name == name)
+        rename_column(column=old, name=f"my {name}", version=table.version, by=by)
+    rename_table(table=find_table("leads"), name="articles", version=find_table("leads").version, by=by)
+    for title in ("Sources", "Focus"):
+        rename_note(note=find_note(title), title=f"My {title}", version=find_note(title).version, by=by)
+    rename_member(member=find_agent("Analyst").member, name="Critic")

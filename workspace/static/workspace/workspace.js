@@ -145,3 +145,16 @@ document.addEventListener("htmx:afterSettle", ({ target }) => {
   if (!unsavedCell() || next.isLink) postponed = null;
   if (!unsavedCell()) next();
 });
+
+// A brief's buttons move under their entries. Those whose entry can't be found stay in a list below it.
+
+document.addEventListener("htmx:afterSettle", () => {
+  const links = [...document.querySelectorAll(".prose li a:first-of-type")];
+  for (const listed of document.querySelectorAll(".brief-entries > li")) {
+    const own = listed.dataset.links.split(" ");
+    const entry = links.find((link) => own.includes(link.getAttribute("href")))?.closest("li");
+    if (!entry || entry.querySelector(".verdict")) continue;
+    entry.append(listed.querySelector(".verdict"));
+    listed.remove();
+  }
+});
