@@ -51,7 +51,7 @@ SUBJECTS = ["speculative decoding", "4-bit quantisation", "prompt caching", "too
 SUBJECTS += ["grammar sampling", "distillation", "on-device search", "agent memory", "structured output"]
 ANGLES = ["A field guide to {}", "What we learned from a year of {}", "The hidden cost of {}", "Measuring {}"]
 ANGLES += ["Notes on {} for small models", "Against {}", "A simpler way to do {}", "Where {} breaks down"]
-BRIEF = "Small models got cheaper to run again this week. Most of the gain came from caching, not from size."
+BRIEF = "The models got cheaper to run again this week. Most of the gain came from caching, not from size."
 
 
 def address(name, shop):
@@ -70,6 +70,8 @@ def set_up():
         for note in spec.get("notes", ()):
             if note["title"] == "Sources":
                 note["body"] = "\n".join(f"- {url}" for url in SOURCES)
+            else:
+                note["body"] = "\n".join(f"- {subject}" for subject in SUBJECTS[:7])
         load_team(spec=spec | {"rules": []}, name=spec["name"])
     rows = [{"url": address(name, shop), "target": target} for name, shop, _, target in PRODUCTS]
     add_rows(table=find_table("prices"), rows=rows, by=by_owner("Added to prices"))
@@ -114,11 +116,9 @@ class Month:
     def judge(self, handler):
         """The model of the routines, which fills in whatever step their schema leaves open."""
         request = json.loads(handler.body())
-        score = self.random.randint(2, 5)
-        summary = "Measures it on a laptop, with figures." if score > 3 else "An opinion, with no figures."
-        words = {"thought": f"Going by Focus, that is a {score}.", "summary": summary, "score": str(score)}
-        if "write the note" in request["messages"][1]["content"]:
-            words = {"thought": "The best leads share one theme.", "text": BRIEF}
+        words = {"thought": "The best leads share one theme.", "text": BRIEF}
+        if "one sentence" in request["messages"][1]["content"]:
+            words = {"thought": "It is a report of a trial.", "text": "It is measured on a laptop."}
         reply = json.dumps(filled(request["response_format"]["json_schema"]["schema"], words))
         usage = {"prompt_tokens": len(str(request["messages"])) // 4, "completion_tokens": len(reply) // 4}
         handler.reply(json.dumps({"choices": [{"message": {"content": reply}}], "usage": usage}))
@@ -170,9 +170,8 @@ class Month:
 
     def write_brief(self, ago):
         self.scheduled("Writer")
-        if ago > 1:
+        if ago > 1 and (task := Task.objects.filter(title__endswith="is ready", status="todo").last()):
             clock.pin(clock.now() + timedelta(hours=2))
-            task = Task.objects.latest("pk")
             task_changes.change_task(task=task, version=task.version, status=Task.Status.DONE)
 
     def play(self, run, *calls):

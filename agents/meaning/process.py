@@ -16,8 +16,7 @@ def answer(job: Job[Any]) -> Any:
     if not job.items:
         return []
     space = fit.Space.of(job)
-    count = job.in_stories
-    firsts = stories.firsts(space.items[:count], [item.title for item in job.items[:count]])
+    firsts = stories.firsts([item.title for item in job.items[: job.in_stories]], job.model)
     return [
         Ranked(value, *reason, firsts.get(place))
         for place, (value, reason) in enumerate(

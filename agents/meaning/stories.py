@@ -1,7 +1,8 @@
 """Finding the items that tell one story, by average-link clustering.
 
-Meaning alone joins whatever shares a subject, so the rare words of the titles count as much. Two lone items
-must be very alike, while a story that many tell takes in looser ones.
+Only titles are compared, since a feed may give every item the same text. Meaning alone joins whatever shares
+a subject, so rare words count as much. Two lone items must be very alike, while a story that many tell takes
+in looser ones.
 """
 
 from collections.abc import Sequence
@@ -9,19 +10,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from agents.meaning.encoders import Array
-from agents.meaning.vectors import by_words
+from agents.meaning.jobs import ModelFiles
+from agents.meaning.vectors import by_meaning, by_words
 
 FOR_A_PAIR, FOR_MANY = 0.38, 0.12
 # The more items there are, the more are alike by chance or by subject.
 FEW_ITEMS, FOR_A_CROWD = 150, 0.06
 
 
-def firsts(items: Array, titles: Sequence[str]) -> dict[int, int]:
+def firsts(titles: Sequence[str], model: ModelFiles | None) -> dict[int, int]:
     """Returns, for the place of each item that shares its story, the place of the story's first."""
     if len(titles) < 2:
         return {}
     words = by_words(titles)
-    alike = (items @ items.T + words @ words.T) / 2
+    meanings = by_meaning(titles, model) if model else words
+    meanings[[not title for title in titles]] = 0
+    alike = (meanings @ meanings.T + words @ words.T) / 2
     np.fill_diagonal(alike, -np.inf)
     members = [[place] for place in range(len(titles))]
     sizes = np.ones(len(titles))

@@ -62,7 +62,7 @@ def is_news(article: Article, told: Iterable[Article]) -> bool:
     """Says whether enough of its title's words are in none of the articles that told its story before."""
     words = stems(article.title)
     new = words.difference(*(stems(f"{one.title} {one.text}") for one in told))
-    return len(new) >= max(2, NEW_WORDS * len(words))
+    return len(new) >= max(min(2, len(words)), NEW_WORDS * len(words))
 
 
 def by_group(entries: Sequence[Entry]) -> dict[str, list[Entry]]:

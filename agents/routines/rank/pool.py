@@ -1,5 +1,6 @@
 """The rows that are ranked together: the new ones, the recent ones, and those that the owner has judged."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -21,6 +22,7 @@ from workspace.text import as_text, fold, one_line, shorten
 MOST_NEW, MOST_CURRENT, MOST_JUDGED = 2000, 2500, 300
 MAX_TITLE, MAX_TEXT = 300, 1000
 BAND = 20  # The fits that share a score.
+_ADDRESS = re.compile(r"https?://\S+")
 _ANSWERS = dict.fromkeys(("yes", "y", "true", "1", "x", "ja", "oui", "sí", "si", "👍"), True)
 _ANSWERS |= dict.fromkeys(("no", "n", "false", "0", "nein", "non", "👎"), False)
 # An undo is in the owner's name, but puts back what an agent wrote.
@@ -82,7 +84,8 @@ class Lead:
     @property
     def item(self) -> Item:
         title, text = (
-            one_line(self.text(name)) for name in (self.settings.title_column, self.settings.text_column)
+            one_line(_ADDRESS.sub(" ", self.text(name)))
+            for name in (self.settings.title_column, self.settings.text_column)
         )
         fit = self.owners_fit
         wanted = None if fit is None or score_of(fit) == 3 else score_of(fit) > 3

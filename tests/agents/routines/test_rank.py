@@ -95,6 +95,13 @@ def test_leads_of_one_story_share_it_as_more_arrive(leads):
     assert column("leads", "story") == [""] * 4 + [first.pk] * 2
 
 
+def test_a_feeds_boilerplate_makes_no_story(leads):
+    for row in leads:
+        edit(row, summary="Article URL: https://news.test/a Comments URL: https://news.test/b Points: 3")
+    run("Analyst")
+    assert column("leads", "story") == [""] * 4
+
+
 def test_distrust_travels_to_the_ranking(leads):
     add_rows(table=find_table("leads"), rows=[{"title": "x"}], by=by_owner("API", untrusted=True))
     edit(leads[0], status="read")
