@@ -59,6 +59,8 @@ def settings_and_table(agent: Agent) -> tuple[Settings, Table | None]:
     table = table_called(stored.table)
     columns = table.columns if table else []
     renames = {key: c.name for c in columns for key in c.former_keys if named(columns, key) == c}
+    # A present name may end in a former one, as `my score` does.
+    renames |= {c.key: c.name for c in columns if any(c.key.endswith(f" {key}") for key in renames)}
     now = {"table": table.name if table else stored.table}
     for name, field, value in stored.of_kind(ColumnsField):
         now[name] = field.respelt(value, lambda typed: str(named(columns, typed) or typed))
