@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 
 from workspace import fulltext
 from workspace.fulltext.words import holds, spans
 from workspace.models import Change, Column, Note, Row, Task
 from workspace.text import as_text, one_line, shorten
 
-SNIPPET = 240
+SNIPPET, PASSAGE = 240, 600
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,24 @@ def search_kind(words: Sequence[str], kind: Change.Kind, *, every: bool, limit: 
     return list(islice(_hits(words, every, None, limit, kind), limit))
 
 
+def latest(view: View | None, most: int) -> Iterator[tuple[Hit, str]]:
+    """Yields the latest notes, tasks and rows, at most so many of each, with the text that may be seen."""
+    notes, tasks = Note.live.order_by("-updated_at"), Task.live.order_by("-pk")
+    rows = Row.live.filter(table__deleted=False).order_by("-pk")
+    if view:
+        notes, rows = notes.filter(pk__in=view.notes), rows.filter(table__in=view.columns)
+        tasks = tasks.filter(Q(assignee__in=view.members) | Q(creator__in=view.members))
+    for note in notes[:most].iterator(chunk_size=20):
+        yield _note_hit(note, []), f"{note.title}. {note.body[:PASSAGE]}"
+    for task in tasks[:most]:
+        yield _task_hit(task, []), f"{task.title}. {task.details[:PASSAGE]}"
+    for row in rows.prefetch_related("cells", "table__all_columns")[:most].iterator(chunk_size=200):
+        values = map(as_text, row.values(view.columns[row.table_id] if view else row.table.columns).values())
+        # An address, a date or a number has no meaning to find it by.
+        if text := ". ".join(value for value in values if value[:1].isalpha() and "://" not in value[:8]):
+            yield from ((hit, text[:PASSAGE]) for hit in _row_hit(row, [], True, view))
+
+
 def _hits(
     words: Sequence[str], every: bool, view: View | None, batch: int, only: Change.Kind | None = None
 ) -> Iterator[Hit]:
@@ -66,13 +84,17 @@ def _hits(
                 case Row() as row:
                     yield from _row_hit(row, words, every, view)
                 case Note() as note:
-                    yield Hit(
-                        note, note.title, _snippet(note.body, words), note.untrusted or note.title_untrusted
-                    )
+                    yield _note_hit(note, words)
                 case Task() as task:
-                    yield Hit(
-                        task, task.title, _snippet(f"{task.details} {task.result}", words), task.untrusted
-                    )
+                    yield _task_hit(task, words)
+
+
+def _note_hit(note: Note, words: Sequence[str]) -> Hit:
+    return Hit(note, note.title, _snippet(note.body, words), note.untrusted or note.title_untrusted)
+
+
+def _task_hit(task: Task, words: Sequence[str]) -> Hit:
+    return Hit(task, task.title, _snippet(f"{task.details} {task.result}", words), task.untrusted)
 
 
 def _row_hit(row: Row, words: Sequence[str], every: bool, view: View | None) -> Iterator[Hit]:

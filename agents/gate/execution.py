@@ -51,6 +51,8 @@ def perform(
         }
         for step in steps:
             outcome = outside.pop(step.pk).result() if step.pk in outside else None
+            if isinstance(tool := TOOLS[step.tool], WorkspaceTool) and tool.prepare:
+                tool.prepare(context, step)
             with lease.writing():
                 _record(context, step, outcome or _attempt(step, partial(_run_here, context, step)), driver)
     finally:

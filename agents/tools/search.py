@@ -1,20 +1,26 @@
 """The tool that searches rows, notes and tasks."""
 
+from contextlib import suppress
+from dataclasses import replace
+
+from agents.llm import embeddings
 from agents.models import Step
 from agents.step_format.schema import STRING
 from agents.tools import notes, tables
 from agents.tools.context import Context
+from agents.tools.meaning_search import search_by_meaning
 from agents.tools.results import Found, Result, split_part
 from agents.tools.tool import WorkspaceTool
+from workspace.errors import Refused
 from workspace.models import Member, Note
 from workspace.search import View, search
 
 MAX_HITS = 20
 
 
-def _search(context: Context, step: Step) -> Result:
-    (query, part), scope = split_part(step.args["query"]), context.scope
-    view = View(
+def _view(context: Context) -> View:
+    scope = context.scope
+    return View(
         columns={t.pk: scope.columns(t) for t in context.setup.tables if context.may(tables.TABLE_READ, t)},
         notes=[
             n.pk for n in Note.live.defer("body") if scope.has_note(n) and context.may(notes.NOTE_READ, n)
@@ -23,8 +29,20 @@ def _search(context: Context, step: Step) -> Result:
         if scope.lines
         else list(Member.objects.values_list("pk", flat=True)),
     )
+
+
+def _search(context: Context, step: Step) -> Result:
+    (query, part), view = split_part(step.args["query"]), _view(context)
     hits = search(query, view=view, limit=MAX_HITS)
+    near = [] if hits else search_by_meaning(query, view=view)
+    hits += [replace(hit, title=f"{hit.title} (similar in meaning only)") for hit in near]
     return Found(query, hits, part, untrusted=any(hit.untrusted for hit in hits))
+
+
+def _embed_ahead(context: Context, step: Step) -> None:
+    if embeddings.at_hand(embeddings.suited_to("", [])):
+        with suppress(Refused):
+            _search(context, step)
 
 
 SEARCH = WorkspaceTool(
@@ -34,5 +52,6 @@ SEARCH = WorkspaceTool(
     words="search the workspace",
     call_words="search for “{query}”".format_map,
     reads=True,
+    prepare=_embed_ahead,
     run=_search,
 )

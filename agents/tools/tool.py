@@ -95,6 +95,8 @@ class WorkspaceTool(Tool):
     """`run` shares the transaction that saves its result. It raises Refused to fail and write nothing."""
 
     run: Callable[[Context, Step], Result]
+    # Fills a cache before that transaction, which would keep other writers waiting. It changes nothing.
+    prepare: Callable[[Context, Step], None] | None = None
 
 
 @dataclass(frozen=True)

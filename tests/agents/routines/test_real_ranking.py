@@ -55,3 +55,11 @@ def test_other_languages_are_ranked_by_an_interest_in_any():
         best = sorted(rows("leads"), key=lambda row: -row["fit"])[:3]
         assert [(HEADLINES[row["title"]], row["score"] >= 3) for row in best] == [(True, True)] * 3
     assert sum(score >= 3 for score in column("leads", "score")) <= 4
+
+
+def test_search_finds_by_meaning_what_words_do_not(admin_client):
+    starter("research-desk")
+    add("leads", title="Vets warn that chocolate poisons dogs"), add("leads", title="The bank cuts rates")
+    run("Analyst")
+    page = admin_client.get("/search/meaning/", {"q": "sick puppy"}).text
+    assert ("chocolate" in page, "rates" in page) == (True, False)

@@ -6,7 +6,7 @@ import pytest
 from django.core.management import call_command
 
 from agents.actions.members import find_agent
-from agents.models import Agent
+from agents.models import Agent, ModelServer
 from agents.routines.setup import problems, settings_of
 from agents.teams import upgrading
 from agents.teams.starters import starter_specs
@@ -52,6 +52,7 @@ def test_leads_corrections_and_earlier_briefs_are_kept_under_any_names():
     rename_everything(["status", "score"])
     load("--upgrade")
     work()
+    ModelServer.objects.all().delete()
     run("Writer")
     assert (column("articles", "my score")[1:], column("articles", "summary")[1]) == (
         [4, 1],
