@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
 T = TypeVar("T")
+M = TypeVar("M", bound=models.Model)
 BATCH = 500
 # The database takes their values as they are.
 _PLAIN = (models.BooleanField, models.CharField, models.TextField, models.IntegerField, models.ForeignKey)
@@ -35,6 +36,20 @@ def save(record: models.Model, names: Sequence[str]) -> None:
     execute(
         f'UPDATE "{record._meta.db_table}" SET {settings} WHERE id = %s', *_stored(record, names), record.pk
     )
+
+
+def update(model: type[models.Model], values: Mapping[str, Any], **where: Any) -> int:
+    """Sets fields of the records whose other fields are as given, and returns how many there were."""
+    settings, conditions = (
+        [f'"{_fields(model)[name].column}" = %s' for name in names] for names in (values, where)
+    )
+    sql = f'UPDATE "{model._meta.db_table}" SET {", ".join(settings)} WHERE {" AND ".join(conditions)}'
+    return execute(sql, *_prepared(model, values), *_prepared(model, where))
+
+
+def records(model: type[M], rest: str, *values: object, columns: str = "*") -> list[M]:
+    """Returns the records that the rest of a SELECT statement finds."""
+    return list(model._default_manager.raw(f"SELECT {columns} FROM {model._meta.db_table} {rest}", values))
 
 
 def insert(

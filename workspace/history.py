@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from workspace import clock
+from workspace import bulk, clock
 from workspace.errors import Refused
 from workspace.members import owner
 from workspace.models import Change, Changeset, Member, Versioned
@@ -84,17 +84,17 @@ def revise(
     A `before` of None brings a deleted record back, and an `after` of None deletes it.
     """
     untrusted = [*untrusted_flags(subject), *untrusted_cells]
-    records = type(subject).objects.filter(pk=subject.pk)
     fields |= {"version": version + 1, "updated_by": by.author, "updated_at": clock.now()}
     fields["deleted"] = after is None
-    expected = records.filter(version=version, deleted=before is None)
-    if subject.version != version or not expected.update(**fields):
-        raise Conflict(records.get())
+    plain = {name.removesuffix("_id"): value for name, value in fields.items()} | {"updated_by": by.author.pk}
+    expected = {"id": subject.pk, "version": version, "deleted": before is None}
+    if subject.version != version or not bulk.update(type(subject), plain, **expected):
+        raise Conflict(type(subject).objects.get(pk=subject.pk))
     for name, value in fields.items():
         setattr(subject, name, value)
     change = describe(subject, by=by, before=before, after=after)
     change.untrusted_before = untrusted
-    change.save()
+    bulk.create([change])
     return change
 
 

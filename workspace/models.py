@@ -200,12 +200,23 @@ class Row(Versioned):
 
     table = models.ForeignKey(Table, models.CASCADE, related_name="rows", db_index=False)
 
+    loaded_cells: list["Cell"] | None = None  # Set by `workspace.rows`, which reads them with it.
+
     class Meta:
         indexes = [models.Index(fields=["table", "id"], condition=Q(deleted=False), name="live_rows")]
 
+    def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
+        if not kwargs.get("fields"):
+            self.loaded_cells = None
+        super().refresh_from_db(*args, **kwargs)
+
+    @property
+    def all_cells(self) -> Iterable["Cell"]:
+        return self.cells.all() if self.loaded_cells is None else self.loaded_cells
+
     def values(self, columns: list[Column]) -> dict[str, Value]:
         """Returns its cells by column name, an empty one as "". Prefetch `cells` when listing rows."""
-        stored = {cell.column_id: cell.value for cell in self.cells.all()}
+        stored = {cell.column_id: cell.value for cell in self.all_cells}
         return {column.name: stored.get(column.pk, "") for column in columns}
 
 

@@ -48,8 +48,17 @@ def _text(values: Iterable[Value]) -> str:
     return " ".join(texts)
 
 
-def _stored(row: Row) -> dict[str, Value]:
-    return {str(cell.column_id): cell.value for cell in Cell.objects.filter(row=row)}
+def _cells_of(row: Row) -> list[Cell]:
+    return bulk.records(Cell, "WHERE row_id = %s", row.pk)
+
+
+def find_row(table: Table, pk: int) -> Row | None:
+    """Returns a live row of a live table, with its cells. In plain SQL, since a watch reads each twice."""
+    is_live = "NOT deleted AND table_id IN (SELECT id FROM workspace_table WHERE id = %s AND NOT deleted)"
+    for row in bulk.records(Row, f"WHERE id = %s AND {is_live}", pk, table.pk) if 0 < pk < 2**63 else ():
+        row.table, row.loaded_cells = table, _cells_of(row)
+        return row
+    return None
 
 
 def count_rows(table_id: int, more: int) -> None:
@@ -127,14 +136,19 @@ def update_row(*, row: Row, values: Values, version: int, by: Writer) -> Row:
     """Sets the given cells; None keeps a cell. Setting what is already there only confirms it."""
     if row.table.deleted:
         raise Conflict(row.table)
-    stored = _stored(row)
+    old = _cells_of(row)
+    stored = {str(cell.column_id): cell.value for cell in old}
     given = _by_column(find_columns(row.table.columns, values), values)
     changed = {c: value for c, value in given.items() if as_text(value) != as_text(stored.get(c, ""))}
     if changed or row.version != version:
-        set_cells(row=row, values=changed, untrusted=changed if by.untrusted else (), version=version, by=by)
+        _set_cells(row, old, changed, changed if by.untrusted else (), version, by)
     if by.step_id and (same := [column for column in given if column not in changed and column in stored]):
-        Confirmation.objects.create(changeset=by.changeset, row=row, version=version, columns=same)
-    return Row.objects.select_related("updated_by").prefetch_related("cells").get(pk=row.pk)
+        bulk.create([Confirmation(changeset=by.changeset, row=row, version=version, columns=same)])
+    [written] = bulk.records(Row, "WHERE id = %s", row.pk)
+    written.table, written.loaded_cells = row.table, _cells_of(row) if changed else old
+    if written.updated_by_id == by.author.pk:
+        written.updated_by = by.author
+    return written
 
 
 @transaction.atomic
@@ -161,15 +175,28 @@ def set_cells(
     *, row: Row, values: dict[str, Value], untrusted: Collection[str], version: int, by: Writer
 ) -> None:
     """Writes cells by column id. The `untrusted` columns become so, with or without a new value."""
-    old = {str(cell.column_id): cell for cell in Cell.objects.filter(row=row)}
+    _set_cells(row, _cells_of(row), values, untrusted, version, by)
+
+
+def _set_cells(
+    row: Row,
+    had_cells: list[Cell],
+    values: dict[str, Value],
+    untrusted: Collection[str],
+    version: int,
+    by: Writer,
+) -> None:
+    old = {str(cell.column_id): cell for cell in had_cells}
     stored = {column: cell.value for column, cell in old.items()}
     before, marked = {c: stored.get(c, "") for c in values}, [c for c, cell in old.items() if cell.untrusted]
     change = revise(row, by=by, version=version, before=before, after=values, untrusted_cells=marked)
     had, has = (cells.row_currencies(row.table.columns, side) for side in (stored, stored | values))
     new = list(cells.stored(values, has))
-    Cell.objects.filter(row=row, column__in=list(map(int, values))).delete()
-    bulk.insert(Cell, _CELL_FIELDS, ((row.pk, change.pk, *cell) for cell in new), untrusted=False)
-    Cell.objects.filter(row=row, column__in=list(map(int, untrusted))).update(untrusted=True)
+    bulk.delete(Cell, "id", [cell.pk for column, cell in old.items() if column in values])
+    records = ((row.pk, change.pk, *cell, str(cell[0]) in untrusted) for cell in new)
+    bulk.insert(Cell, (*_CELL_FIELDS, "untrusted"), records)
+    if kept := [int(column) for column in untrusted if column not in values]:
+        Cell.objects.filter(row=row, column__in=kept).update(untrusted=True)
     fulltext.put({row: _text((stored | values).values())})
     replaced = Counter((c.column_id, c.unit, c.shows) for key, c in old.items() if key in values and c.head)
     effect = cells.recount(added=cells.kinds_of(new), removed=replaced, cells=Cell.objects.filter(row=row))

@@ -1,5 +1,6 @@
 """Reading and writing what a routine remembers. Write it in the transaction of the step it belongs to."""
 
+import json
 from collections.abc import Iterable
 from hashlib import blake2b
 from typing import Any, TypeVar
@@ -8,7 +9,7 @@ from django.db import transaction
 
 from agents.models import Agent, RoutineState, Run, StateChange
 from agents.runs.options import Record
-from workspace.bulk import batches
+from workspace.bulk import batches, execute
 
 R = TypeVar("R", bound=Record)
 Stored = dict[str, Any] | None
@@ -60,10 +61,9 @@ class State:
         if value is None:
             self._own.filter(key=key).delete()
         else:
-            fact = RoutineState(agent_id=self._agent, key=key, value=value)
-            RoutineState.objects.bulk_create(
-                [fact], update_conflicts=True, unique_fields=["agent", "key"], update_fields=["value"]
-            )
+            upsert = "ON CONFLICT (agent_id, key) DO UPDATE SET value = excluded.value"
+            insert = "INSERT INTO agents_routinestate (agent_id, key, value) VALUES (%s, %s, %s)"
+            execute(f"{insert} {upsert}", self._agent, key, json.dumps(value))
 
 
 @transaction.atomic

@@ -13,7 +13,7 @@ from itertools import chain, zip_longest
 from typing import Generic, TypeVar
 from urllib.parse import urlsplit
 
-from django.db.models import Prefetch, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from agents.drivers.driver import Call
 from agents.models import Run, Step
@@ -31,8 +31,9 @@ from policies.models import Approval
 from workspace import clock
 from workspace.board import MAX_DETAILS, MAX_TITLE
 from workspace.members import OWNER_NAME
-from workspace.models import Cell, Row, Table, Task, Value
+from workspace.models import Row, Table, Task, Value
 from workspace.row_matching import matching_rows
+from workspace.rows import find_row
 from workspace.text import as_text, counted, one_line, shorten
 
 FAILURES_TO_TELL = 3
@@ -172,13 +173,12 @@ class Turn(ABC, Generic[S]):
 
     def row(self, pk: int) -> Row | None:
         """Returns the row as it is now, which may be days after the step that read it."""
-        cells = Prefetch("cells", Cell.objects.select_related("change__author", "change__changeset"))
-        return Row.live.filter(table=self.table, pk=pk).prefetch_related(cells).first()
+        return find_row(self.table, pk)
 
     def cells(self, row: Row) -> dict[str, Value]:
         """Returns the cells in scope. Looking at untrusted ones makes the run untrusted."""
         shown = {column.pk for column in self.columns}
-        if any(cell.untrusted and cell.column_id in shown for cell in row.cells.all()):
+        if any(cell.untrusted and cell.column_id in shown for cell in row.all_cells):
             lifecycle.distrust(self.run)
         return row.values(self.columns)
 

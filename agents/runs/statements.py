@@ -88,56 +88,52 @@ def look_at(run: Run) -> Look:
 
 def agents(own: int) -> list[Agent]:
     """Returns this agent and all that aren't deleted, sorted by name, with their members."""
-    found = {agent.member_id: agent for agent in _select(Agent, "ORDER BY id")}
-    members = [member for member in _select(Member, "ORDER BY key") if member.pk in found]
+    found = {agent.member_id: agent for agent in bulk.records(Agent, "ORDER BY id")}
+    members = [member for member in bulk.records(Member, "ORDER BY key") if member.pk in found]
     for member in members:
         found[member.pk].member = member
     return [found[m.pk] for m in members if not m.deleted or found[m.pk].pk == own]
 
 
 def rules(member: Member) -> list[Rule]:
-    found = _select(Rule, f'{_OWN_RULES} ORDER BY tool, "match", id', member.pk)
+    found = bulk.records(Rule, f'{_OWN_RULES} ORDER BY tool, "match", id', member.pk)
     for rule in found:
         rule.member = member if rule.member_id else None
     return found
 
 
 def scope(member: Member) -> Scope:
-    return Scope(_select(Access, "WHERE member_id = %s ORDER BY id", member.pk))
+    return Scope(bulk.records(Access, "WHERE member_id = %s ORDER BY id", member.pk))
 
 
 def tables() -> list[Table]:
     """Returns every table with its columns, sorted by name."""
     columns = defaultdict(list)
-    for column in _select(Column, "WHERE NOT deleted ORDER BY id"):
+    for column in bulk.records(Column, "WHERE NOT deleted ORDER BY id"):
         columns[column.table_id].append(column)
-    for table in (found := _select(Table, "WHERE NOT deleted ORDER BY key")):
+    for table in (found := bulk.records(Table, "WHERE NOT deleted ORDER BY key")):
         table.loaded_columns = columns[table.pk]
     return found
 
 
 def note_titles() -> list[Note]:
-    return _select(
+    return bulk.records(
         Note, "WHERE NOT deleted ORDER BY key", columns="id, key, former_keys, title, title_untrusted"
     )
 
 
 def memories(member: Member) -> list[Memory]:
-    return _select(Memory, "WHERE member_id = %s AND NOT deleted ORDER BY id DESC", member.pk)
+    return bulk.records(Memory, "WHERE member_id = %s AND NOT deleted ORDER BY id DESC", member.pk)
 
 
 def servers(preferred: int | None) -> list[ModelServer]:
     """Returns the preferred model if there is one, or else the default, or else the oldest."""
-    return _select(ModelServer, "ORDER BY id = %s DESC, is_default DESC, id LIMIT 1", preferred or 0)
+    return bulk.records(ModelServer, "ORDER BY id = %s DESC, is_default DESC, id LIMIT 1", preferred or 0)
 
 
 def record(model: type[M], pk: int) -> M:
     """Returns the record with this id or, for settings that were never changed, one with the defaults."""
-    return next(iter(_select(model, "WHERE id = %s", pk)), None) or model(pk=pk)
-
-
-def _select(model: type[M], rest: str, *values: int, columns: str = "*") -> list[M]:
-    return list(model._default_manager.raw(f"SELECT {columns} FROM {model._meta.db_table} {rest}", values))
+    return next(iter(bulk.records(model, "WHERE id = %s", pk)), None) or model(pk=pk)
 
 
 def ready_ids() -> RawSQL:

@@ -37,7 +37,8 @@ class Context:
 
         With `corrects`, a model's repeats, made-up values and false claims are caught.
         """
-        self.run, self.source_lists, self._history = run, source_lists, history
+        self.run, self._source_lists, self._history = run, source_lists, history
+        self._lists: tuple[int, Sequence[SourceList]] | None = None
         self.corrects = corrects
         self.steps: list[Step] = []
         self.last_number = self.turn = 0
@@ -65,6 +66,11 @@ class Context:
     @cached_property
     def setup(self) -> Setup:
         return Setup(self.run.agent_id)
+
+    def source_lists(self) -> Sequence[SourceList]:
+        if self._lists is None or self._lists[0] != self.turn:
+            self._lists = self.turn, self._source_lists()
+        return self._lists[1]
 
     def pending(self) -> list[Step]:
         return [step for step in self.steps if step.status == Step.Status.PENDING]

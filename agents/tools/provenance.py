@@ -6,11 +6,12 @@ from hashlib import blake2b
 from itertools import islice
 from urllib.parse import unquote, urlsplit
 
-from django.db.models import Max, Q
+from django.db.models import Q
 
 from agents.models import AddressCursor, KnownAddress, Run
 from agents.web.address import addresses_in, host_of, normalise
 from policies.facts import Origin
+from workspace import bulk
 from workspace.history import State
 from workspace.models import Change
 from workspace.text import fold
@@ -28,8 +29,8 @@ def origin_of(url: str, run: Run) -> Origin:
     if digest in _written(f"{run.agent.role}\n{run.trigger_text if owners_trigger else ''}"):
         return Origin.OWNER
     _read_history()
-    origins = KnownAddress.objects.filter(digest=digest).values_list("origin", flat=True)
-    return Origin(min(origins, default=Origin.COMPOSED.value))
+    [(origin,)] = bulk.select("SELECT MIN(origin) FROM agents_knownaddress WHERE digest = %s", digest)
+    return Origin.COMPOSED if origin is None else Origin(origin)
 
 
 def is_owners(url: str) -> bool:
@@ -59,10 +60,13 @@ def without_echoes(addresses: Iterable[str], *, asked: str, run: Run) -> list[st
 
 def _read_history() -> None:
     """Learns the addresses that the owner has typed or imported since the last time."""
-    cursor = AddressCursor.objects.get_or_create(pk=1)[0].change_id
-    newest = Change.objects.aggregate(newest=Max("pk", default=0))["newest"]
+    [(cursor, newest)] = bulk.select(
+        "SELECT COALESCE((SELECT change_id FROM agents_addresscursor WHERE id = 1), 0), "
+        "COALESCE((SELECT MAX(id) FROM workspace_change), 0)"
+    )
     if newest <= cursor:
         return
+    AddressCursor.objects.get_or_create(pk=1)
     changes = Change.objects.filter(_OWNERS, pk__gt=cursor, pk__lte=newest).iterator()
     _learn({(digest, Origin.OWNER) for change in changes for digest in _typed_in(change)})
     AddressCursor.objects.filter(pk=1, change_id__lt=newest).update(change_id=newest)
@@ -96,5 +100,9 @@ def _digest(normalised: str) -> str:
 
 
 def _learn(addresses: Iterable[tuple[str, Origin]]) -> None:
-    known = (KnownAddress(digest=digest, origin=origin.value) for digest, origin in addresses)
-    KnownAddress.objects.bulk_create(known, ignore_conflicts=True)
+    for batch in bulk.batches(addresses):
+        values = (part for digest, origin in batch for part in (digest, origin.value))
+        insert = (
+            f"INSERT INTO agents_knownaddress (digest, origin) VALUES {', '.join(['(%s, %s)'] * len(batch))}"
+        )
+        bulk.execute(f"{insert} ON CONFLICT DO NOTHING", *values)

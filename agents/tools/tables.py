@@ -22,7 +22,7 @@ from workspace.errors import Refused
 from workspace.history import Conflict
 from workspace.models import Column, Row, Table
 from workspace.row_matching import Matches, matching_rows
-from workspace.rows import Values, add_rows, update_row
+from workspace.rows import Values, add_rows, find_row, update_row
 from workspace.tables import UnknownColumns, create_table, find_columns
 from workspace.text import as_text, counted, name_key
 from workspace.totals import totals_of
@@ -67,9 +67,7 @@ def _check_columns(context: Context, table: Table, rows: Iterable[Values]) -> No
 
 def _untrusted(table: Table, rows: Iterable[Row], columns: list[Column]) -> bool:
     shown = {column.pk for column in columns}
-    return table.untrusted or any(
-        c.untrusted and c.column_id in shown for row in rows for c in row.cells.all()
-    )
+    return table.untrusted or any(c.untrusted and c.column_id in shown for row in rows for c in row.all_cells)
 
 
 def _read(context: Context, step: Step) -> Result:
@@ -171,16 +169,10 @@ TABLE_ADD = WorkspaceTool(
 
 def _update(context: Context, step: Step) -> Result:
     table, values = _table(context, step.args, write=True), _given(step.args["values"])
-    rows = (
-        Row.live.filter(table=table, table__deleted=False)
-        .select_related("updated_by")
-        .prefetch_related("cells")
-    )
-    if (row := rows.filter(pk=step.args["row"]).first()) is None:
+    if (row := find_row(table, step.args["row"])) is None:
         raise Refused(wire.UNKNOWN_ROW)
     if context.corrects and not values:
         raise Refused("Nothing was changed, since every value is null. Give the new value")
-    row.table = table
     _check_columns(context, table, [values])
     if source_lists.changes_an_address(context.source_lists(), row, values):
         raise Refused(source_lists.PROTECTED)

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 import socket
+from functools import lru_cache
 from urllib.parse import unquote, urljoin, urlsplit
 
 import idna
@@ -22,6 +23,7 @@ _IN_TEXT = re.compile(r"https?://[^\s<>\"`，。、；！？（）「」“”«
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 
 
+@lru_cache(maxsize=512)
 def normalise(url: str) -> str:
     """Returns the exact address to request: https if it names no scheme, with no fragment and no `user@`."""
     url = _within_limit(url.partition("#")[0])

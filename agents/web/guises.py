@@ -12,6 +12,7 @@ from agents.web.markup import Element
 
 # A page with more text than this is about walls or outages, not one itself.
 SMALL = 2500
+MANY_LINKS = 80  # They tell that sooner.
 
 
 class Guise(StrEnum):
@@ -98,7 +99,12 @@ def guise_of(page: HtmlPage, heading: Element | None, asked: str) -> Guise | Non
     """Returns what the page is, if it is plainly not what `asked` is for. `heading` is its main one."""
     own = [] if heading is None else [markup.short_text(heading)]
     headlines = [text.replace("’", "'").rstrip(".!…") for text in (*title_parts(page.title), *own)]
-    text = "" if markup.has_more_text(page.root, SMALL) else page.visible_text.replace("’", "'")
+    has_many_links = next(islice(page.root.iter("a"), MANY_LINKS, None), None) is not None
+    text = (
+        ""
+        if has_many_links or markup.has_more_text(page.root, SMALL)
+        else page.visible_text.replace("’", "'")
+    )
     path, asked_path = urlsplit(page.url).path, urlsplit(asked).path
     if any(map(_PARKED.search, (*headlines, text))):
         return Guise.PARKED

@@ -11,7 +11,7 @@ from agents.drivers.model_request import NoValidStep
 from agents.llm.errors import Overflow
 from agents.models import Step
 from agents.routines import narrowed_step
-from agents.routines.amounts import Amount, amount_in, as_cell, in_words
+from agents.routines.amounts import amount_in, as_cell, in_words
 from agents.routines.watch.checking import Checking, Watch
 from agents.runs.leases import Lease
 from agents.runs.options import Record
@@ -52,14 +52,14 @@ def _quote(candidate: Candidate) -> Quote:
     return Quote.read(candidate.fields() | {"label": label, "key": key})
 
 
-def weigh(page: Page, choice: str | None, typed: Amount | None) -> tuple[Quote | None, list[Quote]]:
+def weigh(page: Page, choice: str | None, typed: Decimal | None) -> tuple[Quote | None, list[Quote]]:
     """Returns the offer if there is one, and the candidates. `typed` is a price that the owner picked by."""
     if page.offer and choice is None:
         return Quote.read(page.offer.fields()), []
     # A clear price is no answer either once the chosen variant has left the page: it is another variant's.
     candidates = [_quote(one) for one in (page.candidates or page.pricing.choices)[:MAX_CANDIDATES]]
     remembered = _quote(found) if choice is not None and (found := page.chosen(choice)) else None
-    pointed = [one for one in candidates if typed and one.price == typed.number]
+    pointed = [one for one in candidates if one.price == typed]
     return (pointed[0] if len(pointed) == 1 else remembered), candidates
 
 

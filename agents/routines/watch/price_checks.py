@@ -39,6 +39,10 @@ class PriceChecks(Watch):
         super().preload(rows)
         self._owners = typed_prices(rows, self.column_id(self.settings.price_column))
 
+    def typed_price(self, row: Row) -> Decimal | None:
+        """Returns the row's price, if the owner was the last to write it."""
+        return self._owners.get(row.pk, (0, None))[1]
+
     def options_for(self, row: Row, url: str) -> Checking:
         """Adds a price that the owner has typed since the last check, not one that a new row came with."""
         health, (change, number) = self.health(row, url), self._owners.get(row.pk, (0, None))
@@ -72,13 +76,13 @@ class PriceChecks(Watch):
 
     def is_outdated(self, row: Row, options: Checking) -> bool:
         column = self.column_id(self.settings.price_column)
-        newer = (
-            cell for cell in row.cells.all() if cell.column_id == column and cell.change_id > options.typed_in
-        )
-        if any(cell.change.author.is_owner for cell in newer) and (typed := typed_prices([row.pk], column)):
-            self._owners |= typed
-            return True
-        return super().is_outdated(row, options)
+        newer = [
+            cell for cell in row.all_cells if cell.column_id == column and cell.change_id > options.typed_in
+        ]
+        # What a watch writes is untrusted, which spares asking who wrote it.
+        if any(not cell.untrusted for cell in newer):
+            self._owners |= typed_prices([row.pk], column)
+        return self._owners.get(row.pk, (0,))[0] > options.typed_in or super().is_outdated(row, options)
 
     def _recognise(self, row: Row, url: str, seen: Sighting, *, is_product: bool) -> None:
         """Raises a Doubt if the page is about something else. That of a count may well change its name."""

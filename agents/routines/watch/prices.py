@@ -1,12 +1,13 @@
 """Watching prices. An alert on the table tells the owner when one reaches its target."""
 
 from dataclasses import asdict, replace
+from decimal import Decimal
 
 from agents.alerts.editing import keep_target_alert
 from agents.drivers.driver import Call
 from agents.llm.errors import ModelError
 from agents.models import AlertMatch, Step
-from agents.routines.amounts import Amount, amount_in, as_cell
+from agents.routines.amounts import amount_in, as_cell
 from agents.routines.turn import Calls, as_asked, declined, settled
 from agents.routines.watch.candidates import Choosing, Quote, answered, ask_model, means_none, question, weigh
 from agents.routines.watch.checking import Checking, Watch
@@ -59,17 +60,10 @@ class PriceWatch(PriceChecks):
     def _learn(self, row: Row, known: Known) -> None:
         self.state.put(f"price:{row.pk}", known)
 
-    def _typed(self, row: Row, name: str) -> str:
-        """Returns the cell in this column, if the owner was the last to write it."""
-        columns = [column.pk for column in self.columns if column.name == name]
-        changes = (cell.change for cell in row.cells.all() if cell.column_id in columns)
-        own = any(change.author.is_owner and not change.changeset.undoes_id for change in changes)
-        return self.text_of(row, name) if own else ""
-
-    def _corrected(self, row: Row, known: Known) -> Amount | None:
+    def _corrected(self, row: Row, known: Known) -> Decimal | None:
         """Returns a price that the owner has typed in place of the last one found."""
-        typed = amount_in(self._typed(row, self.settings.price_column))
-        return None if typed and known.offer and typed.number == known.offer.price else typed
+        typed = self.typed_price(row)
+        return None if known.offer and typed == known.offer.price else typed
 
     def check(self, row: Row, url: str) -> Call:
         known = self._known(row, url)
@@ -103,7 +97,7 @@ class PriceWatch(PriceChecks):
         """Says why the row's target could raise no alert, if that is so."""
         key, typed = f"target:{row.pk}", self.text_of(row, self.settings.target_column)
         column = self.column_id(self.settings.target_column)
-        unit = next((cell.unit for cell in row.cells.all() if cell.column_id == column), PLAIN)
+        unit = next((cell.unit for cell in row.all_cells if cell.column_id == column), PLAIN)
         if typed and not amount_in(typed):
             problem = (
                 f"The target of {name}, “{shorten(typed, 60)}”, is not an amount such as 290 or 1.299,00 €."
