@@ -42,7 +42,7 @@ class Validators(Record):
     last_modified: str = ""
 
 
-Skim = Literal["items", "offer", "changes", "content", "text"]
+Skim = Literal["items", "offer", "changes", "content", "text", "entries"]
 
 
 class Options(Record):
@@ -59,6 +59,7 @@ class Options(Record):
     skim: Skim | None = None  # A fetch gives the routine the page, and keeps only this account of it.
     validators: Validators = Validators()
     select: str = ""  # A fetch reads only this part of the page.
+    layout: str = ""  # A fetch looks for a listing's entries where they were before.
     typed: Decimal | None = None  # A fetch looks for where the page shows this price.
 
     @classmethod

@@ -13,6 +13,7 @@ from agents.step_format import wire
 from agents.step_format.cutting import Payload, fit, list_parts, most, part_of, room_beside, size, text_parts
 from agents.tools.reads import Seen, note_key, row_key, table_key
 from agents.web.document import Document
+from agents.web.listings.entry import Listing
 from agents.web.page import Page
 from agents.web.sighting import Sighting
 from workspace.models import Column, Note, Row, Table
@@ -190,6 +191,8 @@ class PageRead(Result):
     document: Document | None = None  # To be kept with the step.
     page: Page | None = None  # For a routine. None if the site says that it hasn't changed.
     sighting: Sighting | None = None  # For a watch, whose `page` has only its prices.
+    found: Listing | None = None  # For follow, with the next.
+    next_page: str | None = None
     validators: Validators = Validators()
     untrusted: bool = True
     in_parts = True

@@ -39,6 +39,14 @@ def _read(asked: str, options: Options, document: Document, page: Page) -> PageR
     if options.skim == "items":
         feed = {"feed": page.feeds[0]} if page.feeds else {}
         return replace(result, page=page, fields={"listed": len(items_of(page))} | feed)
+    if options.skim == "entries":
+        from agents.web.listings.finding import listing_of, next_page_of
+
+        found = listing_of(page, options.layout, options.select)
+        found = found if found.entries or options.select else listing_of(page)
+        return replace(
+            result, found=found, next_page=next_page_of(page), fields={"entries": len(found.entries)}
+        )
     if options.skim == "text":
         return replace(result, page=page, fields={"text": storable(shorten(as_shown(page), wire.MAX_RESULT))})
     if options.skim == "offer":

@@ -48,7 +48,7 @@ class HtmlPage(Page):
     @cached_property
     def content_text(self) -> str:
         """Returns the visible text without menus, headers, footers and sidebars."""
-        return markup.visible_text(self.root, without=self._chrome)
+        return markup.visible_text(self.root, without=self.chrome)
 
     @cached_property
     def text(self) -> str:
@@ -77,25 +77,25 @@ class HtmlPage(Page):
         tags.sort(
             key=lambda tag: (tag.tag == "a", "comment" in f"{tag.get('href')} {tag.get('title')}".lower())
         )
-        found = (absolute(self._base, tag.get("href", "")) for tag in tags[:20])
+        found = (absolute(self.base, tag.get("href", "")) for tag in tags[:20])
         return tuple(dict.fromkeys(url.partition("#")[0] for url in found if url))
 
     @cached_property
     def addresses(self) -> frozenset[str]:
-        linked = markup.linked_addresses(self.root, self._base)
+        linked = markup.linked_addresses(self.root, self.base)
         return frozenset([*linked, *self.feeds, *addresses_in(self.visible_text[:MAX_TEXT_SEARCHED])])
 
     @cached_property
     def pricing(self) -> Pricing:
         from agents.web.offers.pricing import find_pricing  # Its vocabulary takes a while to compile.
 
-        return find_pricing(self.root, self._address)
+        return find_pricing(self.root, self.address)
 
     def ignore_shown_amounts(self) -> None:
         """Takes prices from the markup alone. What a shell or a wall shows is a banner's."""
         from agents.web.offers.pricing import find_pricing
 
-        declared = find_pricing(self.root, self._address, declared_only=True)
+        declared = find_pricing(self.root, self.address, declared_only=True)
         self.pricing = replace(declared, awaits_price=not declared.offer and not declared.candidates)
 
     @property
@@ -103,18 +103,18 @@ class HtmlPage(Page):
         return any("json" not in script.get("type", "") for script in self.root.iter("script"))
 
     @cached_property
-    def _address(self) -> str:
+    def address(self) -> str:
         """Returns the page's web address, which a page saved to a file may give in its canonical link."""
         canonical = (tag.get("href", "") for tag in self.root.iter("link") if tag.get("rel") == "canonical")
         return absolute("", self.url) or absolute("", next(canonical, "")) or self.url
 
     @cached_property
-    def _base(self) -> str:
+    def base(self) -> str:
         stated = next((tag.get("href", "") for tag in self.root.iter("base")), "")
-        return absolute(self._address, stated) or self._address
+        return absolute(self.address, stated) or self.address
 
     @cached_property
-    def _chrome(self) -> frozenset[Element]:
+    def chrome(self) -> frozenset[Element]:
         """Returns the outermost elements that frame the content. An article's own header is content."""
         content = {box for core in islice(self.root.iter("main", "h1"), 20) for box in core.iterancestors()}
         found, articles = set(), 0
@@ -134,13 +134,13 @@ class HtmlPage(Page):
         best: dict[str, tuple[bool, int, str]] = {}
         walk = etree.iterwalk(self.root, events=("start",))
         for _, element in walk:
-            if element in self._chrome or element.tag in markup.UNSEEN_TAGS:
+            if element in self.chrome or element.tag in markup.UNSEEN_TAGS:
                 walk.skip_subtree()
             elif element.tag == "a" and len(best) < MAX_LINKS:
                 href = element.get("href", "#")
-                url = None if href.startswith("#") else absolute(self._base, href)
+                url = None if href.startswith("#") else absolute(self.base, href)
                 title, is_headline = _link_title(element)
-                if url and title and url.partition("#")[0] != self._address:
+                if url and title and url.partition("#")[0] != self.address:
                     best[url] = max(best.get(url, (False, 0, "")), (is_headline, len(title), title))
         return {Link(title[:300], url): is_headline for url, (is_headline, _, title) in best.items()}
 

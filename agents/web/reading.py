@@ -27,6 +27,4 @@ def read(document: Document) -> Page:
     for reader in sorted(READERS.values(), key=lambda reader: reader.order):
         if reader.takes(document) and (page := reader.read(document)):
             return page
-    raise FetchError(
-        Failure.UNREADABLE, "it is not a web page, a feed or text. PDFs and images can't be read"
-    )
+    raise FetchError(Failure.UNREADABLE, "it is not a web page, a feed, a PDF or text. Images can't be read")

@@ -11,6 +11,7 @@ from agents.web.browser.rendering import Need, read_rendered
 from agents.web.errors import FetchError
 from agents.web.feeds import Item
 from agents.web.html_page import WHOLE_PAGE_LENGTH
+from agents.web.listings.finding import listing_of, next_page_of
 from agents.web.offers.offer import Pricing
 from agents.web.page import Kind, Page
 from agents.web.reading import read
@@ -89,6 +90,7 @@ def _items_of_site(page: Page) -> tuple[Item, ...]:
 
 
 def _record(page: Page, items: tuple[Item, ...]) -> dict[str, Any]:
+    listing = listing_of(page)
     record: dict[str, Any] = {
         "url": page.url,
         "title": page.title,
@@ -96,7 +98,13 @@ def _record(page: Page, items: tuple[Item, ...]) -> dict[str, Any]:
         "links": [{"title": link.title, "url": link.url} for link in page.links],
         "items": [item.fields() for item in items],
         "offer": page.offer and page.offer.fields(),
+        "entries": [entry.fields() for entry in listing.entries],
+        "next_page": next_page_of(page),
     }
+    if keys := listing.repeating():
+        record["fields"] = {
+            key: next(filter(None, (one.get(key) for one in listing.entries))) for key in keys
+        }
     if page.stock and not page.offer:
         record["stock"] = page.stock
     candidates = [candidate.fields() | {"label": candidate.label} for candidate in page.candidates]
@@ -112,13 +120,24 @@ def _describe(record: dict[str, Any]) -> str:
         lines += [f"- {each['label']}: {_price(each)}" for each in record["candidates"]]
     elif "doubt" in record:
         lines.append(record["doubt"])
-    elif not record["items"]:
+    elif not (record["items"] or record["entries"]):
         lines.append(
             "No price on the page." + (" It is out of stock." if record.get("stock") == "out" else "")
         )
     entries = [f"- {each['title']}\n  {each['url']}" for each in record["items"] or record["links"]]
+    if record["entries"] and not (record["items"] or record["offer"]):
+        entries = list(map(_entry, record["entries"]))
+        entries += [
+            f"The field {key} is, for example: {text}" for key, text in record.get("fields", {}).items()
+        ]
+    entries += [f"Next page: {record['next_page']}"] if record["next_page"] else []
     blocks = ("\n".join(filter(None, lines)), record["text"], "\n".join(entries))
     return "\n\n".join(filter(None, blocks)) + "\n\n"
+
+
+def _entry(entry: dict[str, str | None]) -> str:
+    words = " ".join(filter(None, (entry["title"], entry["price"], entry["currency"])))
+    return f"- {words}\n  {entry['url'] or ''}".rstrip()
 
 
 def _price(offer: dict[str, str | None]) -> str:

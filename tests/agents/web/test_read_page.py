@@ -27,6 +27,8 @@ def test_each_address_or_file_gives_one_json_line(site, tmp_path, capsys):
         "text": "Boils.",
         "links": [],
         "items": [],
+        "entries": [],
+        "next_page": None,
         "offer": {"price": "39.90", "currency": "USD", "stock": "preorder"},
     }
     assert lines(capsys) == [{"url": f"{url}/", **read}, {"url": saved.as_uri(), **read}]

@@ -1,0 +1,1 @@
+"""Pages that list things: their entries, and the page that follows."""
