@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,9 +36,9 @@ def write_sample(path: Path, rows: int) -> None:
             )
 
 
-def command(name: str, home: Path, *arguments: str | Path) -> Figure:
+def command(name: str, home: Path, *arguments: str | Path, program: Sequence[str] = THOLOS) -> Figure:
     env = os.environ | {"THOLOS_HOME": str(home), "DATABASE_URL": ""}
-    child = subprocess.Popen([*THOLOS, *arguments], env=env, stdout=subprocess.DEVNULL)
+    child = subprocess.Popen([*program, *arguments], env=env, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise Refused(f"{name} failed.")

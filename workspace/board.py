@@ -14,7 +14,7 @@ MAX_DETAILS = 20_000
 
 
 def index_task(task: Task) -> None:
-    fulltext.put({task: f"{task.title}\n{task.details}\n{task.result}"})
+    fulltext.put(task, f"{task.title}\n{task.details}\n{task.result}")
 
 
 @transaction.atomic

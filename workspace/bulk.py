@@ -1,5 +1,6 @@
 """Writing many records, or one very often, in plain SQL: the ORM takes ten times as long as the database."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain, islice
@@ -12,6 +13,7 @@ M = TypeVar("M", bound=models.Model)
 BATCH = 500
 # The database takes their values as they are.
 _PLAIN = (models.BooleanField, models.CharField, models.TextField, models.IntegerField, models.ForeignKey)
+as_json = json.JSONEncoder().encode  # As `json.dumps`, without weighing its options each time.
 
 
 def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
@@ -65,6 +67,13 @@ def insert(
             cursor.execute(f"{start} VALUES {', '.join([one] * len(batch))} RETURNING id", values)
             ids += sorted(pk for (pk,) in cursor.fetchall())
     return ids
+
+
+def fill(model: type[models.Model], fields: Sequence[str], records: Iterable[Sequence[Any]]) -> None:
+    """Stores records whose ids nobody needs. They hold every field that has no default, as stored."""
+    start, one = _into(model, fields), f"({placeholders(len(fields))})"
+    for batch in batches(records):
+        execute(f"{start} VALUES {', '.join([one] * len(batch))}", *chain.from_iterable(batch))
 
 
 def derive(model: type[models.Model], ids: Iterable[int], sql: Mapping[str, str], **same: Any) -> None:

@@ -4,12 +4,12 @@ A cell is stored as its text reads alone. Tallies count what a column's cells ar
 that read two ways are read again whenever that changes.
 """
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import IntEnum
+from functools import lru_cache
 from itertools import chain
 
 from django.db import transaction
@@ -21,7 +21,7 @@ from workspace.errors import Refused
 from workspace.history import Writer
 from workspace.models import Cell, Column, Row, Table, Tally, Value
 from workspace.text import as_text, fold
-from workspace.values.meaning import meaning
+from workspace.values.meaning import LONGEST, meaning
 from workspace.values.numbers import currency_unit
 from workspace.values.reading import PLAIN, SPELLINGS, UNSETTLED, Reading, is_money
 
@@ -46,11 +46,23 @@ _Writes = dict[int, list[tuple[Effect, Iterable[int], Writer | None]]]
 _waiting = ContextVar[_Writes]("writes that are yet to be announced")
 
 
-def stored(values: Mapping[str, Value], currencies: Mapping[str, str]) -> Iterator[Stored]:
-    """Yields the FIELDS of each cell. Both mappings are by column id."""
-    for column, value in values.items():
-        folded, found = fold(as_text(value)), meaning(value, currency=currencies.get(column, ""))
-        yield int(column), json.dumps(value), folded, folded[: Cell.HEAD], *found[:3]
+def stored(values: Mapping[str, Value], currencies: Mapping[str, str]) -> list[Stored]:
+    """Returns the FIELDS of each cell. Both mappings are by column id."""
+    return [
+        (_remembered if isinstance(value, str) and len(value) <= LONGEST else _stored)(
+            column, value, currencies.get(column, "")
+        )
+        for column, value in values.items()
+    ]
+
+
+def _stored(column: str, value: Value, currency: str) -> Stored:
+    folded, (number, unit, shows, _) = fold(as_text(value)), meaning(value, currency=currency)
+    return int(column), bulk.as_json(value), folded, folded[: Cell.HEAD], number, unit, shows
+
+
+# A long table repeats its dates and states.
+_remembered = lru_cache(8_192)(_stored)
 
 
 # Currencies
@@ -161,10 +173,16 @@ def recount(*, added: Kinds, removed: Kinds, cells: QuerySet[Cell]) -> Effect:
     return Effect.MEANINGS if _settle(_unsettled().filter(pk__in=turned)) else Effect.KINDS
 
 
-def rows_came(table_id: int, rows: QuerySet[Row], *, by: Writer, gone: bool = False) -> None:
-    """Tallies and announces rows that have just appeared or, with `gone`, been deleted."""
+def rows_came(
+    table_id: int, rows: QuerySet[Row], *, by: Writer, gone: bool = False, kinds: Kinds | None = None
+) -> None:
+    """Tallies and announces rows that have just appeared or, with `gone`, been deleted.
+
+    `kinds` are those of their cells, if they have been counted.
+    """
     cells = Cell.objects.filter(row__in=rows.values("pk"))
-    added, removed = (Kinds(), kinds_in(cells)) if gone else (kinds_in(cells), Kinds())
+    kinds = kinds_in(cells) if kinds is None else kinds
+    added, removed = (Kinds(), kinds) if gone else (kinds, Kinds())
     effect = recount(added=added, removed=removed, cells=cells)
     announce(table_id, effect, rows.order_by("pk").values_list("pk", flat=True), by)
 

@@ -1,7 +1,7 @@
 """Looking after the database as a whole: copying, checking and compacting it."""
 
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from workspace.errors import Refused
 
 BUSY_SECONDS = 30
 _PAGES_AT_ONCE = 2_000
+# A cache of 16 MB, no file for what would undo each statement, and fewer copies of the same pages.
+_FOR_MUCH = {"cache_size": -16_000, "temp_store": "MEMORY", "wal_autocheckpoint": 8_000}
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -84,6 +86,23 @@ def using(path: Path) -> Iterator[None]:
     finally:
         connections[DEFAULT_DB_ALIAS] = usual
         other.close()
+
+
+@contextmanager
+def writing_much() -> Iterator[None]:
+    """Lets SQLite keep more in memory while the block writes all over its indexes."""
+    tuned = _FOR_MUCH if is_file() and not connection.in_atomic_block else {}
+    usual = {pragma: _ask(f"PRAGMA {pragma}") for pragma in tuned}
+    try:
+        _set(tuned)
+        yield
+    finally:
+        _set(usual)
+
+
+def _set(pragmas: Mapping[str, object]) -> None:
+    for pragma, value in pragmas.items():
+        bulk.execute(f"PRAGMA {pragma}={value}")
 
 
 def migrate() -> None:

@@ -35,7 +35,7 @@ def checked_title(title: str) -> str:
 
 
 def index_note(note: Note) -> None:
-    fulltext.put({note: f"{note.title}\n{note.body}"})
+    fulltext.put(note, f"{note.title}\n{note.body}")
 
 
 @transaction.atomic

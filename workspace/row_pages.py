@@ -8,9 +8,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Case, Exists, F, FilteredRelation, OuterRef, Q, QuerySet, When
 
-from workspace.models import Cell, Column, Row
+from workspace.models import Cell, Column, Row, Table
 from workspace.text import storable
 
 PAGE = 50
@@ -48,6 +48,24 @@ class Page:
     # What to pass as `before` or `after` for the neighbouring pages; empty at either end.
     before: str
     after: str
+
+
+def sort_of(table: Table, order: str) -> tuple[Column | None, bool]:
+    """Reads a page's `sort`: a column's id, after a minus sign for descending."""
+    column = next((column for column in table.columns if str(column.pk) == order.removeprefix("-")), None)
+    return column, order.startswith("-")
+
+
+def in_order(rows: QuerySet[Row], sort: Column | None, descending: bool) -> QuerySet[Row]:
+    """Returns all of the rows, in the order of their pages."""
+    sign = "-" if descending else ""
+    if not sort:
+        return rows.order_by(f"{sign}pk")
+    rows = rows.alias(by=FilteredRelation("cells", condition=Q(cells__column=sort, cells__head__gt="")))
+    is_text = Q(by__head__isnull=False, by__number=None)
+    stretch = Case(When(by__number__isnull=False, then=NUMBERS), When(is_text, then=TEXTS), default=REST)
+    rows = rows.alias(stretch=stretch, text=Case(When(is_text, then="by__head")))
+    return rows.order_by("stretch", f"{sign}by__number", f"{sign}text", f"{sign}pk")
 
 
 def page_of(

@@ -4,14 +4,17 @@ import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from itertools import chain
+from typing import NamedTuple
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F
 
 from workspace import bulk, cells, clock, fulltext
 from workspace.errors import Refused
-from workspace.history import Conflict, Writer, describe, revise
+from workspace.history import Conflict, Writer, describe
 from workspace.models import Cell, Change, Column, Confirmation, Row, Table, Value
 from workspace.tables import find_columns
 from workspace.text import as_text, checked_text
@@ -24,7 +27,27 @@ MAX_ROW = 500_000  # Characters, in all of its cells.
 
 Values = Mapping[str, Value | None]
 Untrusted = Sequence[Collection[str]]  # For each new row, the columns whose text isn't its writer's own.
-_CELL_FIELDS = ("row", "change", *cells.FIELDS)
+_CELL_FIELDS = ("row", "change", "untrusted", *cells.FIELDS)
+
+
+class _OldCell(NamedTuple):
+    value: Value
+    pk: int
+    column: int
+    untrusted: bool
+    head: str
+    unit: str
+    shows: str
+
+
+@dataclass(frozen=True)
+class Edit:
+    """New values for the cells of a row that was seen at `version`, by column id."""
+
+    row: int
+    version: int
+    values: dict[str, Value]
+    untrusted: Collection[str] = ()  # These columns become so, with or without a new value.
 
 
 def _checked(value: object) -> Value:
@@ -80,45 +103,51 @@ class NewRows:
     ) -> None:
         found = find_columns(columns, dict.fromkeys(name for values in rows for name in values))
         self._untrusted = [[str(found[name].pk) for name in names] for names in untrusted or [()] * len(rows)]
-        filled = [{c: v for c, v in _by_column(found, values).items() if v != ""} for values in rows]
+        ids = {name: str(column.pk) for name, column in found.items()}
+        filled = [
+            {ids[name]: _checked(value) for name, value in values.items() if value not in (None, "")}
+            for values in rows
+        ]
+        priced = [column for column in columns if column.currency_column_id]
         self._table = table
         self._texts = [_text(values.values()) for values in filled]
-        self._states = list(map(json.dumps, filled))
-        self._cells = [list(cells.stored(values, cells.row_currencies(columns, values))) for values in filled]
+        self._states = list(map(bulk.as_json, filled))
+        self._cells = [cells.stored(values, cells.row_currencies(priced, values)) for values in filled]
+        self.kinds = cells.kinds_of(chain.from_iterable(self._cells))
 
     @transaction.atomic(savepoint=False)
-    def store(self, *, by: Writer, hidden: bool = False) -> list[Row]:
+    def store(self, *, by: Writer, now: datetime, hidden: bool = False) -> list[int]:
         """Stores the rows, uncounted. A hidden row is deleted at version 1, which no other write makes."""
-        now, author = clock.now(), by.author.pk
-        same = {"deleted": hidden, "version": 1, "updated_at": now}
-        ids = bulk.insert(Row, ["table"], [[self._table.pk]] * len(self._cells), updated_by=author, **same)
-        changes = bulk.insert(
-            Change,
-            ["subject_id", "after", "untrusted_before"],
-            zip(ids, self._states, map(json.dumps, self._untrusted), strict=True),
-            changeset=by.changeset.pk,
-            author=author,
+        same = {"deleted": hidden, "version": 1, "updated_at": now, "updated_by": by.author.pk}
+        ids = bulk.insert(Row, ["table"], [[self._table.pk]] * len(self._cells), **same)
+        marks = (bulk.as_json(untrusted) if untrusted else "[]" for untrusted in self._untrusted)
+        changes = _record(
+            ("subject_id", "after", "untrusted_before"),
+            zip(ids, self._states, marks, strict=True),
+            by,
             at=now,
-            kind=Row.KIND,
             version=1,
-            untrusted=by.untrusted,
-            step_id=by.step_id,
-            source=by.source,
         )
         records = (
-            (row, change, *cell, by.untrusted or str(cell[0]) in untrusted)
+            (row, change, by.untrusted or bool(untrusted and str(cell[0]) in untrusted), *cell)
             for row, change, own, untrusted in zip(ids, changes, self._cells, self._untrusted, strict=True)
             for cell in own
         )
-        bulk.insert(Cell, (*_CELL_FIELDS, "untrusted"), records)
-        made = [Row(pk=pk, table=self._table, updated_by=by.author, **same) for pk in ids]
-        fulltext.put(dict(zip(made, self._texts, strict=True)))
+        bulk.fill(Cell, _CELL_FIELDS, records)
+        fulltext.put_rows(self._table.pk, zip(ids, self._texts, strict=True))
         if ids and not hidden:
             new = Cell.objects.filter(row__gte=ids[0], row__lte=ids[-1])
-            added = cells.kinds_of(chain.from_iterable(self._cells))
-            effect = cells.recount(added=added, removed=Counter(), cells=new)
+            effect = cells.recount(added=self.kinds, removed=Counter(), cells=new)
             cells.announce(self._table.pk, effect, ids, by)
-        return made
+        return ids
+
+
+def _record(
+    fields: Sequence[str], changes: Iterable[Sequence[object]], by: Writer, **same: object
+) -> list[int]:
+    """Stores a change for each of some rows, and returns their ids."""
+    same |= {"changeset": by.changeset.pk, "author": by.author.pk, "untrusted": by.untrusted}
+    return bulk.insert(Change, fields, changes, kind=Row.KIND, step_id=by.step_id, source=by.source, **same)
 
 
 def add_rows(*, table: Table, rows: Sequence[Values], by: Writer, untrusted: Untrusted = ()) -> list[Row]:
@@ -127,7 +156,8 @@ def add_rows(*, table: Table, rows: Sequence[Values], by: Writer, untrusted: Unt
     # Whatever is refused is refused before the first write, so a caller's transaction needs no savepoint.
     with transaction.atomic(savepoint=False):
         if bulk.add_to_row_count(table.pk, len(rows), most=MAX_ROWS):
-            return new.store(by=by)
+            ids = new.store(by=by, now=(now := clock.now()))
+            return [Row(pk=pk, table=table, updated_by=by.author, updated_at=now) for pk in ids]
     raise _no_room(table.pk)
 
 
@@ -140,8 +170,12 @@ def update_row(*, row: Row, values: Values, version: int, by: Writer) -> Row:
     stored = {str(cell.column_id): cell.value for cell in old}
     given = _by_column(find_columns(row.table.columns, values), values)
     changed = {c: value for c, value in given.items() if as_text(value) != as_text(stored.get(c, ""))}
-    if changed or row.version != version:
-        _set_cells(row, old, changed, changed if by.untrusted else (), version, by)
+    if row.version != version:
+        raise Conflict(Row.objects.get(pk=row.pk))
+    if changed:
+        edit = Edit(row.pk, version, changed, untrusted=changed if by.untrusted else ())
+        edit_rows(table=row.table, edits=[edit], by=by)
+        row.version, row.updated_by = version + 1, by.author
     if by.step_id and (same := [column for column in given if column not in changed and column in stored]):
         bulk.create([Confirmation(changeset=by.changeset, row=row, version=version, columns=same)])
     [written] = bulk.records(Row, "WHERE id = %s", row.pk)
@@ -171,41 +205,77 @@ def untrusted_columns(row: Row) -> list[str]:
 
 
 @transaction.atomic
-def set_cells(
-    *, row: Row, values: dict[str, Value], untrusted: Collection[str], version: int, by: Writer
-) -> None:
-    """Writes cells by column id. The `untrusted` columns become so, with or without a new value."""
-    _set_cells(row, _cells_of(row), values, untrusted, version, by)
+def edit_rows(*, table: Table, edits: Iterable[Edit], by: Writer) -> None:
+    """Makes all of the edits or none. Each is to a different row."""
+    columns = table.columns
+    for batch in bulk.batches(edits):
+        now, ids = clock.now(), [edit.row for edit in batch]
+        _advance(batch, by, now)
+        old = _old_cells(ids)
+        history, new, texts, marked, repriced = [], [], [], [], []
+        for edit in batch:
+            own = old[edit.row]
+            stored = {column: cell.value for column, cell in own.items()}
+            before, marks = {c: stored.get(c, "") for c in edit.values}, [c for c in own if own[c].untrusted]
+            history.append((edit.row, edit.version + 1, *map(bulk.as_json, (before, edit.values, marks))))
+            had, has = (cells.row_currencies(columns, side) for side in (stored, stored | edit.values))
+            new.append(cells.stored(edit.values, has))
+            texts.append(_text((stored | edit.values).values()))
+            kept = own.keys() - edit.values.keys()
+            marked += [own[c].pk for c in edit.untrusted if c in kept]
+            repriced += [(own[c].pk, has[c]) for c in kept if has.get(c) != had.get(c)]
+        changes = _record(
+            ("subject_id", "version", "before", "after", "untrusted_before"), history, by, at=now
+        )
+        replaced = [old[edit.row][c] for edit in batch for c in edit.values if c in old[edit.row]]
+        for some in bulk.batches(cell.pk for cell in replaced):
+            bulk.delete(Cell, "id", some)
+        records = (
+            (edit.row, change, str(cell[0]) in edit.untrusted, *cell)
+            for edit, change, own in zip(batch, changes, new, strict=True)
+            for cell in own
+        )
+        bulk.fill(Cell, _CELL_FIELDS, records)
+        for some in bulk.batches(marked):
+            Cell.objects.filter(pk__in=some).update(untrusted=True)
+        fulltext.put_rows(table.pk, zip(ids, texts, strict=True))
+        added = cells.kinds_of(chain.from_iterable(new))
+        removed = Counter((cell.column, cell.unit, cell.shows) for cell in replaced if cell.head)
+        effect = cells.recount(added=added, removed=removed, cells=Cell.objects.filter(row__in=ids))
+        cells.announce(table.pk, max([effect, *(_reprice(*one, by) for one in repriced)]), ids, by)
 
 
-def _set_cells(
-    row: Row,
-    had_cells: list[Cell],
-    values: dict[str, Value],
-    untrusted: Collection[str],
-    version: int,
-    by: Writer,
-) -> None:
-    old = {str(cell.column_id): cell for cell in had_cells}
-    stored = {column: cell.value for column, cell in old.items()}
-    before, marked = {c: stored.get(c, "") for c in values}, [c for c, cell in old.items() if cell.untrusted]
-    change = revise(row, by=by, version=version, before=before, after=values, untrusted_cells=marked)
-    had, has = (cells.row_currencies(row.table.columns, side) for side in (stored, stored | values))
-    new = list(cells.stored(values, has))
-    bulk.delete(Cell, "id", [cell.pk for column, cell in old.items() if column in values])
-    records = ((row.pk, change.pk, *cell, str(cell[0]) in untrusted) for cell in new)
-    bulk.insert(Cell, (*_CELL_FIELDS, "untrusted"), records)
-    if kept := [int(column) for column in untrusted if column not in values]:
-        Cell.objects.filter(row=row, column__in=kept).update(untrusted=True)
-    fulltext.put({row: _text((stored | values).values())})
-    replaced = Counter((c.column_id, c.unit, c.shows) for key, c in old.items() if key in values and c.head)
-    effect = cells.recount(added=cells.kinds_of(new), removed=replaced, cells=Cell.objects.filter(row=row))
-    for column, currency in has.items():
-        cell = None if column in values or currency == had[column] else old.get(column)
-        # A target stays in the currency that it was set in, though an agent finds that the shop's changed.
-        if cell and (cell.unit == PLAIN or by.author.is_owner or cell.change.author_id == by.author.pk):
-            effect = max(effect, cells.set_currency([cell], currency))
-    cells.announce(row.table_id, effect, [row.pk], by)
+def _advance(edits: Sequence[Edit], by: Writer, now: datetime) -> None:
+    """Moves the rows to their next version, or raises Conflict if one isn't at the version that was seen."""
+    update = "UPDATE workspace_row SET version = version + 1, updated_by_id = %s, updated_at = %s"
+    by_version, moment = defaultdict(set), connection.ops.adapt_datetimefield_value(now)
+    for edit in edits:
+        by_version[edit.version].add(edit.row)
+    for version, ids in by_version.items():
+        seen = f"id IN ({bulk.placeholders(len(ids))}) AND version = %s AND NOT deleted"
+        moved = bulk.select(f"{update} WHERE {seen} RETURNING id", by.author.pk, moment, *ids, version)
+        if len(moved) < len(ids):
+            raise Conflict(Row.objects.get(pk=min(ids - {pk for (pk,) in moved})))
+
+
+def _old_cells(rows: Sequence[int]) -> dict[int, dict[str, _OldCell]]:
+    """Returns each row's cells by column id, without the cost of making records of them."""
+    fields = "row_id, value, id, column_id, untrusted, head, unit, shows"
+    found: dict[int, dict[str, _OldCell]] = defaultdict(dict)
+    for row, value, *rest in bulk.select(
+        f"SELECT {fields} FROM workspace_cell WHERE row_id IN ({bulk.placeholders(len(rows))})", *rows
+    ):
+        cell = _OldCell(json.loads(value), *rest)
+        found[row][str(cell.column)] = cell
+    return found
+
+
+def _reprice(pk: int, currency: str, by: Writer) -> cells.Effect:
+    """Has a cell follow its row's new currency."""
+    cell = Cell.objects.select_related("change").get(pk=pk)
+    # A target stays in the currency that it was set in, though an agent finds that the shop's changed.
+    follows = cell.unit == PLAIN or by.author.is_owner or cell.change.author_id == by.author.pk
+    return cells.set_currency([cell] if follows else [], currency)
 
 
 def delete_rows(*, versions: Mapping[int, int], by: Writer) -> None:

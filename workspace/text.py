@@ -18,7 +18,7 @@ _JSON_ESCAPE = re.compile(r"\\(u0000|.)")
 
 
 def storable(text: str) -> str:
-    return _UNSTORABLE.sub("\ufffd", text)
+    return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
 def storable_json(text: str) -> str:
@@ -48,6 +48,8 @@ def shorten(text: str, length: int) -> str:
 
 def fold(text: str) -> str:
     """Returns the form in which two texts compare equal whatever their letter case and spacing."""
+    if text.isascii() and "\0" not in text:
+        return " ".join(text.lower().split())
     return one_line(unicodedata.normalize("NFKC", storable(text)).casefold())
 
 

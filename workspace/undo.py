@@ -1,5 +1,6 @@
 """Undoing a changeset: a run, an import, an edit, or another undo."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,9 +14,9 @@ from workspace.board import index_task
 from workspace.descriptions import SHOWN, Description, described, load_subjects, subject_words
 from workspace.history import Writer, revise
 from workspace.members import owner
-from workspace.models import Change, Changeset, Note, Row, Table, Task
+from workspace.models import Cell, Change, Changeset, Note, Row, Table, Task
 from workspace.notes import index_note
-from workspace.rows import count_rows, delete_rows, restore_rows, set_cells
+from workspace.rows import Edit, count_rows, delete_rows, edit_rows, restore_rows
 from workspace.tables import arrange_columns
 from workspace.undo_plan import MODELS, NAME_FIELDS, Batch, Plan, Reversal, in_order, plan_undo
 
@@ -72,14 +73,18 @@ def undo(*, changeset: Changeset) -> Outcome:
 
 def _revert_rows(reversals: Sequence[Reversal], by: Writer) -> None:
     restore_rows(versions={r.subject_id: r.version for r in reversals if r.restore}, by=by)
-    for r in reversals:
-        if r.untrusted is not None:
-            row, writer = Row.objects.get(pk=r.subject_id), replace(by, untrusted=bool(r.untrusted))
-            set_cells(
-                row=row, values=r.values, untrusted=r.untrusted, version=r.version + r.restore, by=writer
-            )
-            if not r.shared:
-                row.cells.exclude(column__in=list(map(int, r.untrusted))).update(untrusted=False)
+    for batch in bulk.batches(r for r in reversals if r.untrusted is not None):
+        table_of = dict(Row.objects.filter(pk__in=[r.subject_id for r in batch]).values_list("pk", "table"))
+        groups = defaultdict(list)
+        for r in batch:
+            edit = Edit(r.subject_id, r.version + r.restore, r.values, r.untrusted or ())
+            groups[table_of[r.subject_id], bool(r.untrusted)].append(edit)
+        for (table, untrusted), edits in groups.items():
+            edit_rows(table=Table.objects.get(pk=table), edits=edits, by=replace(by, untrusted=untrusted))
+        whole = {r.subject_id: r.untrusted or () for r in batch if not r.shared}
+        marked = Cell.objects.filter(row__in=whole, untrusted=True).values_list("pk", "row", "column")
+        for ids in bulk.batches([pk for pk, row, column in marked if str(column) not in whole[row]]):
+            Cell.objects.filter(pk__in=ids).update(untrusted=False)
     versions = {r.subject_id: r.version + (r.untrusted is not None) for r in reversals if r.remove}
     delete_rows(versions=versions, by=by)
 

@@ -15,6 +15,7 @@ from agents.web.browser.rendering import Need, read_rendered
 from agents.web.document import Document
 from agents.web.feeds import Item
 from agents.web.html_page import HtmlPage
+from agents.web.identity import identity_of
 from agents.web.page import Page
 from agents.web.sighting import change_sighting, price_sighting
 from workspace.text import one_line, shorten, storable
@@ -38,7 +39,8 @@ def _read(asked: str, options: Options, document: Document, page: Page) -> PageR
     result = PageRead(asked=asked, url=document.url, title=storable(page.title), validators=validators)
     if options.skim == "items":
         feed = {"feed": page.feeds[0]} if page.feeds else {}
-        return replace(result, page=page, fields={"listed": len(items_of(page))} | feed)
+        shows = {"shows": guise.value} if (guise := identity_of(page, asked).guise) else {}
+        return replace(result, page=page, fields={"listed": len(items_of(page))} | feed | shows)
     if options.skim == "entries":
         from agents.web.listings.finding import listing_of, next_page_of
 

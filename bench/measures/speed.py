@@ -17,6 +17,7 @@ NAMES = (
     "growth",
     "queries",
     "transfer",
+    "csv_import",
     "gather",
     "idle",
     "approval",

@@ -70,6 +70,8 @@ def test_one_that_lacks_something_says_what(name, need):
         ("growth", {"ms": 36}),
         ("queries", {"ms": 5}),
         ("transfer", {"s": 4, "MB": 4}),
+        ("csv_import", {"s": 1}),
+        ("gather", {"ms": 1}),
         ("idle", {"s": 1, "MB": 1, "% of a core": 1}),
         ("approval", {"s": 1}),
         pytest.param("cache", {"%": 2}, marks=pytest.mark.servers),

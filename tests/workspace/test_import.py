@@ -1,5 +1,7 @@
+import html
 import io
 import json
+import re
 import sqlite3
 import zipfile
 from datetime import datetime, timedelta
@@ -8,6 +10,7 @@ import openpyxl
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
+from django.urls import reverse
 
 from tests.factories import TableFactory
 from tests.workspace.writers import contents
@@ -381,3 +384,14 @@ def test_the_commands_name_what_is_missing(tmp_path):
         call_command("import_table", "x", str(tmp_path / "none.csv"))
     with pytest.raises(CommandError, match="no table called x"):
         call_command("export_table", "x")
+
+
+@pytest.mark.parametrize("sort", ["", "-added", "2", "-2"])
+def test_an_export_has_the_rows_in_the_order_on_screen(admin_client, sort):
+    prices = ["10", "", "b", "9", "A", "9.0", "b", None, "1.200 €"]
+    table = TableFactory(rows=[{"name": f"n{at}", "price": price} for at, price in enumerate(prices)])
+    page = admin_client.get(reverse("table", args=[table.pk]), {"sort": sort, "q": "name!=n0"})
+    link = html.unescape(re.search(r'href="([^"]*/export/json/[^"]*)"', page.text)[1])
+    exported = json.loads(admin_client.get(link).getvalue())
+    assert exported == [row.values(table.columns) for row in page.context["page"].rows]
+    assert len(exported) == 8

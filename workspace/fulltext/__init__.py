@@ -1,7 +1,7 @@
 """The full-text index. All of its SQL is in this package."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from django.db import connection
 
@@ -40,29 +40,28 @@ def rebuild(*migration: object) -> None:
     bulk.execute("DROP TABLE former_fulltext")
 
 
-def _rowid(subject: Row | Note | Task) -> int:
-    return subject.pk * len(KINDS) + KINDS.index(subject.KIND)
+def _rowid(kind: Change.Kind, pk: int) -> int:
+    return pk * len(KINDS) + KINDS.index(kind)
 
 
-def _place(subject: Row | Note | Task) -> str:
-    if isinstance(subject, Row):
-        return f"t{subject.table_id}"
-    if isinstance(subject, Note):
-        return f"n{subject.pk}"
-    return f"m{subject.assignee_id} m{subject.creator_id}"
+def put(subject: Note | Task, text: str) -> None:
+    place = f"n{subject.pk}" if isinstance(subject, Note) else f"m{subject.assignee_id} m{subject.creator_id}"
+    store([(_rowid(subject.KIND, subject.pk), indexed(text), place)])
 
 
-def put(texts: Mapping[Row | Note | Task, str]) -> None:
-    store([(_rowid(subject), indexed(text), _place(subject)) for subject, text in texts.items()])
+def put_rows(table_id: int, texts: Iterable[tuple[int, str]]) -> None:
+    """Indexes rows of one table. `texts` has each one's id and text."""
+    place = f"t{table_id}"
+    store([(_rowid(Row.KIND, pk), indexed(text), place) for pk, text in texts])
 
 
 def store(entries: Sequence[Stored]) -> None:
     (sqlite.store if connection.vendor == "sqlite" else postgresql.store)(entries)
 
 
-def forget(rows: Iterable[Row]) -> None:
+def forget_rows(ids: Iterable[int]) -> None:
     with connection.cursor() as cursor:
-        cursor.executemany("DELETE FROM fulltext WHERE rowid = %s", [(_rowid(row),) for row in rows])
+        cursor.executemany("DELETE FROM fulltext WHERE rowid = %s", [(_rowid(Row.KIND, pk),) for pk in ids])
 
 
 def terms(query: str) -> list[str]:

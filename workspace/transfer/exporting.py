@@ -9,6 +9,7 @@ from typing import IO
 
 from workspace.models import Table, Value
 from workspace.row_matching import matching_rows
+from workspace.row_pages import in_order, sort_of
 from workspace.transfer import csv_files, exported_text, json_files
 
 FORMATS = {
@@ -18,10 +19,10 @@ FORMATS = {
 }
 
 
-def _rows(table: Table, query: str) -> Iterator[list[Value]]:
+def _rows(table: Table, query: str, order: str) -> Iterator[list[Value]]:
     """Yields the matching rows from one statement, so that they show one moment however long it takes."""
     names, untrusted = {column.pk: column.name for column in table.columns}, array("q")
-    rows = matching_rows(table, query).rows.prefetch_related(None)
+    rows = in_order(matching_rows(table, query).rows.prefetch_related(None), *sort_of(table, order))
     stored = rows.values_list("pk", "cells__column", "cells__value", exported_text.WRITTEN_AS)
     for _, cells in groupby(stored.iterator(), itemgetter(0)):
         values = {}
@@ -33,9 +34,11 @@ def _rows(table: Table, query: str) -> Iterator[list[Value]]:
     exported_text.remember(untrusted)
 
 
-def export_table(table: Table, file: IO[bytes], form: str, *, query: str = "", bom: bool = True) -> None:
+def export_table(
+    table: Table, file: IO[bytes], form: str, *, query: str = "", order: str = "", bom: bool = True
+) -> None:
     """Writes a table as CSV, XLSX or JSON. Excel reads CSV as UTF-8 only after a byte order mark, `bom`."""
-    names, rows = [column.name for column in table.columns], _rows(table, query)
+    names, rows = [column.name for column in table.columns], _rows(table, query, order)
     if form == "xlsx":
         from workspace.transfer import xlsx_files  # openpyxl takes a quarter of a second to import.
 

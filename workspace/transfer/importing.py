@@ -11,13 +11,14 @@ from datetime import timedelta
 from pathlib import Path
 
 from django.db import DatabaseError, IntegrityError, transaction
+from django.db.models import QuerySet
 
-from workspace import bulk, cells, clock, fulltext
+from workspace import bulk, cells, clock, database, fulltext
 from workspace.errors import Refused
-from workspace.history import Writer, record_creation
+from workspace.history import Conflict, Writer, record_creation
 from workspace.members import owner
 from workspace.models import Cell, Change, Changeset, Column, Row, Table
-from workspace.rows import NewRows, count_rows, set_cells
+from workspace.rows import Edit, NewRows, count_rows, edit_rows
 from workspace.tables import column_names, find_columns, layout
 from workspace.text import checked_name, name_key, storable
 from workspace.transfer.exported_text import untrusted_cells
@@ -28,9 +29,9 @@ from workspace.values.numbers import shows_commas
 from workspace.values.reading import COMMA, POINT
 
 # What one transaction writes, in characters, with a cell counted as at least CELL_COST.
-BATCH, CELL_COST = 1_000_000, 100
+BATCH, CELL_COST = 2_000_000, 100
 # SQLite has no queue: a waiting writer looks again every 0.1 s, and gets in only if the lock is free then.
-WORK_SECONDS, REST_SECONDS = 1.0, 0.12
+REST_SECONDS = 0.12
 ABANDONED_AFTER = timedelta(hours=6)
 
 
@@ -62,13 +63,20 @@ def import_file(
         by = Writer(changeset.author, changeset)
         try:
             table = plan.table or _hidden_table(summary, by)
-            columns, done = table.columns, 0
-            for batch in _with_rests(_batches(plan.matches.new_rows())):
-                NewRows(table, columns, batch, untrusted_cells(batch)).store(by=by, hidden=True)
-                progress(done := done + len(batch), summary.added)
+            columns, kinds, done = table.columns, cells.Kinds(), 0
+            with database.writing_much():
+                stored_at = 0.0
+                for batch in _batches(plan.matches.new_rows()):
+                    new = NewRows(table, columns, batch, untrusted_cells(batch))
+                    time.sleep(max(0, stored_at + REST_SECONDS - time.monotonic()))
+                    new.store(by=by, now=clock.now(), hidden=True)
+                    stored_at = time.monotonic()
+                    kinds.update(new.kinds)
+                    progress(done := done + len(batch), summary.added)
             with transaction.atomic(), cells.as_one_write():
                 _keep_decimals(columns, plan.thousandths)
                 _reveal(table, columns, summary.added, changeset)
+                cells.rows_came(table.pk, _staged(changeset), by=by, kinds=kinds)
                 _update(table, plan.matches.changed(), by)
         except Exception:
             # Not on Ctrl-C, which must be quick. Then, or on a full disk, a later import clears it away.
@@ -82,20 +90,11 @@ def _batches(rows: Iterable[dict[str, str]]) -> Iterator[list[dict[str, str]]]:
     batch, size = [], 0
     for row in rows:
         batch.append(row)
-        size += sum(max(CELL_COST, len(cell)) for cell in row.values()) + 2 * CELL_COST
+        size += max(CELL_COST * len(row), sum(map(len, row.values()))) + 2 * CELL_COST
         if size >= BATCH:
             yield batch
             batch, size = [], 0
     if batch:
-        yield batch
-
-
-def _with_rests(batches: Iterable[list[dict[str, str]]]) -> Iterator[list[dict[str, str]]]:
-    rested = time.monotonic()
-    for batch in batches:
-        if time.monotonic() - rested > WORK_SECONDS:
-            time.sleep(REST_SECONDS)
-            rested = time.monotonic()
         yield batch
 
 
@@ -124,39 +123,45 @@ def _keep_decimals(columns: Sequence[Column], thousandths: Mapping[str, str]) ->
         cells.set_spelling(column=column, spelling=POINT)
 
 
+def _staged(changeset: Changeset) -> QuerySet[Row]:
+    """Returns the rows that an import adds."""
+    return Row.objects.filter(pk__in=changeset.changes.filter(kind=Row.KIND, version=1).values("subject_id"))
+
+
 def _reveal(table: Table, columns: Sequence[Column], count: int, changeset: Changeset) -> None:
     if table.deleted:
         try:
             Table.objects.filter(pk=table.pk).update(deleted=False)
         except IntegrityError:
             raise Refused(f"A table called {table} was created during the import. Import it again.") from None
-    staged = Row.objects.filter(pk__in=changeset.changes.filter(kind=Row.KIND).values("subject_id"))
     dropped = {column.pk for column in columns} - column_names(table).keys()
-    if dropped or staged.update(deleted=False) != count:
+    if dropped or _staged(changeset).update(deleted=False) != count:
         raise Refused(f"{table} was changed during the import. Import it again.")
     count_rows(table.pk, count)
-    cells.rows_came(table.pk, staged, by=Writer(changeset.author, changeset))
     Changeset.objects.filter(pk=changeset.pk).update(unfinished=False)
     changeset.unfinished = False
 
 
 def _update(table: Table, matches: Iterable[Match], by: Writer) -> None:
     for batch in bulk.batches(matches):
-        rows = Row.objects.in_bulk([match.row for match in batch])
         given = [{name: new for name, (_, new) in match.changes.items()} for match in batch]
         ids = {name: str(c.pk) for name, c in find_columns(table.columns, set().union(*given)).items()}
-        for match, values, untrusted in zip(batch, given, untrusted_cells(given), strict=True):
-            if rows[match.row].version != match.version:
-                raise Refused(
-                    f"The row for line {match.line} was changed during the import. Import it again."
-                )
-            set_cells(
-                row=rows[match.row],
-                values={ids[name]: storable(text) for name, text in values.items()},
-                untrusted=[ids[name] for name in untrusted],
-                version=match.version,
-                by=by,
+        edits = (
+            Edit(
+                m.row,
+                m.version,
+                {ids[n]: storable(text) for n, text in values.items()},
+                [ids[n] for n in marks],
             )
+            for m, values, marks in zip(batch, given, untrusted_cells(given), strict=True)
+        )
+        try:
+            edit_rows(table=table, edits=edits, by=by)
+        except Conflict as conflict:
+            line = next(match.line for match in batch if match.row == conflict.current.pk)
+            raise Refused(
+                f"The row for line {line} was changed during the import. Import it again."
+            ) from None
 
 
 def _discard(changeset: Changeset) -> None:
@@ -166,7 +171,7 @@ def _discard(changeset: Changeset) -> None:
     ):
         rows = [subject for _, kind, subject in changes if kind == Row.KIND]
         with transaction.atomic():
-            fulltext.forget(Row(pk=pk) for pk in rows)
+            fulltext.forget_rows(rows)
             bulk.delete(Cell, "row", rows)
             bulk.delete(Row, "id", rows)
             bulk.delete(Change, "id", [pk for pk, _, _ in changes])

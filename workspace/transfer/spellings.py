@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 
-from workspace.values.meaning import meaning
+from workspace.values.meaning import LONGEST, meaning
 from workspace.values.numbers import SHAPES
-from workspace.values.reading import DAY_FIRST, MONTH_FIRST, UNSETTLED
+from workspace.values.reading import DAY_FIRST, MONTH_FIRST, POINT, UNSETTLED
 
 KEEP = "keep"
 
@@ -20,6 +20,8 @@ ANY = ""
 
 _UNIT = r"(?:[$€£¥₹₽₺%]|[A-Z]{3}|kr\.?|zł|Kč)"
 _AMOUNT = re.compile(rf"([-−+]?(?:{_UNIT}\s?)?[-−]?)(\d[\d.,'’\s]{{0,30}}\d|\d)(\s?{_UNIT})?")
+_PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d\d?)?", re.ASCII)  # Most numbers, and quickly told.
+_ISO = re.compile(r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])", re.ASCII)
 _LOSS = re.compile(r"\(([^.,]*[.,].*)\)|(.+)-")
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name[:n]: at for at, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
@@ -39,6 +41,8 @@ class Exact(str):
 def number_meanings(text: str) -> Meanings:
     if isinstance(text, Exact):
         return {ANY: text}
+    if plain := _PLAIN.fullmatch(text):
+        return {POINT if plain[1] else ANY: text}
     # As accountants write a loss. A whole number in brackets may be an area code or a year.
     loss = _LOSS.fullmatch(text)
     amount = _AMOUNT.fullmatch(f"-{loss[1] or loss[2]}" if loss else text)
@@ -58,6 +62,8 @@ def number_meanings(text: str) -> Meanings:
 
 
 def date_meanings(text: str) -> Meanings:
+    if _ISO.fullmatch(text):
+        return {ANY: text}
     parts = _DATE.fullmatch(text.lower())
     if not parts:
         return {}
@@ -106,7 +112,7 @@ class Spelling:
 
     def see(self, line: int, text: str) -> None:
         """Notes what a cell shows. Give it only cells with a digit: `n/a` says nothing either way."""
-        found = self.meanings(text)
+        found = self.meanings(text) if len(text) <= LONGEST and "://" not in text else {}
         self.fitting += bool(found)
         self.other += not found
         if isinstance(text, Exact) and meaning(text).shows == UNSETTLED:

@@ -50,8 +50,7 @@ def table_page(request: HttpRequest, pk: int) -> HttpResponse:
             {"table": table, "items": history_page(request, table)[1]},
         )
     query, order = request.GET.get("q", "").strip(), request.GET.get("sort", "")
-    sort = next((column for column in table.columns if str(column.pk) == order.removeprefix("-")), None)
-    descending = order.startswith("-")
+    sort, descending = row_pages.sort_of(table, order)
     try:
         matches = matching_rows(table, query)
         rows, ignored, hints, problem = matches.rows, matches.ignored_columns, matches.hints(), ""

@@ -147,7 +147,7 @@ def download(request: HttpRequest, pk: int, form: str) -> FileResponse:
     if form not in FORMATS:
         raise Http404
     table, file = get_table(pk), TemporaryFile()  # noqa: SIM115 The response closes it.
-    export_table(table, file, form, query=request.GET.get("q", ""))
+    export_table(table, file, form, query=request.GET.get("q", ""), order=request.GET.get("sort", ""))
     file.seek(0)
     name = re.sub(r"[^\w .,()-]", "_", table.name)
     return FileResponse(file, as_attachment=True, filename=f"{name}.{form}", content_type=FORMATS[form])

@@ -11,7 +11,7 @@ from agents.models import Step
 from agents.routines.addresses import sources_in, unusable_lines
 from agents.routines.gather.backlog import MAX_WAITING, Backlog, Fetched
 from agents.routines.gather.settings import GatherSettings
-from agents.routines.gather.sources import MAX_SOURCES, Source, expected_shape, key_of, problem_with, shape_of
+from agents.routines.gather.sources import MAX_SOURCES, Source, key_of, problem_with, shape_of
 from agents.routines.item_identity import Identity, identities
 from agents.routines.troubles import Failures, SourceTurn
 from agents.routines.turn import Calls, spread
@@ -95,9 +95,7 @@ class SourceReading(SourceTurn[GatherSettings]):
             provenance.learn_from_page(page.url, page.feeds[:1])
             following = Fetching(then="fetched", skim="items", source=source, discovered=True)
             yield self.fetch(page.feeds[0], step.key, following)
-        elif problem := problem_with(
-            page, "feed" if options.discovered else expected_shape(known, read.asked, find_feeds=find_feeds)
-        ):
+        elif problem := problem_with(read, known, discovered=options.discovered, find_feeds=find_feeds):
             if known.filters:
                 self.state.put(step.key, replace(known, lost=True))
             self.remark(step, f"Nothing to gather at {source}: {problem}")
@@ -125,7 +123,12 @@ class SourceReading(SourceTurn[GatherSettings]):
         provenance.learn_from_page(read.url, [item.url for item, _ in new if item.url])
         latest = max((min(now, item.published) for item, _ in found if item.published), default=None)
         known = replace(
-            known, url=read.asked, filters=self._filters, shape=shape_of(page), **asdict(read.validators)
+            known,
+            url=read.asked,
+            filters=self._filters,
+            shape=shape_of(page),
+            shows=str(read.fields.get("shows", "")),
+            **asdict(read.validators),
         )
         last_item = latest or (now if new else known.last_item)
         self.state.put(

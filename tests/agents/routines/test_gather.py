@@ -182,19 +182,25 @@ def test_an_article_that_is_retitled_or_that_another_source_links_to_is_no_notic
     assert gather() == []
 
 
+JOBS = "".join(f'<h2><a href="/jobs/{n}">{n} developer</a></h2>' for n in ("Python", "Rust", "Go"))
 ADVERTS = "".join(f'<h2><a href="https://ads.test/{n}">Cheap insurance, offer {n}</a></h2>' for n in range(5))
 
 
-@pytest.mark.parametrize("was", ["feed", "listing"])
-def test_a_source_that_has_become_another_page_adds_nothing_and_fails(gather, web, was):
+@pytest.mark.parametrize(
+    ("was", "now"),
+    [
+        ("feed", JOBS),
+        ("listing", ADVERTS),
+        ("listing", f"<title>This domain is for sale</title>{JOBS.replace('jobs', 'q')}"),
+    ],
+    ids=["a page", "adverts", "parked"],
+)
+def test_a_source_that_has_become_another_page_adds_nothing_and_fails(gather, web, was, now):
     write("Sources", web.put("/news", feed(item("a")) if was == "feed" else f"<html>{JOBS}"))
     before = gather()
-    web.put("/news", f"<html><h1>Welcome</h1>{ADVERTS}")
+    web.put("/news", f"<html>{now}")
     assert before and [gather() for _ in range(3)] == [[], [], []]
     assert tasks() == [(f"Can't read the source {web.url}/news", "todo")]
-
-
-JOBS = "".join(f'<h2><a href="/jobs/{n}">{n} developer</a></h2>' for n in ("Python", "Rust", "Go"))
 
 
 def test_a_sites_feed_is_found_once_and_a_page_of_links_is_read_as_it_is(gather, web):
