@@ -17,6 +17,7 @@ from agents.meaning.vectors import by_meaning, by_words, unit
 
 PHRASINGS = ("{}", "News about {}", "An article about {}.")
 PART_WEIGHT = 0.8
+USUAL, MOST_SHIFT, ENOUGH_ITEMS = 0.095, 0.04, 20
 UNWANTED_WEIGHT, UNRELATED = 0.3, 0.05
 LIKED, LEAST_CORRECTION, CAUTION = 0.3, 0.08, 0.5
 NEIGHBOURS, NEIGHBOUR_WEIGHT, MOST_BLEND = 20, 4, 2
@@ -53,6 +54,9 @@ def fits(job: Ranking, space: Space) -> list[float]:
     scale = BY_MEANING if job.model else BY_WORDS
     if job.interests.wanted:
         scores = space.wanted.max(1)
+        if job.model and len(scores) >= ENOUGH_ITEMS:
+            # Many interests, or broad ones, are a little near to everything.
+            scores = scores + USUAL - np.clip(np.median(scores), USUAL - MOST_SHIFT, USUAL + MOST_SHIFT)
     else:
         # With nothing asked for, everything passes until something is liked.
         scores = np.full(len(space.items), scale[1 if any(item.wanted for item in job.items) else 3])
@@ -97,6 +101,6 @@ def reasons(job: Ranking, space: Space) -> Iterator[tuple[str, int | None]]:
         zip(space.wanted, space.items @ space.items[liked].T, strict=True)
     ):
         nearest = to_interests.max(initial=0)
-        interest = job.interests.wanted[to_interests.argmax()] if nearest > 0 else ""
+        interest = job.interests.wanted[to_interests.argmax()] if nearest > least / 4 else ""
         is_like = place not in liked and to_liked.max(initial=0) > max(nearest, least)
         yield interest, liked[to_liked.argmax()] if is_like else None

@@ -86,9 +86,10 @@ def preview(ranker: Ranker, wish: str | None = None) -> Preview:
     """Ranks the recent rows by `wish` in place of the note, and writes nothing. Judged rows are left out."""
     pool = Pool(ranker.settings, ranker.table, ranker.table.columns, wish=wish)
     model = embeddings.at_hand(suited := pool.suited_model())
-    pool.rank(model, stories=False)
+    pool.rank(model)
     briefed, unjudged = pool.briefed(), [lead for lead in pool.current if lead.owners_fit is None]
     shown = [lead for lead in unjudged if lead.row.pk not in briefed] or unjudged
+    best = {lead.story or lead.row.pk: lead for lead in sorted(shown, key=lambda lead: lead.fit)}.values()
     first = [
         Verdict(
             lead.row.pk,
@@ -98,6 +99,6 @@ def preview(ranker: Ranker, wish: str | None = None) -> Preview:
             lead.interest,
             lead.like,
         )
-        for lead in sorted(shown, key=lambda lead: -lead.fit)[:PREVIEWED]
+        for lead in sorted(best, key=lambda lead: -lead.fit)[:PREVIEWED]
     ]
     return Preview(first, pool.interests.wanted, pool.interests.unwanted, embeddings.shortfall(suited, model))

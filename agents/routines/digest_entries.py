@@ -1,7 +1,7 @@
 """A digest's entries: one for each story, and how they are written."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from agents.meaning.words import stems
@@ -11,7 +11,7 @@ from agents.web.address import absolute
 from workspace.text import shorten
 
 MAX_TEXT, MAX_SHORT_TEXT, MAX_HEADING = 600, 280, 100
-MOST_SOURCES = 6
+TITLED_SOURCES, MOST_SOURCES = 2, 12
 NEW_WORDS = 0.4
 UNGROUPED = "Also of note"
 
@@ -113,7 +113,10 @@ def _excerpt(text: str) -> str:
 
 
 def _also(entry: Entry) -> list[str]:
-    # With their titles, since what was taken for the same story may be another.
-    shown = [f"{one.link(90)}{one.byline()}" for one in entry.others[:MOST_SOURCES]]
-    more = [f"and {len(entry.others) - len(shown)} more"] * (len(entry.others) > len(shown))
-    return [f"Also: {'; '.join(shown + more)}"] if shown else []
+    """Returns a line for each of the first few, with its title: it may be another story after all."""
+    lines = [f"- {one.link(100)}{one.byline()}" for one in entry.others[:TITLED_SOURCES]]
+    rest = entry.others[TITLED_SOURCES:MOST_SOURCES]
+    links = [replace(one, title=one.source or one.title).link(40) for one in rest]
+    if more := len(entry.others[MOST_SOURCES:]):
+        links.append(f"{more} more")
+    return lines + [f"- Also: {', '.join(links)}"] * bool(links)

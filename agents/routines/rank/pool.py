@@ -146,10 +146,10 @@ class Pool:
             self.wish, [lead.item.whole for lead in self.leads[: embeddings.TEXTS_SAMPLED]]
         )
 
-    def rank(self, model: ModelFiles | None, *, stories: bool = True) -> None:
+    def rank(self, model: ModelFiles | None) -> None:
         """Notes on each lead what the ranking finds."""
         items = [lead.item for lead in self.leads]
-        in_stories = len(self.current) if stories and self.settings.story_column else 0
+        in_stories = len(self.current) if self.settings.story_column else 0
         ranked = Ranking(model, items, self.interests, in_stories).answer()
         # A story is known by its oldest row, which stays the same as others join it.
         oldest = {found.story: lead.row.pk for lead, found in zip(self.leads, ranked, strict=True)}

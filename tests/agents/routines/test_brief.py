@@ -43,7 +43,7 @@ def test_each_story_is_one_entry_under_its_interest_and_the_rest_stays_out():
     assert brief() == (
         "## Bees\n\n1. [Bees](https://news.test/4) (News)\n\n"
         "## Shipyards\n\n2. [Marex buys Kiel shipyard](https://news.test/24) (News)\n   A deal.\n"
-        "   Also: [Old Kiel shipyard is sold to Marex group](https://news.test/40) (Port Times)"
+        "   - [Old Kiel shipyard is sold to Marex group](https://news.test/40) (Port Times)"
     )
 
 

@@ -149,7 +149,7 @@ document.addEventListener("htmx:afterSettle", ({ target }) => {
 // A brief's buttons move under their entries. Those whose entry can't be found stay in a list below it.
 
 document.addEventListener("htmx:afterSettle", () => {
-  const links = [...document.querySelectorAll(".prose li a:first-of-type")];
+  const links = [...document.querySelectorAll(".prose > * > li > a:first-of-type, .prose > * > li > p > a:first-of-type")];
   for (const listed of document.querySelectorAll(".brief-entries > li")) {
     const own = listed.dataset.links.split(" ");
     const entry = links.find((link) => own.includes(link.getAttribute("href")))?.closest("li");
