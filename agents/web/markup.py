@@ -59,7 +59,7 @@ class _Gauge:
 def parse(html: str) -> Element:
     check_size(html)
     # Browsers read on after a stray closing tag; libxml2 does not.
-    source = re.sub(r"(?i)</(?:body|html)\s*>", "", html).encode(errors="replace")
+    source = re.sub(rb"(?i)</(?:body|html)\s*>", b"", html.encode(errors="replace"))
     # Without huge_tree, libxml2 gives up at 256 levels, which unclosed tags reach on real pages.
     options: dict[str, Any] = {"encoding": "utf-8", "huge_tree": True}
     gauged: dict[str, Any] = options | {"target": _Gauge()}
