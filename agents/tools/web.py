@@ -14,6 +14,7 @@ from agents.tools.results import PageRead, split_part
 from agents.tools.routine_fetch import as_shown, skim
 from agents.tools.tool import Outside, OutsideTool, Preview, Target
 from agents.web.address import host_of, normalise
+from agents.web.bodies import one_large_at_a_time
 from agents.web.browser.rendering import Need, read_rendered
 from agents.web.document import Document
 from agents.web.errors import FetchError
@@ -33,6 +34,7 @@ def _target(context: Context, args: Args) -> Target:
     return Target(host, origin=provenance.origin_of(url, context.run), address=normalise(url))
 
 
+@one_large_at_a_time()
 def _fetch(outside: Outside, step: Step) -> PageRead:
     if Options.of(step).skim:
         return skim(outside, step)
@@ -60,7 +62,7 @@ def _read(asked: str, part: int, document: Document, page: Page) -> PageRead:
         listing="items" if items else "links",
         entries=items or [{"title": link.title, "url": link.url} for link in page.links],
         addresses=page.addresses,
-        document=document,
+        document=document if len(document.body) <= MAX_KEPT_PAGE else None,
     )
 
 
@@ -68,7 +70,7 @@ def _keep(context: Context, step: Step, page: PageRead) -> None:
     context.pages_read[step.key] = step.args["url"]
     held = provenance.without_echoes(page.addresses, asked=page.asked, run=context.run)
     provenance.learn_from_page(page.url, [page.url, *held])
-    if page.document and len(page.document.body) <= MAX_KEPT_PAGE:
+    if page.document:
         body, content_type = zlib.compress(page.document.body), page.document.content_type
         FetchedPage.objects.create(step=step, url=page.asked, content_type=content_type, compressed=body)
 

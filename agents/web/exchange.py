@@ -3,6 +3,7 @@
 import string
 import time
 from dataclasses import dataclass
+from typing import IO
 from urllib.parse import quote
 
 import requests
@@ -11,7 +12,7 @@ from urllib3.exceptions import HTTPError, InvalidHeader
 from urllib3.util import Retry
 
 from agents.web.address import DEFAULT_PORTS, absolute, endpoint_of, normalise
-from agents.web.bodies import ACCEPTED_ENCODINGS, unpacked, within_size
+from agents.web.bodies import ACCEPTED_ENCODINGS, spool, unpacked, write_within_size
 from agents.web.connection import GuardedAdapter
 from agents.web.errors import Failure, FetchError
 from agents.web.host_limits import Endpoint, HostLimits
@@ -40,15 +41,16 @@ def send(request: requests.Request, own: dict[str, str], hosts: HostLimits, seco
     for name, value in own.items():
         others = prepared.headers.get(name) if name.lower() == "cookie" else None
         prepared.headers[name] = f"{value}; {others!s}" if others else value
-    for _ in range(2):
-        with hosts.turn(endpoint_of(url)):
-            started = time.monotonic()
-            response, body = _exchange(prepared, url, seconds - spent)
-            spent += time.monotonic() - started
-            if (pause := _retry_after(response)) is None:
-                break
-            hosts.pause(endpoint_of(url), pause)
-    return Answer(response, body, spent)
+    with spool() as sent:
+        for _ in range(2):
+            with hosts.turn(endpoint_of(url)):
+                started = time.monotonic()
+                response = _exchange(prepared, url, seconds - spent, sent)
+                spent += time.monotonic() - started
+                if (pause := _retry_after(response)) is None:
+                    break
+                hosts.pause(endpoint_of(url), pause)
+        return Answer(response, unpacked(sent, response.headers.get("Content-Encoding", "")), spent)
 
 
 def is_listed(url: str) -> bool:
@@ -64,7 +66,9 @@ def check_status(response: requests.Response) -> None:
         raise status_error(response.status_code)
 
 
-def _exchange(request: requests.PreparedRequest, url: str, seconds: float) -> tuple[requests.Response, bytes]:
+def _exchange(
+    request: requests.PreparedRequest, url: str, seconds: float, body: IO[bytes]
+) -> requests.Response:
     endpoint = endpoint_of(url)
     listed = is_listed(url)
     if not listed and endpoint[1] not in DEFAULT_PORTS.values():
@@ -79,14 +83,14 @@ def _exchange(request: requests.PreparedRequest, url: str, seconds: float) -> tu
     try:
         with adapter.send(request, stream=True, timeout=seconds) as response:
             chunks = response.raw.stream(65536, decode_content=False) if response.status_code < 300 else ()
-            body = within_size(chunks)
+            write_within_size(chunks, body)
     except (requests.RequestException, HTTPError, ValueError) as error:
         raise (_transport_error(error) if adapter.seconds_left else too_slow) from error
     finally:
         adapter.close()
     if not adapter.seconds_left:  # A body of no stated length, cut at the deadline, looks complete.
         raise too_slow
-    return response, unpacked(body, response.headers.get("Content-Encoding", ""))
+    return response
 
 
 def _listed_endpoints() -> set[Endpoint]:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from agents.web.bodies import within_size
+from agents.web.bodies import check_size
 from agents.web.browser import installation
 from agents.web.browser.relay import Relay
 from agents.web.document import Document
@@ -121,7 +121,8 @@ def _rendered(
     from agents.web.browser.chromium import render
 
     def document_of(html: str) -> Document:
-        body = within_size([html.encode(errors="replace")])
+        body = html.encode(errors="replace")
+        check_size(len(body))
         return fetcher.secrets.removed_from(Document(relay.url, body, "text/html; charset=utf-8"))
 
     def has_content(html: str) -> bool:

@@ -3,6 +3,7 @@
 import gzip
 import ssl
 import zlib
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime, timedelta
 
 import brotli
@@ -11,6 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from agents.web.bodies import LARGE_BYTES, one_large_at_a_time
 from agents.web.document import Document
 from agents.web.errors import Failure, FetchError
 from tests.agents.web.test_fetch import PUBLIC, failure, fetch, hello, redirect
@@ -151,3 +153,17 @@ def test_the_owners_authorities_are_trusted(certificate, monkeypatch, variable):
     monkeypatch.setenv(variable, f"{certificate}.missing")
     with pytest.raises(FetchError, match=variable):
         fetch("https://shop.test")
+
+
+def test_a_large_page_waits_until_another_has_been_read_and_a_small_one_does_not(site):
+    url = site(
+        lambda handler: handler.reply(bytes(LARGE_BYTES + 1) if handler.path == "/large" else b"small")
+    )
+    in_a_block = one_large_at_a_time()(lambda path: len(fetch(url + path).body))
+    with ThreadPoolExecutor() as pool:
+        with one_large_at_a_time():
+            fetch(f"{url}/large"), fetch(f"{url}/large")
+            large = pool.submit(in_a_block, "/large")
+            assert pool.submit(in_a_block, "/small").result(20) == 5
+            assert not wait([large], 0.2).done
+        assert large.result(20) == LARGE_BYTES + 1
