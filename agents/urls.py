@@ -10,6 +10,7 @@ from agents.views import (
     members,
     memories,
     notices,
+    plans,
     preferences,
     ranking,
     rules,
@@ -24,6 +25,8 @@ from agents.views import (
 urlpatterns = [
     path("", home.home, name="home"),
     path("seen/", home.mark_seen, name="mark_seen"),
+    path("plan/", plans.plan_page, name="plan"),
+    path("teams/<int:pk>/remove/", members.remove_team, name="team_remove"),
     path("inbox/", inbox.queue, name="inbox"),
     path("approvals/decide/", inbox.decide_several, name="decide_several"),
     path("approvals/<int:pk>/decide/", inbox.decide, name="decide"),

@@ -27,7 +27,8 @@ from policies.rules import rules_for
 from policies.scopes import scope_of
 from workspace.errors import Refused
 from workspace.history import Writer, by_owner
-from workspace.models import Cell, Changeset, named
+from workspace.members import owner
+from workspace.models import Cell, Changeset, Member, named
 from workspace.rows import update_row
 from workspace.tables import add_column
 from workspace.text import checked_text, fold, shorten
@@ -136,7 +137,12 @@ def _set_ignored(watched: Watched, patterns: list[str]) -> None:
 
 def fetch_page(watched: Watched, part: str = "") -> Page:
     """Returns the row's page as it is now. The owner asked for it, so only a rule that denies it applies."""
-    member = watched.watcher.agent.member
+    return owners_look(watched.url, watched.watcher.agent.member, Need(price=watched.is_price, part=part))
+
+
+def owners_look(address: str, member: Member | None = None, need: Need | None = None) -> Page:
+    """Returns the page at an address of the owner's, unless a rule for `member` or for all denies it."""
+    member = member or owner()
     rules = rules_for(member)
 
     def check(url: str) -> None:
@@ -148,11 +154,10 @@ def fetch_page(watched: Watched, part: str = "") -> Page:
         if decision != Decision.ALLOW and host_of(url) != host_of(document.url):
             raise Disallowed
 
-    check(watched.url)
+    check(address)
     fetcher = owners_fetcher()
-    document = fetcher.fetch(watched.url, check=check)
-    need = Need(price=watched.is_price, part=part)
+    document = fetcher.fetch(address, check=check)
     try:
-        return read_rendered(document, fetcher, check_request, need, lambda document, page: page)
+        return read_rendered(document, fetcher, check_request, need or Need(), lambda document, page: page)
     except Disallowed as error:
         raise Refused("The page's script goes on to a site that no rule allows.") from error

@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import ClassVar
 
 from agents.drivers.driver import Call
-from agents.models import Step
+from agents.models import Run, Step
+from agents.models.runs import OPEN
 from agents.routines import rechecks
 from agents.routines.turn import FAILURES_TO_TELL, Calls, S, Told, Turn, declined, settled
 from agents.runs import lifecycle
@@ -104,6 +105,21 @@ class SourceTurn(Turn[S]):
         self.state.put(f"failures:{key}", None)
         if ending != _WORKS and (told := self.state.get(f"trouble:{key}", Troubled)):
             self.state.put(f"trouble:{key}", replace(told, ending=ending))
+
+    def hand_over(self, added: int, to: str) -> Iterator[Call]:
+        """Yields the call that tells a teammate or the owner of this run's new rows, once."""
+        if not added or not to or self.is_busy("handoff"):
+            return
+        if self.run.steps.filter(key="handoff", tool="task_add").exists():
+            return
+        if to != OWNER_NAME and (earlier := self.open_task("handoff")):
+            statuses = set(earlier.runs.filter(status__in=OPEN).values_list("status", flat=True))
+            if statuses - {Run.Status.RUNNING}:
+                return  # Its run is still to come, and will find these rows too.
+            if not statuses and not self.run.steps.filter(key="handoff").exists():
+                yield from self.close("handoff", "A newer task took its place.")
+        details = f"{self.run.agent} added {counted(added, 'row')} to {self.table}."
+        yield self.tell("handoff", f"New rows in {self.table}", details, to=to)
 
     def last_calls(self, lease: Lease) -> Calls:
         with lease.writing():

@@ -52,7 +52,7 @@ def export_team(team: Team | None, *, with_data: bool = False) -> Spec:
     Rows and memories go in only `with_data`. The file lists what it leaves out.
     """
     agents = list(Agent.live.filter(team=team).select_related("server"))
-    tables, notes = _used_by(agents)
+    tables, notes = used_by(agents)
     (rules, left_out), memories = _rules(agents), _memories(agents)
     if not with_data:
         left_out += [f"{counted(t.row_count, 'row')} of the table {t}" for t in tables if t.row_count]
@@ -87,7 +87,7 @@ def _instructions(agents: Iterable[Agent]) -> Iterator[str]:
             yield from (name for _, _, name in settings_of(agent).of_kind(NameField))
 
 
-def _used_by(agents: list[Agent]) -> tuple[list[Table], list[Note]]:
+def used_by(agents: list[Agent]) -> tuple[list[Table], list[Note]]:
     text, scopes = "\n".join(_instructions(agents)), [scope_of(agent.member) for agent in agents]
     tables = [
         t for t in Table.live.all() if names_in(text, t.name) or any(s.lines and s.columns(t) for s in scopes)

@@ -5,7 +5,10 @@ from pathlib import Path
 from agents.teams.team_file import Spec, read_json
 from workspace.text import name_key
 
-STARTERS = {name: Path(__file__).with_name(f"{name}.json") for name in ("research-desk", "price-watch")}
+STARTERS = {
+    name: Path(__file__).with_name(f"{name}.json")
+    for name in ("research-desk", "price-watch", "listing", "job-postings", "page-changes")
+}
 
 
 def find_starter(name: str) -> Path | None:

@@ -10,13 +10,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from agents.actions import members
 from agents.llm.servers import default_server
 from agents.models import Agent, Run, Team
 from agents.queries import overview, timeline
 from agents.runs import lifecycle
+from agents.teams import removing
 from agents.teams.exporting import export_team
 from agents.teams.loading import load_team, naming
 from agents.teams.team_file import MAX_FILE, parse_json
@@ -102,6 +103,16 @@ def export_team_file(request: HttpRequest, pk: int | None = None) -> HttpRespons
     response = JsonResponse(spec, json_dumps_params={"ensure_ascii": False, "indent": 2})
     response["Content-Disposition"] = content_disposition_header(True, name) or ""
     return response
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def remove_team(request: HttpRequest, pk: int) -> HttpResponse:
+    team = get_object_or_404(Team, pk=pk)
+    if request.method != "POST":
+        return render(request, "agents/team_remove.html", {"team": team, "parts": removing.parts_of(team)})
+    removing.remove_team(team=team, with_data="data" in request.POST)
+    messages.success(request, f"Removed {team}.")
+    return redirect("agents")
 
 
 @require_POST

@@ -62,7 +62,11 @@ class Follow(SourceTurn[FollowSettings]):
     NOUN = "listing"
 
     def next_calls(self, lease: Lease) -> Calls:
-        return () if self.run.steps.exists() else [self.read_note(self.settings.sources, "sources")]
+        if not self.run.steps.exists():
+            return [self.read_note(self.settings.sources, "sources")]
+        added = self.steps("written").filter(tool="table_add", status=Step.Status.DONE)
+        with lease.writing():
+            return list(self.hand_over(sum(len(step.args["rows"]) for step in added), self.settings.hand_to))
 
     def outcome(self) -> str:
         done = [

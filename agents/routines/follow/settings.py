@@ -28,6 +28,7 @@ class FollowSettings(Settings):
         help_text="A CSS selector or a JSONPath for them. Empty means the page's main list.",
     )
     pages = fields.LimitField("Most pages of one listing", 5, 50)
+    hand_to = fields.TeammateField(label="Hand new rows to", required=False)
 
     def check(self) -> None:
         if not {"title", "url"} & set(self.wanted().values()):

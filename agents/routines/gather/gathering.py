@@ -7,7 +7,6 @@ from itertools import islice
 
 from agents.drivers.driver import Call
 from agents.models import Step
-from agents.models.runs import OPEN, Run
 from agents.routines.fields import pairs_in
 from agents.routines.gather.backlog import Fetched, in_turns
 from agents.routines.gather.fetching import SourceReading
@@ -17,7 +16,6 @@ from agents.runs.leases import Lease
 from agents.runs.options import Options, Record
 from agents.tools.results import Result
 from workspace.bulk import batches
-from workspace.members import OWNER_NAME
 from workspace.models import Cell, Value
 from workspace.text import counted, fold
 
@@ -39,7 +37,11 @@ class Gather(SourceReading):
             return [self.read_note(self.settings.sources, "sources")]
         with lease.writing():
             adds = [] if self.steps("added").exists() else self._add()
-            return adds or list(self._hand_over()) or list(self._tell_of_backlog())
+            return (
+                adds
+                or list(self.hand_over(self._added(), self.settings.hand_to))
+                or list(self._tell_of_backlog())
+            )
 
     def outcome(self) -> str:
         added = self._added()
@@ -144,18 +146,3 @@ class Gather(SourceReading):
                 "for a source and for a run, or run it more often."
             )
             yield self.tell("backlog", f"{self.run.agent} can't keep up with its sources", details)
-
-    def _hand_over(self) -> Iterator[Call]:
-        added, to = self._added(), self.settings.hand_to
-        if not added or not to or self.is_busy("handoff"):
-            return
-        if self.run.steps.filter(key="handoff", tool="task_add").exists():
-            return
-        if to != OWNER_NAME and (earlier := self.open_task("handoff")):
-            statuses = set(earlier.runs.filter(status__in=OPEN).values_list("status", flat=True))
-            if statuses - {Run.Status.RUNNING}:
-                return  # Its run is still to come, and will find these rows too.
-            if not statuses and not self.run.steps.filter(key="handoff").exists():
-                yield from self.close("handoff", "A newer task took its place.")
-        details = f"{self.run.agent} added {counted(added, 'row')} to {self.table}."
-        yield self.tell("handoff", f"New rows in {self.table}", details, to=to)
