@@ -22,6 +22,13 @@ def settle_roles(found: list[Shown]) -> None:
         if start.is_start and end.before in vocabulary.RANGE_SIGNS and Mark.STRUCK not in start.run.marks:
             end.role = start.role
     own = [shown for shown in found if shown.role is not Role.OTHER]
+    # Beside a members' price, a "regular" or "retail" one that isn't struck through is what the rest pay.
+    unstruck = [shown for shown in own if Mark.STRUCK not in shown.run.marks]
+    for first, second in pairwise(unstruck):
+        lower, higher = sorted((first, second), key=lambda shown: shown.amount)
+        is_paid = higher.role is Role.SUPERSEDED and vocabulary.ORDINARY.search(higher.before)
+        if lower.role is Role.PRICE and is_paid and _is_for_members(lower, higher):
+            lower.role, higher.role = Role.RESTRICTED, Role.PRICE
     for shown, other in _neighbours(own):
         if _is_for_members(shown, other):
             shown.role = Role.RESTRICTED
@@ -85,9 +92,15 @@ def _bulk_prices(prices: list[Shown]) -> Iterator[Shown]:
         in_a_table = (
             falls and not shown.above and (in_a_table or len(vocabulary.BULK.findall(last.above)) > 1)
         )
+        quantity, earlier = (one.above.rpartition("| ")[2] for one in (shown, last))
+        in_a_column = (
+            quantity.isdigit() and earlier.isdigit() and (earlier == "1" or last.role is Role.RESTRICTED)
+        )
         below = shown.below if vocabulary.BULK.search(last.below) else ""
         if falls and (
-            in_a_table or any(map(vocabulary.BULK.search, (shown.above, shown.before, shown.after, below)))
+            in_a_table
+            or in_a_column
+            or any(map(vocabulary.BULK.search, (shown.above, shown.before, shown.after, below)))
         ):
             yield shown
 
@@ -165,7 +178,7 @@ def _is_unlabelled_reduction(lower: Shown, higher: Shown) -> bool:
         or lower.currency != higher.currency
     ):
         return False
-    if styling(lower.run) == styling(higher.run) or lower.before.endswith("("):
+    if styling(lower.run) == styling(higher.run) or lower.before.endswith("(") or lower.is_in_a_sentence:
         return False
     if lower.is_net or lower.is_conditional or lower.after in vocabulary.RANGE_SIGNS or _looks_regular(lower):
         return False

@@ -34,7 +34,7 @@ def find_pricing(root: Element, url: str, *, declared_only: bool = False) -> Pri
     shown = [] if declared_only else shown_prices(layout, stock_words, hints, echoed_amounts(root))
     plausible = plausible_prices(shown, stock_words)
     if not said.sources:
-        plausible = own_prices(plausible, shown, layout, stock_words, said.kinds)
+        plausible = own_prices(plausible, shown, layout, stock_words, said)
     page = _Evidence(layout, stock_words, shown, plausible, _has_variant_picker(root))
     sources = [[page.as_shown(claim) for claim in claims] for claims in said.sources]
     standing = [kept for claims in sources if (kept := [c for c in claims if not page.contradicts(c)])]
@@ -81,6 +81,13 @@ class _Evidence:
             return None
         return None if first.is_start and self.is_one_of_several(first) else first
 
+    def is_sold_at(self, lowest: Decimal) -> bool:
+        """Says whether the page shows the low end of a declared range, and no other price to buy at first."""
+        proof = self.proof(lowest)
+        if proof is None or not self.leaders or self.leaders[0].amount == lowest:
+            return proof is not None
+        return self.leaders[0].is_in_range or not self.stock_words.has_button_at(self.leaders[0].run.position)
+
     def can_buy_at(self, shown: Shown) -> bool:
         return self.has_variant_picker or bool(self.stock_words.around(shown.run.position))
 
@@ -91,7 +98,7 @@ class _Evidence:
         seen = self.shown_candidates()
         choices = _keyed([self.claim_candidate(claim, sources) for claim in [*claims, *rivals]] + seen)
         stated = choices[: len(claims)]
-        if claims[0].is_lowest and len(claims) == 2 and not self.proof(claims[0].price):
+        if claims[0].is_lowest and len(claims) == 2 and not self.is_sold_at(claims[0].price):
             # The page shows one price within the range, or only other products: it is a category.
             within = [shown for shown in self.leaders if claims[0].price < shown.amount <= claims[1].price]
             if within or (not self.leaders and self.layout.lists_products):

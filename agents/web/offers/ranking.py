@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, pairwise
 
 from agents.web.offers import vocabulary
 from agents.web.offers.cross_checks import settle_roles, side_by_side
@@ -38,7 +38,18 @@ def shown_prices(
     repeats = Counter(shown.amount for shown in own if shown.role is Role.PRICE and shown.score >= 3)
     for shown in own:
         shown.score += 0.5 * (repeats[shown.amount] > 1) + (shown.amount in echoes)
+    _prefer_those_by_a_button([shown for shown in own if shown.role is Role.PRICE], stock_words)
     return found
+
+
+def _prefer_those_by_a_button(prices: list[Shown], stock_words: StockWords) -> None:
+    """Lets no amount that is shown once, in a sentence, outscore a next one that a button follows."""
+    counts = Counter(shown.amount for shown in prices)
+    for shown, later in pairwise(prices):
+        is_near = later.run.position - shown.run.position <= 300 and counts[shown.amount] == 1
+        is_rival = is_near and later.score >= 3 and not later.is_linked and not later.is_conditional
+        if is_rival and shown.is_in_a_sentence and stock_words.has_button_at(later.run.position):
+            shown.score = min(shown.score, later.score - (0 if later.is_qualified else 1.5))
 
 
 def _stands_alone(other: Shown, shown: Shown) -> bool:

@@ -5,9 +5,11 @@ from itertools import islice, pairwise
 
 from agents.web import markup
 from agents.web.offers import stock_vocabulary, vocabulary
+from agents.web.offers.declared_prices import Declared
 from agents.web.offers.element_hints import Mark
 from agents.web.offers.layout import MAX_TEXT, Layout
 from agents.web.offers.money import find_money
+from agents.web.offers.offer import Stock
 from agents.web.offers.stock import StockWords
 from agents.web.offers.text_runs import Run
 from agents.web.offers.visible_amounts import Shown
@@ -17,30 +19,44 @@ _EDITORIAL = ("article", "posting", "recipe", "qapage", "collectionpage", "searc
 
 
 def own_prices(
-    prices: list[Shown], amounts: list[Shown], layout: Layout, stock_words: StockWords, kinds: set[str]
+    prices: list[Shown], amounts: list[Shown], layout: Layout, stock_words: StockWords, said: Declared
 ) -> list[Shown]:
-    """Returns those of `prices` that may be what the page itself asks. `kinds` are its markup's types."""
+    """Returns those of `prices` that may be what the page itself asks."""
     listed = _listed(amounts, layout) if prices else set()
     prices = [shown for shown in prices if id(shown) not in listed]
-    prices = _before_substitutes(prices, layout, stock_words)
-    if "product" in kinds:
+    prices = _before_substitutes(prices, layout, stock_words, said.stock)
+    near = (run for run in layout.runs if 0 <= run.position - layout.heading_position <= _SOLD_OUT_REACH)
+    if any(vocabulary.ON_REQUEST.search(run.text[:100]) for run in near):
+        prices = [shown for shown in prices if not shown.is_qualified]
+    if "product" in said.kinds:
         return prices
-    if is_editorial(layout, kinds):
+    if is_editorial(layout, said.kinds):
         return prices if stock_words.takes_orders() else []
     if any(stock_words.around(shown.run.position) for shown in prices):
         return prices
     return prices if any(map(_is_presented_as_a_price, prices)) else []
 
 
-def _before_substitutes(prices: list[Shown], layout: Layout, stock_words: StockWords) -> list[Shown]:
+def _before_substitutes(
+    prices: list[Shown], layout: Layout, stock_words: StockWords, declared: Stock | None
+) -> list[Shown]:
     """Returns the prices that may be a sold-out product's own. Under the next title, another's begin."""
     gone = stock_words.sold_out_at(layout.heading_position)
+    if gone is not None or declared is Stock.OUT:
+        start = layout.heading_position if gone is None else gone
+        prices = [shown for shown in prices if not _is_another_on_sale(shown, start, stock_words)]
     if gone is None:
         return prices
     later = (run for run in layout.runs if run.position > gone and not any(find_money(run.text[:80])))
     end = min(next((run.position for run in later if _is_title(run)), MAX_TEXT), gone + _SOLD_OUT_REACH)
     near = (shown for shown in prices if shown.run.position - layout.heading_position >= -_SOLD_OUT_REACH)
     return [shown for shown in near if shown.run.position < (gone if shown.is_qualified else end)]
+
+
+def _is_another_on_sale(shown: Shown, gone: int, stock_words: StockWords) -> bool:
+    """Says whether it follows the word "sold out" and some other words, and can be bought."""
+    is_introduced = shown.run.position > gone and "|" in shown.above
+    return is_introduced and stock_words.around(shown.run.position + len(shown.run.text))[:1] == [Stock.IN]
 
 
 def _is_title(run: Run) -> bool:

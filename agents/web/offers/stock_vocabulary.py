@@ -27,7 +27,7 @@ OUT_OF_STOCK = any_of(r"""
     hết_hàng εξαντλήθηκε نفدت out-of-stock sold-out ^no_stock
     (item|product)_(is_)?(currently_)?(unavailable|not_available) (currently|temporarily)_not_available
     not_(currently|yet)_available no_longer_(sold|stocked|for_sale) ^coming_soon\W*$ awaiting_stock
-    (listing|ad|auction|sale)_(has_)?(ended|expired) (item|product)_has_(been_)?sold
+    (have|has|ve)_run_out (listing|ad|auction|sale)_(has_)?(ended|expired) (item|product)_has_(been_)?sold
     join_(the_)?wait(ing_)?list ^notify_me\W*$ nicht_(mehr_)?erhältlich fuera_de_stock fora_de_estoque
     sem_(stock|estoque) indisponibil niet_(meer_)?beschikbaar wyprzedan~ nedostupn~ распродан~
     снят_с_(продажи|производства) 完売 品切 欠品 入荷待ち 販売終了 在庫が?ありません お取り扱いできません 售罄

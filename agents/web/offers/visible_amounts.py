@@ -18,6 +18,7 @@ from workspace.currencies import currency_of
 _LABEL_LENGTH = 40
 _DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"[^\W\d]{3}")
+_WORDS = re.compile(r"[^\W\d]{3,}")
 _OPEN_BRACKET = re.compile(r" ?[(\[【][^)\]】]{0,40}$")
 _ENDS_IN_AMOUNT = re.compile(r"\d[.,](?:\d\d|-)\W*$")
 
@@ -80,6 +81,16 @@ class Shown:
     @property
     def opens_range(self) -> bool:
         return self.is_start and self.after in vocabulary.RANGE_SIGNS
+
+    @property
+    def is_in_a_sentence(self) -> bool:
+        """Says whether several words on its line tell of something else than a price, whatever they mean."""
+        if vocabulary.PRICE_LABEL.search(self.before) or vocabulary.CURRENT.search(self.before[-12:]):
+            return False
+        is_usual = vocabulary.USUAL_AFTER.match(self.after.lstrip("(*/+& ")) or vocabulary.TAX.search(
+            self.after
+        )
+        return len(_WORDS.findall(f"{self.before} {'' if is_usual else self.after}")) >= 2
 
     @property
     def is_qualified(self) -> bool:

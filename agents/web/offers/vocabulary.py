@@ -17,12 +17,13 @@ def any_of(patterns: str, *, before: str = "", after: str = "") -> re.Pattern[st
 
 FORMER = any_of(r"""
     was were rrp r\.r\.p msrp m\.?r\.?p srp list_price retail(_price)? compare(d)?_(at|to) previous~ old_price
-    formerly originally original_price instead_of uvp statt vorher bisher ehemal~ avant au_lieu_de ancien_prix
-    prix_(conseillé|public|de_référence) antes precio_(anterior|recomendado) pvpr prima anziché listino
-    prezzo_consigliato adviesprijs tidigare førpris ord\.?_pris původní~ najniższa_cena prp lowest_price_in
-    starting_(price|bid) reduced_from (niedrigster|günstigster)_(gesamt)?preis 30[\s-]tage~ prix_le_plus_bas
-    precio_más_bajo prezzo_più_basso eski_fiyat старая_цена было 原价 原價 定価 参考価格 정가 希望小売価格
-    市场价 市場價 소비자가 før ennen eredeti_ár běžná_cena cena_katalogowa preț_vechi giá_gốc worth valued_at
+    formerly usually normally high_street separately(?=\W*$) originally original_price instead_of uvp statt
+    vorher bisher ehemal~ avant au_lieu_de ancien_prix prix_(conseillé|public|de_référence) antes
+    precio_(anterior|recomendado) pvpr prima anziché listino prezzo_consigliato adviesprijs tidigare førpris
+    ord\.?_pris původní~ najniższa_cena prp lowest_price_in starting_(price|bid) reduced_from
+    (niedrigster|günstigster)_(gesamt)?preis 30[\s-]tage~ prix_le_plus_bas precio_más_bajo prezzo_più_basso
+    eski_fiyat старая_цена было 原价 原價 定価 参考価格 정가 希望小売価格 市场价 市場價 소비자가 før ennen
+    eredeti_ár běžná_cena cena_katalogowa preț_vechi giá_gốc worth valued_at
     (?<!great_)(?<!best_)value(_of)?(?=\W*$) (?<!gesamt)wert(_von)?(?=\W*$) valeur(_de)?(?=\W*$) t\.?w\.?v
     elsewhere typical_price comp(arable|\.)?_value preisempf~ 价值 價值 划线价 吊牌价 专柜价 專櫃價 门市价
     門市價 参考价 參考價 建議售價 建议零售价 定价 定價 市價 参考上代 元値 値下げ前
@@ -46,23 +47,24 @@ STARTING = any_of(
     after=r"[ :]*$",
 )
 _CHARGES = r"""
-    shipping delivery postage p&p freight versand~ lieferung liefer(kosten|gebühr) livraison frais_de_port
-    envío envio spedizione consegna frete portes verzend~ bezorg~ frakt fragt dostaw~ wysyłk~ doprav~ livrare
-    kargo доставк~ 送料 运费 運費 배송비 deposit pfand éco-?(part~|contribution) cashback coupon voucher
-    gutschein szállítás~ toimitus~ ongkir vận_chuyển 手数料 配送料 クーポン 優惠券 优惠券 折價券 邮费 快递
-    定金 訂金
+    shipping delivery postage handling p&p freight versand~ lieferung liefer(kosten|gebühr) livraison
+    frais_de_port envío envio spedizione consegna frete portes verzend~ bezorg~ frakt fragt dostaw~ wysyłk~
+    doprav~ livrare kargo доставк~ 送料 运费 運費 배송비 deposit pfand éco-?(part~|contribution) cashback
+    coupon voucher gutschein szállítás~ toimitus~ ongkir vận_chuyển 手数料 配送料 クーポン 優惠券 优惠券
+    折價券 邮费 快递 定金 訂金
 """
 NOT_THE_PRICE = any_of(rf"""
-    {_CHARGES} save saves savings? discount rebate spar(en|e|st)? ersparnis rabatt économi~ remise réduction
-    ahorr~ descuento risparmi~ sconto desconto poup~ econom~ bespaar korting oszczędz~ ušetříte экономия
-    скидка subtotal cart_total basket_total your_(cart|basket|bag) zwischensumme sous-total orders? spend over
-    under above up_to minimum bestellwert instal?lments? payments?_of monthly financ~ finanz~ raten?
-    monatlich~ mensualit~ cuotas? parcelas? taksit~ rata raty рассрочк~ кредит warranty protection insurance
-    garantie garanzia gift_?wrap~ trade-in unit_price price_per grundpreis prix_au estimate fees? together
-    in_total order_total gesamtpreis total_for (get|receive)_an? earn could_be rate_lunare per_month pay_in_\d
-    other_sellers new_(\(\d+\)_)?from new_offers? neu_ab neufs?_(à_partir_de|dès) nuov[oi]_da maximum_bid 月々
-    月額 分割 ポイント 値引 割引(?!価格) 合計 小計 あたり 当たり 分期 每期 月供 立减 立省 現省 节省 節省 現折
-    满$ 滿$ 减$ 減$ 折$ 省$ 返$ 送$ 回饋 紅利 红包 积分 獲得 总价 總價 적립 할부 쿠폰
+    {_CHARGES} (?<!subscribe_and_)(?<!subscribe_&_)save saves savings? discount rebate spar(en|e|st)?
+    ersparnis rabatt économi~ remise réduction ahorr~ descuento risparmi~ sconto desconto poup~ econom~
+    bespaar korting oszczędz~ ušetříte экономия скидка subtotal cart_total basket_total your_(cart|basket|bag)
+    zwischensumme sous-total orders? spend over under above up_to minimum bestellwert instal?lments?
+    payments?_of monthly financ~ finanz~ raten? monatlich~ mensualit~ cuotas? parcelas? taksit~ rata raty
+    рассрочк~ кредит warranty protection insurance garantie garanzia gift_?wrap~ trade-in unit_price price_per
+    grundpreis prix_au estimate fees? together in_total order_total gesamtpreis total_for (get|receive)_an?
+    earn could_be rate_lunare per_month pay_in_\d other_sellers new_(\(\d+\)_)?from new_offers? neu_ab
+    neufs?_(à_partir_de|dès) nuov[oi]_da maximum_bid 月々 月額 分割 ポイント 値引 割引(?!価格) 合計 小計
+    あたり 当たり 分期 每期 月供 立减 立省 現省 节省 節省 現折 满$ 滿$ 减$ 減$ 折$ 省$ 返$ 送$ 回饋 紅利 红包
+    积分 獲得 总价 總價 적립 할부 쿠폰
 """)
 OPEN_ENDED = any_of(
     r"over above of from spend ab über dès desde de di vanaf boven powyżej от 满 滿", after="$"
@@ -110,10 +112,16 @@ EARNS_AFTER = re.compile(
     r"(?!(?:free|with|and (?:free|fast|ships|get)|plus|incl?|each|ships|delivered|only|now)\b)[a-z]+ .*\b"
     r"(?:free (?:ship|deliver|post)|(?:ship|deliver|post)\w* (?:\w+ )?free)"
 )
+USUAL_AFTER = any_of(
+    rf"""{_TAX} each ea inc incl inkl included including free with only from per pro piece stück item in_stock
+    {_GROSS}"""
+)
+"""Words that follow many a real price."""
 RANGE_SIGNS = ("-", "to", "~")
 STARTING_AFTER = re.compile(r"起(?!批)|~|から|より|부터")
 CONDITION_AFTER = any_of(
-    r"with when after for_members mit avec con com met no_pix z_kodem с_картой", before=r"^[ (*]*"
+    r"with when after for_members mit avec con com met no_pix à_vista no_boleto z_kodem с_картой",
+    before=r"^[ (*]*",
 )
 NOT_THE_PRICE_AFTER = any_of(
     rf"""
@@ -132,7 +140,7 @@ NOT_THE_PRICE_AFTER = any_of(
 PER_UNIT = any_of(
     r"""
     mo month mth mon(at)? mois mes mese mês maand mnd mies~ mån мес~ week wk kg kilo~ g gr l lt ltr
-    lit(er|re|ro) ml cl oz ounce fl lb count ct m m2 sq wash wl min кг л 月 hour hr year yr annum kk 期 回
+    lit(er|re|ro) ml cl oz ounce fl lb count ct m m2 sq wash wl min кг л 月 hour hr year yr annum day kk 期 回
     """,
     before=r"^[ *]*(?:/|an? |per |pro |par |por |je |le |au |al |за )\s?(?:\d+ ?)?",
 )
@@ -149,19 +157,28 @@ RECOMMENDED = any_of(r"""
     simili potrebbe~ também gerelateerde podobne polecane похожие рекомендуем 関連 おすすめ 推荐 推薦 オススメ
     ランキング こんな商品 チェックした 猜你喜欢 看了又看 相关商品 相關商品 也看了 也買了 热销 熱銷 加購
 """)
+ON_REQUEST = any_of(
+    r"""price_(up)?on_(request|application) (call|ask|contact_us)_for_(a_)?pric~ to_see_(the_|our_)?prices?
+    preis_auf_anfrage prix_sur_demande precio_a_consultar prezzo_su_richiesta цена_по_запросу"""
+)
 MEMBERS = any_of(r"""
     members?(hip)? club(card)? loyalty subscribers? subscribe_(&|and)_save vip (with_)?prime_price with_prime
-    for_\w+_customers (sign(ed)?|log(ged)?)[\s-]in(?=.*price) card_?holders? nectar
+    for_\w+_customers (sign(ed)?|log(ged)?)[\s-]in(?=.*price) card_?holders?
+    (trade|student|staff|app|business|subscription)_price subscription
+    (with|after)_(\S+_)?(rebate|trade-in|cashback) člen~ nectar
     with_(your_|the_)?(\w+_)?(card|code|coupon|app) mitglied~ \w*kundenkarte club-?preis adhérents? membres?
     fidélité socios? soci miembros? leden~ medlem~ klub~ jäsen~ s_kartou z_kartą по_карте с_картой 会員 会员
     會員 券后 券後 회원
 """)
+ORDINARY = any_of(r"^retail usually normally běžná")
 EVERYONE = any_of(r"""
     non[\s-]?(members?|club|adhérents?|membres?|soci) nicht-?mitglied~ no_socios? without ohne sans everyone
-    guests? 非会員 非会员 非會員 一般 비회원
+    otherwise full_price one-time guests? 非会員 非会员 非會員 一般 비회원
 """)
-RESTRICTS = any_of(rf"{_PRICE} only exclusive~ for with pays? nur für mit avec pour con para 限定 专享 專屬")
-PERK = any_of(rf"{_CHARGES} ship~ save extra earn~ points? punkte returns? ポイント 积分")
+RESTRICTS = any_of(
+    rf"{_PRICE} only requires? exclusive~ for with pays? nur für mit avec pour con para 限定 专享 專屬"
+)
+PERK = any_of(rf"{_CHARGES} ship~ (?<!and_)(?<!&_)save extra earn~ points? punkte returns? ポイント 积分")
 _PIECES = (
     r"(?:pcs?|pieces?|units?|items?|sets?|pairs?|stück|stk|st|pièces?|unidades|uds|pezzi|pz|szt|ks|шт)\b"
 )

@@ -55,7 +55,32 @@ def test_a_threshold_or_a_stated_value_is_no_price_even_before_a_plainer_one(box
     assert price_of(shop(box + BUY)) is None
 
 
+@cases("""
+    Refer a friend and you both get [$10.00]
+    Engraving from [$6.00]
+    Others charge [$90.00]
+    [$5.95] flat-rate postage
+    Plus que [$21.00] pour profiter de la livraison gratuite
+    Vielä [$21.00] ilmaiseen postitukseen
+""")
+def test_an_amount_in_any_sentence_gives_way_to_a_bare_one_by_the_button(box):
+    assert price_of(shop(f"{box}<b>$39.00</b>{BUY}")) == 39
+
+
+def test_a_sample_is_not_the_price_that_is_given_on_request():
+    assert price_of(shop(boxed("Price on request | Samples [$5.00]"))) is None
+
+
+def test_the_seller_that_the_page_leads_with_counts_before_the_cheapest_declared():
+    head = json_ld(product({"@type": "AggregateOffer", "lowPrice": 37, "highPrice": 44}))
+    assert price_of(shop(boxed("[$39.00]") + BUY + boxed("Also from Tin Co [$37.00]"), head=head)) == 39
+
+
 MEMBERS = """
+    Trade price [$31.00] | Retail price [$39.00]
+    App price: [$31.00] | Price: [$39.00]
+    [$31.00] | Requires a Plus subscription | Otherwise $39.00
+    Subscribe and save: [$31.00] | One-time purchase: [$39.00]
     [$31.00] | This price is for Garden Club members only. | Everyone else pays $39.00
     Members: [$31.00] | Price: [$39.00]
     Club price | [$31.00] | Regular price | [$39.00]
@@ -92,6 +117,7 @@ def test_a_members_price_gives_way_to_what_the_rest_pay(box, head):
     [$39.00] | <b class="price">$390.00</b> in total
     1-9 pieces | [$39.00] | 10-49 pieces | [$36.00] | >= 50 pieces | [$33.00]
     [$39.00] | 1 - 9 pcs | [$36.00] | 10+ pcs
+    <b>1</b> [$39.00] | <b>10</b> [$36.00] | <b>100</b> [$33.00]
     1+ [$39.00] | 10+ [$36.00] | 100+ [$33.00]
     <b>1-9</b><b>10-49</b><b>50+</b> | [$39.00] | [$36.00] | [$33.00]
     [39,00 €] | ab 5 Stück [36,00 €] | ab 10 Stück [33,00 €]
@@ -144,6 +170,7 @@ def test_japanese_chinese_and_korean_labels_are_read(box):
         f'<div><h2>Enamel Milk Pan</h2><p class="price">$12.50</p>{BUY}</div>',
         '<p>The newer model: <a href="/b">Birch Trail Kettle</a></p><p class="price">$12.50</p>',
         f'<p>Why not try</p><p><b>Wire Whisk</b></p><p class="price">$12.50</p>{BUY}',
+        f'<div><p>In the meantime</p><b>Birch Kettle</b><p class="price">$12.50</p>{BUY}</div>',
         '<p>Customers chose the Wire Whisk, at <span class="price">$12.50</span></p>',
     ],
 )
