@@ -24,6 +24,7 @@ from workspace.errors import Refused
 from workspace.text import name_key, one_line, shorten
 from workspace.views.common import go, typed
 
+SPARE_COLUMNS = 2
 _ROUTINES = {"price": "watch", "changes": "watch", "feed": "gather", "brief": "gather"}
 
 
@@ -34,7 +35,8 @@ def plan_page(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         try:
             plan = _plan(request)
-            context |= _choices(plan)
+            # Fields that are being edited stay as they are.
+            context |= _choices(plan) | {"is_edit": _is_edit(request, plan)}
             spec = plan.checked()
             if "start" in request.POST:
                 if plan.recipe.name == "brief" and not plan.interests:
@@ -61,19 +63,15 @@ def _plan(request: HttpRequest) -> Plan:
         listed=int(listed) if listed.isdecimal() else 0,
         server=default_server(),
     )
-    if given.get("shown") != f"{plan.recipe.name} {plan.listed}":
-        return plan  # Its other fields were for another recipe or list.
+    if not _is_edit(request, plan):
+        return plan
     pairs = [
         (one_line(name), key)
         for name, key in zip(given.getlist("name"), given.getlist("field"), strict=False)
     ]
-    if unnamed := next(
-        (key for name, key in pairs if key and not name and key not in plan.columns.values()), None
-    ):
-        pairs = [(name or ("extra" if key == unnamed else ""), key) for name, key in pairs]
     columns = {name: key for name, key in pairs if name and key}
     if len(columns) < sum(bool(name and key) for name, key in pairs):
-        raise Refused("Two columns have one name. Go back and rename one.")
+        raise Refused("Two columns have one name. Rename one.")
     alert = given.get("alert", "")
     for old, new in zip(given.getlist("was"), (name for name, _ in pairs), strict=False):
         alert = respelt_query(alert, {name_key(old): new} if old and new and old != new else {})
@@ -86,6 +84,11 @@ def _plan(request: HttpRequest) -> Plan:
         target=fields["target"],
         interests=fields["interests"],
     )
+
+
+def _is_edit(request: HttpRequest, plan: Plan) -> bool:
+    """Says whether the form's fields were for this recipe and list."""
+    return request.POST.get("shown") == f"{plan.recipe.name} {plan.listed}"
 
 
 def _choices(plan: Plan) -> dict[str, object]:
@@ -108,7 +111,7 @@ def _choices(plan: Plan) -> dict[str, object]:
             f"{len(one.entries)} entries, such as {shorten(one.entries[0].title, 50)}"
             for one in plan.sight.listings
         ],
-        "columns": [*plan.columns.items(), ("", "")],
+        "columns": [*plan.columns.items(), *[("", "")] * SPARE_COLUMNS],
         "samples": {
             key: shorten(text or key, 50)
             for key, text in samples.items()

@@ -35,7 +35,12 @@ class Command(TholosCommand):
         add("--quick", action="store_true", help="A small sample, to see that it works. Don't quote it.")
         add("--gguf", type=Path, metavar="FILE", help="The model for week, cache and engine.")
         add("--feed", type=Path, action="append", default=[], metavar="FILE", help="A saved feed, for week.")
-        add("--postgres", default="", metavar="URL", help="For workers: a server to make a database on.")
+        add(
+            "--postgres",
+            default="",
+            metavar="URL",
+            help="For workers and queries: a server to make a database on.",
+        )
         add("--json", action="store_true", help="One line for each figure.")
 
     def handle(

@@ -1,6 +1,7 @@
 """Typed queries beside a table a tenth of the size, and a write under alerts beside one under none."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from datetime import date, timedelta
 from functools import partial
 from itertools import count
@@ -8,7 +9,8 @@ from itertools import count
 from agents import sandbox
 from agents.alerts.editing import add_alert
 from bench.speed.figures import Figure, Options, expect, in_turns, timed
-from workspace import bulk
+from bench.speed.workers import scratch_database
+from workspace import bulk, database
 from workspace.history import by_owner
 from workspace.members import owner
 from workspace.models import Row, Task
@@ -30,8 +32,11 @@ _numbers = count(1)
 
 def measure(options: Options) -> Iterator[Figure]:
     rows, rounds = (ROWS // 500, 1) if options.quick else (ROWS, 201)
-    with sandbox.start() as box:
-        box.call(sandbox.reset, None)
+    with (
+        scratch_database(options.postgres) if options.postgres else nullcontext("") as url,
+        sandbox.start(database_url=url) as box,
+    ):
+        box.call(database.migrate if url else partial(sandbox.reset, None))
         for name, size in (("large", rows), ("small", rows // 10), ("watched", rows)):
             box.call(_fill, name, size)
         for query in QUERIES:
@@ -62,6 +67,8 @@ def _fill(name: str, rows: int) -> None:
     table = create_table(name=name, columns=list(_values(0)), by=by_owner("Made"))
     for numbers in bulk.batches(range(rows), 2_000):
         add_rows(table=table, rows=list(map(_values, numbers)), by=by_owner("Filled"))
+    if not database.is_file():
+        bulk.execute("ANALYZE")  # As PostgreSQL would by itself within a minute.
 
 
 def _query(name: str, query: str) -> float:

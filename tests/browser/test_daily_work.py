@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from agents.models import Run
+from bench.measures.plans import PAGES
 from policies.models import Decision
 from tests.agents.llm.fakes import LlamaCpp
 from tests.browser import checks
@@ -53,6 +54,33 @@ def test_a_newcomer_gets_from_nothing_to_a_price_alert(start_server, open_page):
         expect(page.locator("#needs")).to_contain_text(re.compile("Kettle.*39"))
         expect(page.get_by_text("Get your first result")).to_have_count(0)
         expect(page).to_have_title("(1) Home · Tholos")
+        page.close()
+
+
+def test_a_sentence_is_previewed_mended_and_started_and_its_table_takes_an_alert(start_server, open_page):
+    with (
+        serving(lambda handler: handler.reply(PAGES["flats"], headers={"Content-Type": "text/html"})) as site,
+        start_server(THOLOS_FETCH_ALLOW=site.removeprefix("http://")) as server,
+    ):
+        page = open_page(server)
+        page.goto("/")
+        page.get_by_label("Paste an address, or say what you want").fill(f"flats under 400 € on {site}/flats")
+        page.get_by_role("button", name="Preview").click()
+        page.get_by_label("What column 5 takes").select_option("")
+        expect(page.locator(".plan-rows th")).to_have_text(["title", "url", "rent", "size"])
+        assert is_sound(page)
+        page.get_by_label("Name of column 3").fill("cost")
+        page.get_by_role("button", name="Start").click()
+        expect(page.locator("#changes")).to_contain_text("2 rows of flats match “cost<400 €")
+
+        page.goto(f"/tables/{Row.live.first().table_id}/?q=size>45")
+        expect(page.locator("#totals")).to_contain_text("1950 EUR")
+        assert is_sound(page)
+        page.get_by_role("link", name="Alert me").click()
+        expect(page.locator("#preview")).to_contain_text("3 rows match now")
+        assert is_sound(page)
+        page.get_by_role("button", name="Set the alert").click()
+        expect(page.get_by_text("It leaves out the 3 rows")).to_be_visible()
         page.close()
 
 

@@ -101,3 +101,22 @@ def test_one_courier_is_on_duty_and_another_takes_over_when_it_goes():
     with locks.holding(locks.Lock.COURIER):
         assert not another_leads()
     assert any(another_leads() for _ in range(100))
+
+
+def test_writers_in_several_processes_raise_one_task_for_a_crossing(run, shared, tmp_path):
+    (team := tmp_path / "alerts.json").write_text(
+        '{"agents": [], "alerts": [{"table": "goods", "when": "price fell 10%"}]}'
+    )
+    (drop := tmp_path / "drop.csv").write_text("name,price\nÇay kettle,9\n")
+    run("load_team", team)
+    run("move_to_postgres", env=shared)
+    arguments, where = (
+        ("import_table", "goods", drop, "--key", "name"),
+        {"home": tmp_path / "home", "env": shared},
+    )
+    writers = [threading.Thread(target=tholos, args=arguments, kwargs=where) for _ in range(3)]
+    for act in (threading.Thread.start, threading.Thread.join):
+        list(map(act, writers))
+    assert [task["title"] for task in contents(run, shared)["tasks"]] == [
+        "Çay kettle: price went from 12.5 to 9"
+    ]

@@ -78,7 +78,7 @@ class Follow(SourceTurn[FollowSettings]):
         counts = ((added, "new"), (changed.count(False), "changed"), (changed.count(True), "gone"))
         news = ", ".join(f"{count:,} {word}" for count, word in counts if count) or "nothing new"
         pages = self.steps("fetched").filter(status=Step.Status.DONE).count()
-        return f"Read {counted(pages, 'page')}: {news}."
+        return f"Read {counted(pages, 'page')}: {news}." if pages else "Read no listing."
 
     def after_sources(self, step: Step, read: NoteRead | None) -> Calls:
         if read is None:

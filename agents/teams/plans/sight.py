@@ -1,11 +1,13 @@
 """What is at an address: a product, a feed, a listing or any other page."""
 
 import time
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 
 from agents.actions.teaching import owners_look
+from agents.web.address import host_of
 from agents.web.feeds import Item
 from agents.web.listings.entry import Listing
 from agents.web.listings.finding import MAX_OFFERED, listings_of, next_page_of
@@ -43,7 +45,11 @@ def look(url: str) -> Sight:
 
 @lru_cache(maxsize=8)
 def _kept(url: str, period: int) -> Sight:
-    return sight_of(owners_look(url))
+    sight = sight_of(owners_look(url))
+    if sight.feed and host_of(sight.feed) == host_of(url):
+        with suppress(Refused):
+            return replace(sight, items=owners_look(sight.feed).items[:SHOWN])
+    return sight
 
 
 def sight_of(page: Page) -> Sight:

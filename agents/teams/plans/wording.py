@@ -14,11 +14,11 @@ def in_words(plan: Plan, spec: Spec) -> Iterator[str]:
     reader, table, name = spec["agents"][0], spec["tables"][0]["name"], plan.recipe.name
     zone = preferences.zone()
     upcoming = schedule_syntax.parse(plan.when).after(clock.now(), zone).astimezone(zone)
-    when = f"on the schedule “{plan.when}”, next on {upcoming:%A} at {upcoming:%H:%M}"
+    when = f"({plan.when}; next on {upcoming:%A} at {upcoming:%H:%M})"
     what = {
         "price": "reads the price and the stock at {}",
         "listing": "reads the entries at {}"
-        + (", and up to four further pages," if plan.sight.next_page else ""),
+        + (" and up to four further pages" if plan.sight.next_page else ""),
         "changes": "compares the text at {}",
     }.get(name, "reads the posts at {}").format(" and ".join(plan.wish.addresses))
     yield (
