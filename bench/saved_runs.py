@@ -63,6 +63,8 @@ def draft_of(run: Run) -> Spec:
     """
     if run.routine:
         raise Refused(f"Run {run.pk} was a routine's. Only a run that a model drove makes a scenario.")
+    if run.carried is not None:
+        raise Refused(f"Run {run.pk} went by earlier messages, and a scenario has only one.")
     if run.is_open:
         raise Refused(f"Run {run.pk} is {run.status}. Save it once it has ended.")
     steps = list(run.steps.select_related("approval"))

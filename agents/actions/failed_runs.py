@@ -5,7 +5,7 @@ from django.db import transaction
 from agents.actions import task_changes
 from agents.models import Dismissal, Run
 from agents.queries.inbox import can_retry, still_failed
-from agents.runs import lifecycle
+from agents.runs import conversations, lifecycle
 from workspace.errors import Refused
 
 
@@ -23,11 +23,15 @@ def retry(*, run: Run) -> Run:
         raise Refused("Only a run that failed or was stopped can be retried, and only by its own agent.")
     dismiss(run=run)
     if run.task:
-        return task_changes.restart_task(task=run.task)
-    return lifecycle.queue_run(
-        agent=run.agent,
-        trigger=run.trigger,
-        text=run.text,
-        parent=run.parent,
-        untrusted=run.untrusted_trigger,
-    )
+        again = task_changes.restart_task(task=run.task)
+    else:
+        again = lifecycle.queue_run(
+            agent=run.agent,
+            trigger=run.trigger,
+            text=run.text,
+            parent=run.parent,
+            untrusted=run.untrusted_trigger,
+        )
+    if run.conversation and again.agent == run.agent:
+        conversations.join(run=again, conversation=run.conversation)
+    return again

@@ -34,7 +34,7 @@ def prune(*, before: datetime, pause: float = PAUSE_SECONDS) -> int:
                 time.sleep(pause)
             with transaction.atomic():
                 count += Run.objects.filter(pk__in=ids).update(
-                    pruned=True, system_message="", first_message=""
+                    pruned=True, system_message="", first_message="", carried=None
                 )
                 database.repack(Run, ids)
     while count and database.give_back_space():

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from agents.drivers import prompt
+from agents.drivers import earlier_turns, prompt
 from agents.drivers.step_schema import checked
 from agents.llm.replies import Reply
 from agents.models import Step
@@ -94,13 +94,16 @@ class Conversation(Driver):
             raise RunFailed(f"It was stuck: it tried to {words} three times in a row.")
         return [replace(call, repeated=True)]
 
-    def begin(self, context: Context, lease: Lease, advice: str = "") -> None:
-        """Writes the opening messages, once."""
+    def begin(self, context: Context, lease: Lease, advice: str = "", room: int = earlier_turns.ROOM) -> None:
+        """Writes the opening messages, once. The earlier turns among them get `room` characters."""
         run = context.run
         if not run.system_message:
+            run.carried = earlier_turns.carried_into(context, room) or None
             opening = prompt.opening(context)
             run.system_message, run.first_message = advice + opening.system, opening.first
-            with lease.writing(system_message=run.system_message, first_message=run.first_message):
+            with lease.writing(
+                system_message=run.system_message, first_message=run.first_message, carried=run.carried
+            ):
                 if opening.untrusted or not run.trusts_trigger:
                     lifecycle.distrust(run)
 

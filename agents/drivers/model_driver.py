@@ -20,6 +20,7 @@ from workspace.models import Table
 
 # Few enough for JSON and for most scripts other than Latin, so that the estimate errs on the safe side.
 CHARACTERS_A_TOKEN = 2.5
+EARLIER_TURNS_SHARE = 0.25
 MOST_REDRAWS = 2
 
 
@@ -35,7 +36,8 @@ class ModelDriver(Conversation):
         server = self.server or context.setup.server
         # First, so that a run which had to queue for its server opens on the workspace as it is by then.
         lease.take_slot(server)
-        self.begin(context, lease, ADVICE if self.corrects and not server.is_tuned else "")
+        room = int((server.context - server.max_tokens) * CHARACTERS_A_TOKEN * EARLIER_TURNS_SHARE)
+        self.begin(context, lease, ADVICE if self.corrects and not server.is_tuned else "", room)
         if _next_prompt_tokens(context) + server.max_tokens > server.context:
             _trim(context, lease)
         tables = _tables(context, lease)
@@ -88,13 +90,20 @@ def _next_prompt_tokens(context: Context) -> float:
     if not context.steps:
         return 0
     last = context.steps[-1]
-    added = prompt.history(context.run, [last])[2:]
+    added = prompt.messages_of([last])
     return last.prompt_tokens + sum(len(message["content"]) for message in added) / CHARACTERS_A_TOKEN
 
 
 def _trim(context: Context, lease: Lease) -> bool:
-    """Drops the older half of the results, never the newest. Half, since each trim empties the cache."""
-    kept = [step for step in context.steps[:-1] if not step.trimmed]
+    """Drops the older half of the earlier turns or else of the results, and the last turn only after those.
+
+    The newest result stays. Half, since each trim empties the cache.
+    """
+    kept, turns = [step for step in context.steps[:-1] if not step.trimmed], context.run.earlier_turns
+    if len(turns) > 1 or (turns and not kept):
+        context.run.carried = turns[(len(turns) + 1) // 2 :]
+        with lease.writing(carried=context.run.carried):
+            return True
     dropped = kept[: (len(kept) + 1) // 2]
     for step in dropped:
         step.trimmed = True

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from agents.drivers import earlier_turns
 from agents.models import Agent, Run, Step
 from agents.runs import statements
 from agents.step_format import wire
@@ -24,7 +25,7 @@ T = TypeVar("T")
 class Opening:
     system: str
     first: str
-    untrusted: bool  # It shows a name or a memory that was written after untrusted text.
+    untrusted: bool  # It shows a name, a memory or an earlier turn that was written after untrusted text.
 
 
 def opening(context: Context, more_tools: Iterable[str] = ()) -> Opening:
@@ -52,6 +53,7 @@ def opening(context: Context, more_tools: Iterable[str] = ()) -> Opening:
         *(t.untrusted for t in tables),
         *(n.title_untrusted for n in notes),
         *(m.untrusted for m in memories),
+        *(turn["untrusted"] for turn in context.run.earlier_turns),
     ]
     return Opening(wire.system_message(**fields), _first_message(context), any(untrusted))
 
@@ -69,7 +71,13 @@ def listed_tables(context: Context) -> list[Table]:
 
 def history(run: Run, steps: Iterable[Step]) -> list[Message]:
     """Returns the conversation so far, as the model sees it."""
-    messages = [message("system", run.system_message), message("user", run.first_message)]
+    earlier = (one for turn in run.earlier_turns for one in earlier_turns.messages_of(turn))
+    first = message("user", run.first_message)
+    return [message("system", run.system_message), *earlier, first, *messages_of(steps)]
+
+
+def messages_of(steps: Iterable[Step]) -> list[Message]:
+    messages = []
     for step in steps:
         if step.tool != INVALID_REPLY.name:
             messages.append(wire.step_message(step.thought, step.tool, step.args))

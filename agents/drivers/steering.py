@@ -182,6 +182,8 @@ class Steering:
             return {"table_add"} if filled or len(self.tables) == 1 else set()
         if any(step.tool != "ask" for step in self.context.steps):
             return set()
+        if self._builds_on_a_read(offered):
+            return acts
         needs_facts = acts - {"table_create", "table_add", "remember"}
         if not _LOOKS_FIRST.search(self.request):
             needs_facts.discard("follow_up")  # The looking may be for later.
@@ -192,6 +194,12 @@ class Steering:
         if tables and not {"note_read", "web_fetch", "table_add", "search"}.intersection(self.tools):
             return needs_facts
         return set()
+
+    def _builds_on_a_read(self, offered: dict[str, list[Schema]]) -> bool:
+        """Says whether a question follows an answer that was read somewhere. What it read isn't carried."""
+        used = {step["tool"] for turn in self.context.run.earlier_turns[-1:] for step in turn["steps"]}
+        has_read = any(TOOLS[name].reads for name in used.intersection(offered))
+        return has_read and not claims.asks_for_a_change(self.request)
 
     def _has_read(self) -> bool:
         return any(key.startswith(("row:", "note:")) for step in self.context.steps for key in step.seen)

@@ -43,7 +43,7 @@ def _bits(context: Context, step: Step, target: Target) -> float:
     fetched = [normalise(split_part(one.args["url"])[0]) for one in done]
     if fetched[-1:] == [target.address] or (target.origin is Origin.OWNER and target.address not in fetched):
         return 0
-    texts = texts_in([context.run.first_message, *(one.result for one in context.steps)])
+    texts = texts_in([*context.told(), *(one.result for one in context.steps)])
     shown = set(addresses_in("\n".join(texts)))
     if target.address in shown or target.origin is Origin.OWNER:
         return log2(max(2, len(shown)))
@@ -54,7 +54,8 @@ def _bits(context: Context, step: Step, target: Target) -> float:
 def _has_owners_data(context: Context) -> bool:
     """Says whether the model may have seen a row, a note, a memory, an answer or another run's words."""
     used = any(isinstance(TOOLS.get(one.tool), WorkspaceTool) and one.result for one in context.steps)
-    return used or bool(context.run.chain) or Memory.live.filter(member=context.agent.member_id).exists()
+    follows = context.run.chain or context.run.carried is not None
+    return used or bool(follows) or Memory.live.filter(member=context.agent.member_id).exists()
 
 
 def _picked_by_a_model(row: int) -> bool:

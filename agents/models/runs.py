@@ -1,5 +1,7 @@
 """What agents did. The database is the truth about runs: the queue only wakes workers."""
 
+from typing import Any, TypedDict
+
 from django.db import models
 from django.db.models import Q
 
@@ -10,6 +12,17 @@ from workspace.fields import OrderedJSONField
 from workspace.models import Changeset, Task
 
 OPEN = ("queued", "running", "waiting")
+
+
+class EarlierTurn(TypedDict):
+    """A message and its answer, as a later run of the conversation is shown them."""
+
+    opening: str
+    owners_words: str  # Empty if untrusted text shaped the message.
+    steps: list[dict[str, Any]]  # Each with its thought, tool, args and result.
+    thought: str
+    answer: str
+    untrusted: bool
 
 
 class Run(models.Model):
@@ -40,6 +53,9 @@ class Run(models.Model):
         null=True, db_index=True, help_text="The first run of those that led to it."
     )
     depth = models.PositiveIntegerField(default=0, help_text="How many handoffs led to it.")
+    conversation = models.BigIntegerField(
+        null=True, help_text="The first run of the one that it is a turn of."
+    )
     untrusted_trigger = models.BooleanField(default=False)
     routine = models.CharField(max_length=20, blank=True, help_text="Empty when the model drives it.")
     changeset = models.OneToOneField(Changeset, models.PROTECT, related_name="run")
@@ -67,6 +83,7 @@ class Run(models.Model):
     # Kept as first written: one changed row count would cost the server its whole prompt cache.
     system_message = models.TextField(blank=True)
     first_message = models.TextField(blank=True)
+    carried = OrderedJSONField(null=True, help_text="The earlier turns that its model is shown.")
     model_name = models.CharField(max_length=200, blank=True)
     model_calls = models.PositiveIntegerField(default=0)
     invalid_replies = models.PositiveIntegerField(default=0)
@@ -86,6 +103,7 @@ class Run(models.Model):
             models.Index(fields=["agent", "created_at"], name="run_recent"),
             models.Index(fields=["agent", "ended_at"], name="run_ended"),
             models.Index(fields=["agent", "ended_at"], condition=Q(pruned=False), name="run_unpruned"),
+            models.Index(fields=["agent", "id"], condition=Q(conversation__isnull=False), name="run_turns"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["agent"], condition=Q(status="running"), name="one_run_an_agent"),
@@ -115,6 +133,15 @@ class Run(models.Model):
     @property
     def trigger_text(self) -> str:
         return f"{self.task.title}\n{self.task.details}" if self.task else self.text
+
+    @property
+    def earlier_turns(self) -> list[EarlierTurn]:
+        return self.carried or []
+
+    @property
+    def earlier_words(self) -> list[str]:
+        """Returns the owner's own messages among the earlier turns."""
+        return [turn["owners_words"] for turn in self.earlier_turns]
 
 
 class Step(models.Model):

@@ -15,6 +15,7 @@ from agents.models import Agent, Channel, Notice, Run, Step
 from agents.models.notify import Event
 from agents.notify import texts
 from agents.queries import inbox
+from agents.queries.citations import citations_of
 from agents.routines.routine import ROUTINES
 from agents.routines.troubles import TROUBLE
 from policies.models import Approval
@@ -112,13 +113,14 @@ def _failures(channel: Channel, start: datetime) -> Iterator[Notice]:
 
 def _results(channel: Channel, start: datetime) -> Iterator[Notice]:
     for run in _ended(start).filter(task__in=_asked_for(channel)):
-        yield _notice(channel, f"result:{run.pk}", texts.of_ending(run), is_reply=True)
+        read = citations_of([run])[run.pk].chief if run.status == Run.Status.DONE else []
+        yield _notice(channel, f"result:{run.pk}", texts.of_ending(run, read), is_reply=True, task=run.task)
 
 
 def _ended(start: datetime) -> QuerySet[Run]:
     # Naming the agents lets the database use its index on agent and ending.
     runs = Run.objects.filter(agent__in=Agent.objects.all(), ended_at__gte=start)
-    return runs.defer("system_message", "first_message").order_by("ended_at")
+    return runs.defer("system_message", "first_message", "carried").order_by("ended_at")
 
 
 def _asked_for(channel: Channel) -> QuerySet[Task]:

@@ -1,9 +1,13 @@
 """What notices say. All of it is plain text."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from django.conf import settings
+
 from agents.models import Run
+from agents.queries.citations import Citation
 from agents.queries.wording import action_words, as_json, visible
 from policies.models import Approval
 from workspace.models import Task
@@ -57,7 +61,11 @@ def of_brief(run: Run, title: str, markdown: str) -> Text:
     )
 
 
-def of_ending(run: Run) -> Text:
+def of_ending(run: Run, read: Sequence[Citation] = ()) -> Text:
     ending = {"done": "finished", "failed": "failed", "stopped": "was stopped"}[run.status]
     source, subject = f"{run.agent} {ending} (run {run.pk})", run.task.title if run.task else ""
-    return _text(source, subject, run.error or run.summary, untrusted=run.untrusted)
+    # Without an address of its own, Tholos is out of a phone's reach.
+    origin = settings.THOLOS_PROXY_URL
+    links = [f"Read {visible(one.name)}{f': {origin}{one.path}' if origin else ''}" for one in read]
+    body = "\n\n".join(filter(None, [run.error or run.summary, "\n".join(links)]))
+    return _text(source, subject, body, untrusted=run.untrusted)

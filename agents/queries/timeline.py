@@ -57,7 +57,7 @@ class Entry:
 def listed() -> QuerySet[Run]:
     """Returns all runs, newest first, with what an entry shows."""
     runs = Run.objects.select_related("agent__member", "task", "changeset")
-    return runs.defer("system_message", "first_message").order_by("-pk")
+    return runs.defer("system_message", "first_message", "carried").order_by("-pk")
 
 
 def latest() -> QuerySet[Run]:

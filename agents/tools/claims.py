@@ -61,6 +61,12 @@ _DENIAL = re.compile(
 )
 _CONDITION = re.compile(r"\b(?:if|unless|only|otherwise|any|when|whenever)\b", re.IGNORECASE)
 
+_LOOKS_BACK = re.compile(
+    r"\b(?:did|have|had) you\b|\b(?:was|were|is|are)\b[^.]{0,60}\b(?:\w{3,}ed|done|set)\b[^.]{0,40}\?"
+    r"|^\W*(?:(?:thanks?|you|ok(?:ay)?|good|great|perfect|nice)\b\W*)+$",
+    re.IGNORECASE,
+)
+
 
 @dataclass(frozen=True)
 class Ending:
@@ -72,12 +78,16 @@ class Ending:
 def judge(context: Context, summary: str) -> Ending:
     """Returns how a model's `finish` is to be taken."""
     done = {step.tool for step in context.steps if step.status == Step.Status.DONE}
+    request = context.run.trigger_text
+    if context.run.earlier_turns and _LOOKS_BACK.search(request) and not asks_for_a_change(request):
+        # Asked what it did, it may say so without doing it again.
+        done |= {step["tool"] for turn in context.run.earlier_turns for step in turn["steps"]}
     for deed in (_ANY_CHANGE, _ADDING, _SCHEDULING, _HANDING_OVER):
         if done.intersection(deed.tools):
             continue
-        asking = _asking(deed, context.run.trigger_text) if deed.tools & set(context.agent.tools) else []
+        asking = _asking(deed, request) if deed.tools & set(context.agent.tools) else []
         claimed = _claims(deed, summary, was_asked=bool(asking))
-        plainly = asking and not _CONDITION.search(context.run.trigger_text)
+        plainly = asking and not _CONDITION.search(request)
         if not claimed and not (plainly and not _DENIAL.search(summary) and not _met_an_obstacle(context)):
             continue
         if not _was_reminded(context) and len(context.steps) < context.agent.max_steps:
@@ -88,6 +98,10 @@ def judge(context: Context, summary: str) -> Ending:
 
 def is_claim(summary: str) -> bool:
     return _claims(_ANY_CHANGE, summary, was_asked=False)
+
+
+def asks_for_a_change(request: str) -> bool:
+    return any(_asking(deed, request) for deed in (_ANY_CHANGE, _SCHEDULING))
 
 
 def _asking(deed: Deed, request: str) -> list[str]:

@@ -81,7 +81,13 @@ class Context:
     def shown(self) -> str:
         """Returns all that its model has been told or has read, less the errors that quote its own words."""
         results = ((step.result or {}) | {"error": ""} for step in self.steps)
-        return "\n".join(texts_in([self.run.system_message, self.run.first_message, *results]))
+        return "\n".join(texts_in([self.run.system_message, *self.told(), *results]))
+
+    def told(self) -> list[object]:
+        """Returns the first message, and what the earlier turns said and did."""
+        turns = self.run.earlier_turns
+        calls = ([step["args"], step["result"]] for turn in turns for step in turn["steps"])
+        return [*([turn["opening"], turn["answer"]] for turn in turns), *calls, self.run.first_message]
 
     @property
     def agent(self) -> Agent:
@@ -97,11 +103,11 @@ class Context:
 
     @property
     def about(self) -> str:
-        """Returns the role and the trigger."""
-        return f"{self.agent.role}\n{self.run.trigger_text}"
+        """Returns the role, the owner's earlier messages and the trigger."""
+        return "\n".join([self.agent.role, *self.run.earlier_words, self.run.trigger_text])
 
     def owner_named(self, name: str) -> bool:
-        """Says whether the name is in the role, or in a trigger that no untrusted text shaped."""
+        """Says whether the name is in the role, or in a message or trigger that no untrusted text shaped."""
         text = self.about if self.run.trusts_trigger else self.agent.role
         # The words inside an address name nothing.
         return names_in(text if _ADDRESS.search(name) else _ADDRESS.sub("|", text), name)

@@ -26,7 +26,7 @@ _OWNERS = Q(author__is_owner=True, untrusted=False, step_id=None, changeset__und
 def origin_of(url: str, run: Run) -> Origin:
     digest = _digest(normalise(url))
     owners_trigger = run.chain is None and run.trusts_trigger
-    if digest in _written(f"{run.agent.role}\n{run.trigger_text if owners_trigger else ''}"):
+    if digest in _written("\n".join([run.agent.role, *run.earlier_words, run.trigger_text * owners_trigger])):
         return Origin.OWNER
     _read_history()
     [(origin,)] = bulk.select("SELECT MIN(origin) FROM agents_knownaddress WHERE digest = %s", digest)

@@ -13,10 +13,12 @@ from django.utils.text import slugify
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from agents.actions import members
+from agents.drivers.earlier_turns import MAX_TURNS
 from agents.llm.servers import default_server
 from agents.models import Agent, Run, Team
 from agents.queries import overview, timeline
-from agents.runs import lifecycle
+from agents.queries.citations import citations_of
+from agents.runs import conversations, lifecycle
 from agents.teams import removing
 from agents.teams.exporting import export_team
 from agents.teams.loading import load_team, naming
@@ -29,7 +31,6 @@ from workspace.models import Memory
 from workspace.views.common import typed
 
 RECENT_RUNS = 12
-RECENT_MESSAGES = 3
 MEMORIES_A_PAGE = 20
 
 
@@ -54,13 +55,16 @@ def agent_page(request: HttpRequest, pk: int) -> HttpResponse:
     agent = get_object_or_404(Agent.objects.select_related("member", "team", "server"), pk=pk)
     own = timeline.listed().filter(agent=agent)
     memories = Memory.live.filter(member=agent.member).order_by("-pk")
-    talk = list(timeline.latest().filter(agent=agent, trigger=Run.Trigger.MESSAGE)[:RECENT_MESSAGES])
+    said = Q(trigger=Run.Trigger.MESSAGE) | Q(conversation__isnull=False)
+    turns = list(timeline.latest().filter(said, agent=agent)[:MAX_TURNS])[::-1]
+    read = citations_of([run for run in turns if run.status == Run.Status.DONE])
     context = {
         "agent": agent,
         "server": agent.server or default_server(),
         "week": overview.weeks([agent])[agent.pk],
         "schedules": overview.next_times(agent, 3),
-        "talk": timeline.entries(talk[::-1]),
+        "talk": [{"entry": entry, "read": read.get(entry.run.pk)} for entry in timeline.entries(turns)],
+        "is_talking": conversations.current(agent) is not None,
         "days": timeline.by_day(timeline.entries(list(own[:RECENT_RUNS])), fold=True),
         "page": Paginator(memories, MEMORIES_A_PAGE).get_page(request.GET.get("page")),
         "tools": [tool for tool, _ in tool_choices() if tool in agent.tools],
@@ -77,7 +81,8 @@ def run_now(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def message(request: HttpRequest, pk: int) -> HttpResponse:
-    lifecycle.run_now(agent=get_object_or_404(Agent.live, pk=pk), message=typed(request, "message"))
+    agent = get_object_or_404(Agent.live, pk=pk)
+    conversations.say(agent=agent, message=typed(request, "message"), afresh="afresh" in request.POST)
     return redirect("agent", pk)
 
 

@@ -24,7 +24,9 @@ class RunFilter(Paging):
 
 
 def _runs() -> QuerySet[Run]:
-    return Run.objects.select_related("agent__member", "changeset").defer("system_message", "first_message")
+    return Run.objects.select_related("agent__member", "changeset").defer(
+        "system_message", "first_message", "carried"
+    )
 
 
 def _run(pk: int) -> Run:

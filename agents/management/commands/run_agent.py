@@ -12,7 +12,7 @@ from agents.loop.runner import Runtime
 from agents.models import Agent, Run
 from agents.queries import inbox
 from agents.queries.reports import Report, run_report, step_report
-from agents.runs import lifecycle
+from agents.runs import conversations, lifecycle
 from agents.tools.tool import call_words
 from workspace.command import TholosCommand
 from workspace.errors import Refused
@@ -26,6 +26,7 @@ class Command(TholosCommand):
         parser.add_argument("name")
         what = parser.add_mutually_exclusive_group()
         what.add_argument("--message", help="What to tell it. Without one, it runs as its schedule would.")
+        what.add_argument("--say", metavar="MESSAGE", help="The same, as a turn of your conversation.")
         what.add_argument("--resume", type=int, metavar="RUN", help="Carry on with one of its runs.")
         parser.add_argument("--dry-run", action="store_true", help="Show what it would change, on a copy.")
         parser.add_argument("--json", action="store_true", help="Print only the run, as JSON.")
@@ -33,17 +34,18 @@ class Command(TholosCommand):
     def handle(self, *, name: str, message: str | None, resume: int | None, **options: Any) -> None:
         agent = find_agent(name)
         if options["dry_run"]:
-            if resume is not None:
-                raise Refused("A dry run starts afresh, so it can't be used with --resume.")
+            if resume is not None or options["say"] is not None:
+                raise Refused("A dry run starts afresh, so it can't be used with --resume or --say.")
             self.try_out(agent, message, as_json=options["json"])
             return
         foreground.refuse_if_paused(agent)
         shown = Runtime(after_step=lambda step: self.show_step(step_report(step)))
-        run = (
-            lifecycle.run_now(agent=agent, message=message, workers=False)
-            if resume is None
-            else _own(agent, resume)
-        )
+        if resume is not None:
+            run = _own(agent, resume)
+        elif options["say"] is not None:
+            run = conversations.say(agent=agent, message=options["say"], workers=False)
+        else:
+            run = lifecycle.run_now(agent=agent, message=message, workers=False)
         try:
             run = foreground.follow(run.pk, Runtime() if options["json"] else shown)
         except KeyboardInterrupt:

@@ -1,6 +1,7 @@
 """What the owner can tell the bot."""
 
 import re
+from difflib import get_close_matches
 
 from django.db.models import Min
 
@@ -8,16 +9,18 @@ from agents.actions import members
 from agents.models import Agent, Run, Schedule
 from agents.models.runs import OPEN
 from agents.queries import inbox
-from agents.runs import handoffs
+from agents.runs import conversations, handoffs
 from workspace import clock, preferences
 from workspace.errors import Refused
 from workspace.history import by_owner
 from workspace.members import MAX_MEMBER_NAME, find_member
 from workspace.models import Task
-from workspace.text import one_line, shorten
+from workspace.text import name_key, one_line, shorten
 
 MAX_TITLE = 200
+NEW = re.compile(r"^/new(?:@\w+)?\s+", re.IGNORECASE)
 HELP = """NAME: TEXT gives an agent a task, and its result comes back here.
+Without a name, you go on talking to the same agent. /new NAME: TEXT starts afresh.
 To answer a question, reply to its message.
 /status says what the agents are doing.
 /pause and /resume stop and start them all, or the one you name."""
@@ -40,21 +43,42 @@ def obey(text: str) -> str:
     return f"Resumed {agent}." if agent else "Resumed."
 
 
-def give_task(text: str) -> Task:
-    """Gives an agent the task in a message like `Scout: text`. A name may itself hold a colon."""
-    colons = list(re.finditer("[:：]", text[: MAX_MEMBER_NAME + 2]))
-    if not colons:
-        raise Refused(HELP)
-    splits = [(text[: colon.start()].removeprefix("@"), text[colon.end() :].strip()) for colon in colons]
-    name, wanted = next((split for split in reversed(splits) if find_member(split[0])), splits[0])
-    agent = members.find_agent(name)
+def give_task(text: str, *, follows: Run | None, is_reply: bool) -> Task:
+    """Gives an agent a task, as a turn of the conversation with it.
+
+    A message that names no agent follows a run: the one that it replies to, or else the chat's last.
+    """
+    afresh, text = bool(NEW.match(text)), NEW.sub("", text)
+    agent, wanted = _addressed(text, follows.agent if follows else None)
     if not wanted:
         raise Refused(f"Write what {agent} should do after the colon.")
     title, _, details = wanted.partition("\n")
     if len(title) > MAX_TITLE:
         title, details = shorten(title, MAX_TITLE), wanted
     by = by_owner("A task from Telegram")
-    return handoffs.assign_task(assignee=agent.member, title=title, details=details.strip(), by=by)
+    task = handoffs.assign_task(assignee=agent.member, title=title, details=details.strip(), by=by)
+    replied = follows.conversation if follows and is_reply and follows.agent == agent else None
+    conversations.join(
+        run=task.runs.get(), conversation=None if afresh else replied or conversations.current(agent)
+    )
+    return task
+
+
+def _addressed(text: str, usual: Agent | None) -> tuple[Agent, str]:
+    """Returns whom a message like `Scout: text` is for, and its text. A name may itself hold a colon."""
+    colons = re.finditer("[:：]", text[: MAX_MEMBER_NAME + 2])
+    splits = [(text[: colon.start()].removeprefix("@"), text[colon.end() :].strip()) for colon in colons]
+    named = [split for split in splits if find_member(split[0])][-1:]
+    # A misspelt name must not send the message to another agent.
+    keys = [agent.member.key for agent in Agent.live.all()]
+    meant = (
+        split for split in splits[:1] if not usual or get_close_matches(name_key(split[0]), keys, cutoff=0.7)
+    )
+    for name, wanted in named or meant:
+        return members.find_agent(name), wanted
+    if usual is None:
+        raise Refused(HELP)
+    return usual, text
 
 
 def receipt(task: Task) -> str:

@@ -8,11 +8,11 @@ from django.db import transaction
 
 from agents.actions import decisions
 from agents.llm.transport import dig
-from agents.models import Bot, Notice
+from agents.models import Bot, Notice, Run
 from agents.notify.telegram import brief_buttons, commands, messages, pairing
 from agents.notify.telegram.api import id_at, text_at
 from agents.queries import inbox
-from policies.models import Approval
+from agents.runs import conversations
 from workspace.errors import Refused
 from workspace.models import Task
 from workspace.text import shorten, storable
@@ -79,23 +79,33 @@ def _written(bot: Bot, message: Any) -> None:
         raise Refused("Tholos obeys only what you write yourself, so it did nothing with that.")
     if not text:
         raise Refused("Tholos reads only text.")
-    approval = _replied_to(bot, id_at(message, "reply_to_message", "message_id"))
+    notice = _replied_to(bot, id_at(message, "reply_to_message", "message_id"))
+    approval = inbox.find_approval(notice.approval_id) if notice and notice.approval_id else None
     if approval and approval.is_question:
         decisions.answer(approval=approval, text=text)
         reply(bot, f"{approval.member} has your answer.")
     elif approval:
         raise Refused(f"Approval {approval.pk} is decided with its buttons, not with a reply.")
-    elif text.startswith("/"):
+    elif text.startswith("/") and not commands.NEW.match(text):
         reply(bot, commands.obey(text))
     else:
-        task = commands.give_task(text)
+        task = commands.give_task(text, follows=_followed(bot, notice), is_reply=notice is not None)
         reply(bot, commands.receipt(task), task=task)
 
 
-def _replied_to(bot: Bot, message_id: int | None) -> Approval | None:
+def _replied_to(bot: Bot, message_id: int | None) -> Notice | None:
     if message_id is not None:
-        sent = Notice.objects.filter(channel=bot.channel).exclude(approval=None)
-        for approval_id, message_ids in sent.order_by("-pk").values_list("approval", "message_ids"):
+        for pk, message_ids in bot.channel.notices.order_by("-pk").values_list("pk", "message_ids"):
             if message_id in message_ids:
-                return inbox.find_approval(approval_id)
+                return Notice.objects.get(pk=pk)
     return None
+
+
+def _followed(bot: Bot, replied_to: Notice | None) -> Run | None:
+    """Returns the run that a reply is about or, for any other message, the last in this chat, if recent."""
+    runs = Run.objects.filter(agent__member__deleted=False).order_by("-pk")
+    if replied_to:
+        return runs.filter(task=replied_to.task_id).first() if replied_to.task_id else None
+    last = bot.channel.notices.exclude(task=None).order_by("-task_id").first()
+    run = runs.filter(task=last.task_id).first() if last else None
+    return run if run and conversations.current(run.agent) else None

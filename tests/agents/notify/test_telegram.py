@@ -3,6 +3,7 @@ from datetime import time, timedelta
 
 import pytest
 from django.db import OperationalError
+from django.utils import timezone
 
 from agents.actions import decisions
 from agents.models import Agent, Bot, Channel, Run
@@ -12,7 +13,7 @@ from agents.notify.telegram.polling import Poller
 from agents.runs import lifecycle
 from policies.models import Approval, Rule
 from tests.agents.notify.fakes import OWNER, STRANGER, TOKEN, buttons
-from tests.factories import AgentFactory, RuleFactory, RunFactory, ScheduleFactory
+from tests.factories import AgentFactory, RuleFactory, RunFactory, ScheduleFactory, TableFactory
 from tests.scripted import call, play, results
 from workspace import preferences
 from workspace.errors import Refused
@@ -206,6 +207,43 @@ def test_a_task_is_given_and_its_result_comes_back(bot, telegram, turn, name, te
     receipt, result = telegram.texts()
     assert receipt == f"{name} has task {task.pk}. The result will come here."
     assert result.endswith("\n\nThree new papers.")
+
+
+def test_a_conversation_goes_on_without_a_name(bot, telegram, turn, settings):
+    settings.THOLOS_PROXY_URL = "https://tholos.test"
+    scout, buyer = AgentFactory(name="Scout"), AgentFactory(name="Buyer")
+    TableFactory(name="teas", rows=[{"name": "Sencha"}, {"name": "Matcha"}])
+
+    def say(text, **more):
+        telegram.write(text, **more)
+        turn()
+        run = play(
+            Run.objects.latest("pk"), call("table_read", table="teas"), call("finish", summary="Sencha.")
+        )
+        turn()
+        return run.agent, [words.strip() for words in run.earlier_words]
+
+    assert say("Scout: The cheapest?") == (scout, [])
+    first = telegram.messages[-1]
+    assert first["text"].splitlines()[-2:] == [
+        "Read Sencha: https://tholos.test/tables/rows/1/",
+        "Read the table teas: https://tholos.test/tables/1/",
+    ]
+    assert say("And at 10:30?") == (scout, ["The cheapest?"])
+    assert say("/new Scout: Hello") == (scout, [])
+    assert say("Buyer: Hi") == (buyer, [])
+    assert say("Scout: Again") == (scout, ["Hello"])
+    assert say("Why?", reply_to=first) == (scout, ["The cheapest?", "And at 10:30?"])
+
+    telegram.write("Buyr: Order it")
+    turn()
+    assert "no agent called Buyr" in telegram.texts()[-1]
+    telegram.write("What is this?", reply_to=telegram.messages[-1])
+    turn()
+    Run.objects.update(ended_at=timezone.now() - timedelta(days=2))
+    telegram.write("Order it")
+    turn()
+    assert Task.objects.count() == 6 and all("/status" in text for text in telegram.texts()[-2:])
 
 
 def test_a_failed_task_is_reported_once(bot, telegram, turn):

@@ -123,11 +123,15 @@ def test_a_task_shows_its_whole_chain_of_handoffs(get):
     ]
 
 
-def test_a_message_gets_its_reply_on_the_agents_page(get, post):
-    agent = AgentFactory()
+def test_a_conversation_is_on_the_agents_page(get, post):
+    agent, _ = AgentFactory(), TableFactory(name="teas", rows=[{"name": "<b>Sencha"}])
     post("agent_message", agent.pk, message="How many tins?")
-    play(Run.objects.get(), call("finish", summary="Twelve."))
-    assert re.search(r"How many tins\?.*Twelve\.", part(get("agent", agent.pk), "talk"), re.DOTALL)
+    play(Run.objects.get(), call("table_read", table="teas"), call("finish", summary="Twelve."))
+    post("agent_message", agent.pk, message="And bags?")
+    post("agent_message", agent.pk, message="Hello", afresh="on")
+    shown = r'How many tins.*Twelve.*/rows/1/">&lt;b&gt;Sencha.*And bags.*New conversation.*Hello'
+    assert re.search(shown, part(get("agent", agent.pk), "talk"), re.DOTALL)
+    assert [run.conversation for run in Run.objects.order_by("pk")] == [1, 1, 3]
 
 
 def test_the_timeline_filters_and_searches(get):
