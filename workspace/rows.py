@@ -9,7 +9,7 @@ from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
-from django.db import connection, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.db.models import F
 
 from workspace import bulk, cells, clock, fulltext
@@ -72,7 +72,11 @@ def _text(values: Iterable[Value]) -> str:
 
 
 def _cells_of(row: Row) -> list[Cell]:
-    return bulk.records(Cell, "WHERE row_id = %s", row.pk)
+    names = [field.attname for field in Cell._meta.concrete_fields]
+    found = bulk.select(f"SELECT {', '.join(names)} FROM workspace_cell WHERE row_id = %s", row.pk)
+    for cell in (loaded := [Cell.from_db(DEFAULT_DB_ALIAS, names, values) for values in found]):
+        cell.value, cell.untrusted = json.loads(cell.value), bool(cell.untrusted)
+    return loaded
 
 
 def find_row(table: Table, pk: int) -> Row | None:

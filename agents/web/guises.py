@@ -80,7 +80,7 @@ _NOTICE = re.compile(
 _THING = r"(?:product|item|article|listing|offer|model|ad|deal)"
 _GONE = re.compile(
     r"no longer (?:available|sold|stocked|exists|for sale|on sale|made|in our range)"
-    r"|no longer (?:sell|stock|carry|offer) this"
+    r"|(?:no longer|don't|do not) (?:sell|stock|carry|offer) this|been (?:replaced|superseded) by"
     rf"|{_THING} (?:has |was |is |has been )(?:discontinued|removed|retired|withdrawn|ended|expired|deleted)"
     r"|^discontinued\W*$|nicht mehr (?:verfügbar|erhältlich|lieferbar|im sortiment)"
     r"|n'est plus (?:disponible|en vente|commercialisé)|ya no está disponible|descatalogado"
@@ -88,6 +88,7 @@ _GONE = re.compile(
     r"|nie jest już dostępny|снят с продажи|販売(?:を)?終了|已下架|판매 ?종료",
     re.I,
 )
+_VARIANT = re.compile(r"\b(?:colou?r|size|variant|option|combination|farbe|größe|couleur|taille)", re.I)
 _FRAME_TAGS = ("header", "nav", "footer", "aside", "dialog")
 
 
@@ -95,22 +96,20 @@ def title_parts(title: str) -> list[str]:
     return [part.strip() for part in _TITLE_PARTS.split(title) if part.strip()]
 
 
-def guise_of(page: HtmlPage, heading: Element | None, asked: str) -> Guise | None:
-    """Returns what the page is, if it is plainly not what `asked` is for. `heading` is its main one."""
+def guise_of(page: HtmlPage, heading: Element | None, asked: str, *, sells: bool) -> Guise | None:
+    """Returns what the page is, if it is plainly not what `asked` is for.
+
+    `heading` is its main one, and `sells` says that its markup offers the product of that name.
+    """
     own = [] if heading is None else [markup.short_text(heading)]
     headlines = [text.replace("’", "'").rstrip(".!…") for text in (*title_parts(page.title), *own)]
-    has_many_links = next(islice(page.root.iter("a"), MANY_LINKS, None), None) is not None
-    text = (
-        ""
-        if has_many_links or markup.has_more_text(page.root, SMALL)
-        else page.visible_text.replace("’", "'")
-    )
-    path, asked_path = urlsplit(page.url).path, urlsplit(asked).path
+    is_small = next(islice(page.root.iter("a"), MANY_LINKS, None), None) is None
+    is_small = is_small and not markup.has_more_text(page.root, SMALL)
+    text = page.visible_text.replace("’", "'") if is_small else ""
     if any(map(_PARKED.search, (*headlines, text))):
         return Guise.PARKED
-    if (_SIGN_IN_PATH.search(path) and not _SIGN_IN_PATH.search(asked_path)) or _is_wall(
-        page, headlines, text
-    ):
+    was_sent, wanted = (_SIGN_IN_PATH.search(urlsplit(url).path) for url in (page.url, asked))
+    if (was_sent and not wanted) or (not sells and _is_wall(page, headlines, is_small=is_small)):
         return Guise.SIGN_IN
     if _is_home(page.url) and not _is_home(asked):
         return Guise.HOME
@@ -127,7 +126,7 @@ def is_withdrawn(heading: Element | None) -> bool:
         return False
     near = chain(islice(_beside(heading, before=True), 10), islice(_beside(heading, before=False), 40))
     texts = (text for box in near for text in (box.text, box.tail) if text and len(text) <= 300)
-    return any(_GONE.search(text.strip().replace("’", "'")) for text in texts)
+    return any(_GONE.search(text.strip().replace("’", "'")) for text in texts if not _VARIANT.search(text))
 
 
 def _beside(heading: Element, *, before: bool) -> Iterator[Element]:
@@ -149,16 +148,14 @@ def _is_home(url: str) -> bool:
     return bool(_HOME_PATH.fullmatch(parts.path)) and not re.search(r"=\d", parts.query)
 
 
-def _is_wall(page: HtmlPage, headlines: list[str], text: str) -> bool:
-    """Says whether the page asks to sign in. `text` is empty unless the page is small."""
-    is_headed = any(len(line) <= 80 and _SIGN_IN.fullmatch(line) for line in headlines)
-    if not (is_headed or text):
-        return False
+def _is_wall(page: HtmlPage, headlines: list[str], *, is_small: bool) -> bool:
     fields = (field for field in page.root.iter("input") if field.get("type", "").lower() == "password")
     has_form = any(
         not any(box.tag in _FRAME_TAGS or markup.is_hidden(box) for box in field.iterancestors())
         for field in islice(fields, 10)
     )
-    if is_headed:
-        return has_form or bool(text)
-    return has_form and (bool(_ASKS_TO_SIGN_IN.search(text)) or len(page.content_text) < 150)
+    if any(len(line) <= 80 and _SIGN_IN.fullmatch(line) for line in headlines):
+        return has_form or is_small
+    if not has_form or len(page.content_text) > SMALL:
+        return False
+    return len(page.content_text) < 150 or bool(_ASKS_TO_SIGN_IN.search(page.content_text))

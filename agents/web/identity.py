@@ -14,6 +14,7 @@ from agents.web.html_page import HtmlPage
 from agents.web.markup import Element
 from agents.web.offers import structured_data
 from agents.web.offers.money import find_money, plain
+from agents.web.offers.offer import Stock
 from agents.web.offers.page_subject import Subject, subject_of
 from agents.web.offers.structured_data import Node, nodes, term, text
 from agents.web.page import Page
@@ -35,10 +36,10 @@ _PASSING = re.compile(
     r"|soldes|promo"
     r"|nouveau|oferta|nuevo|offerta)\b"
 )
-# With one of these more or less, it is a sibling or a part.
+# With one of these more or less, it is a sibling, a part or a search for the product.
 _DISTINCT = frozenset(
     """pro mini max plus lite ultra xl xs ii iii iv junior kids refurbished used renewed replacement spare
-    refill sample accessory cover case ersatz gebraucht""".split()  # noqa: SIM905
+    refill sample accessory cover case ersatz gebraucht search results find found sorry""".split()  # noqa: SIM905
 )
 
 
@@ -61,7 +62,7 @@ class Identity:
 
 class Likeness(Enum):
     SAME = auto()
-    RENAMED = auto()  # A little, and no identifier vouches for it.
+    UNSURE = auto()  # Its name or its identifiers have changed, and the other has not.
     OTHER = auto()
 
 
@@ -74,14 +75,17 @@ def identity_of(page: Page, asked: str) -> Identity:
     address = urlsplit(absolute(page.url, next(links, "")) or page.url)
     is_named = subject.heading is not None and not _is_logo(subject.heading, page.url)
     heading = markup.short_text(subject.heading) if is_named and subject.heading is not None else ""
+    sells = any(text(offer, "price", "lowprice") for offer in nodes(product.get("offers")))
+    # Some shops call their last few discontinued.
+    is_gone = is_withdrawn(subject.heading) and not (sells and page.offer and page.stock is Stock.IN)
     return Identity(
         title=storable(page.title[:MAX_NAME]),
         heading=storable(heading[:MAX_NAME]),
         name=storable(text(product, "name")[:MAX_NAME]),
         ids=_ids(product) or _ids(_microdata_around(subject.heading)),
         address=storable(address.path.rstrip("/")[:500]),
-        guise=guise_of(page, subject.heading, asked),
-        is_withdrawn=is_withdrawn(subject.heading),
+        guise=guise_of(page, subject.heading, asked, sells=sells),
+        is_withdrawn=is_gone,
     )
 
 
@@ -128,25 +132,23 @@ def _ids(product: Node) -> tuple[str, ...]:
 
 def likeness(known: Identity, now: Identity) -> Likeness:
     """Returns whether the page is still about the product that it was."""
+    was, is_now = map(_words, _comparable_names(known, now))
+    lost, gained = _missing(was, is_now), _missing(is_now, was)
+    kept = len(was) - len(lost)
     if {*known.ids} & {*now.ids}:
-        return Likeness.SAME
+        return Likeness.SAME if kept else Likeness.UNSURE
     differing = {one.partition(":")[0] for one in known.ids} & {one.partition(":")[0] for one in now.ids}
     if "gtin" in differing or (not (known.name and now.name) and _titles_differ(known.title, now.title)):
         return Likeness.OTHER
-    was, is_now = map(_words, _comparable_names(known, now))
-    lost, gained = _missing(was, is_now), _missing(is_now, was)
     if not (lost or gained) or not was:
-        return Likeness.SAME
-    kept = len(was) - len(lost)
+        return Likeness.UNSURE if known.ids or (known.name and not now.name) else Likeness.SAME
     if differing or _DISTINCT & (lost | gained) or not kept:
         return Likeness.OTHER
     if not (lost and gained):
-        return Likeness.RENAMED if 3 * kept >= max(len(was), len(is_now)) else Likeness.OTHER
+        return Likeness.UNSURE if 3 * kept >= max(len(was), len(is_now)) else Likeness.OTHER
     renumbered = all(any(word[0].isdigit() for word in words) for words in (lost, gained))
     is_close = 2 * kept / (len(was) + len(is_now)) >= 0.75
-    return (
-        Likeness.RENAMED if is_close and not renumbered and known.address == now.address else Likeness.OTHER
-    )
+    return Likeness.UNSURE if is_close and not renumbered and known.address == now.address else Likeness.OTHER
 
 
 def _comparable_names(known: Identity, now: Identity) -> tuple[str, str]:

@@ -2,12 +2,13 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
+from statistics import mean, median
 
 from agents import sandbox
 from agents.web.fetch import web_fetcher
@@ -15,7 +16,7 @@ from agents.web.reading import read
 from agents.web.saved_pages import saved_document
 from bench.routines import scene
 from bench.routines.without_model import HOSTS, product_page
-from bench.speed.figures import Missing, expect, in_turns, timed
+from bench.speed.figures import Missing, expect, timed
 from workspace import clock
 from workspace.history import by_owner
 from workspace.models import Cell, Row
@@ -63,10 +64,8 @@ def measure(pages: int, folder: Path | None, rounds: int) -> Figures:
         urls = [sites[number % HOSTS] + path for number, path in enumerate(served)]
         box = stack.enter_context(sandbox.start())
         megabytes = box.call(_peak_memory, sites, urls)
-        watching, reading = box.call(_times, urls[: len(bodies)], rounds)
-    return Figures(
-        pages, sum(map(len, served.values())) / pages / 1000, megabytes, reading, watching - reading
-    )
+        reading, beyond = box.call(_times, urls[: len(bodies)], rounds)
+    return Figures(pages, sum(map(len, served.values())) / pages / 1000, megabytes, reading, beyond)
 
 
 def _peak_memory(sites: Sequence[str], urls: Sequence[str]) -> float:
@@ -78,15 +77,23 @@ def _peak_memory(sites: Sequence[str], urls: Sequence[str]) -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", _STATUS.read_text())[0]) * 1024 / 1e6
 
 
-def _times(urls: Sequence[str], rounds: int) -> list[float]:
-    """Returns a page's milliseconds of CPU in a later day's check, and in only fetching and reading it."""
+def _times(urls: Sequence[str], rounds: int) -> tuple[float, float]:
+    """Returns a page's milliseconds of CPU to fetch and read it, and those that a later check adds.
+
+    Each check is compared with the readings just before and after it, since a machine's speed drifts.
+    """
     surplus = Row.live.order_by("pk").values_list("pk", "version")[len(urls) :]
     delete_rows(versions=dict(surplus), by=by_owner("Fewer"))
-    sides = (partial(_watch, len(urls)), partial(_read, urls))
-    return [
-        total / len(urls)
-        for total in in_turns([partial(timed, side, time.process_time) for side in sides], rounds)
-    ]
+
+    def cost(action: Callable[[], None]) -> float:
+        return timed(action, time.process_time) / len(urls)
+
+    readings, extras = [cost(partial(_read, urls))], []
+    for _ in range(rounds):
+        check = cost(partial(_watch, len(urls)))
+        readings.append(cost(partial(_read, urls)))
+        extras.append(check - mean(readings[-2:]))
+    return median(readings), median(extras)
 
 
 def _watch(pages: int) -> None:

@@ -30,3 +30,9 @@ def test_both_ways_do_the_same_articles_and_never_leave_loopback(tmp_path):
     assert "Research desk: 2 articles, 3 model calls." in out
     assert "Step by step: 2 articles, 11 model calls." in out
     assert "news.test" not in str(judge.requests)
+
+
+@pytest.mark.speed
+def test_watchers_memory_and_time_are_measured_on_large_pages():
+    figures = json.loads(printed("measure", "watch", "--pages", "3", "--rounds", "1", "--json"))
+    assert (figures["kilobytes"] > 400, figures["megabytes"] > 50, figures["reading_ms"] > 0) == (True,) * 3

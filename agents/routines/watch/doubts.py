@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 
 from agents.drivers.driver import Call
 from agents.routines.watch.memory import Price
@@ -11,8 +10,7 @@ from agents.web.identity import Identity, Likeness, likeness
 from workspace.text import shorten
 
 JUMP = 9  # Tenfold, even if the price has moved a little too.
-# A name that has changed a little, at a price that has changed a lot, is that of a part or a bundle.
-JUMP_WITH_A_NEW_NAME = Decimal("2.5")
+JUMP_IF_UNSURE = 2  # With a name that has changed a little, this is a part or a bundle.
 
 
 @dataclass
@@ -39,9 +37,7 @@ def is_gone(known: Identity | None, now: Identity) -> bool:
 
 def is_another(known: Identity | None, now: Identity, was: Price | None, price: Price | None) -> bool:
     found = likeness(known, now) if known else Likeness.SAME
-    return found is Likeness.OTHER or (
-        found is Likeness.RENAMED and _differ(was, price, JUMP_WITH_A_NEW_NAME)
-    )
+    return found is Likeness.OTHER or (found is Likeness.UNSURE and _differ(was, price, JUMP_IF_UNSURE))
 
 
 def jumps(was: Price | None, now: Price) -> bool:
@@ -51,7 +47,7 @@ def jumps(was: Price | None, now: Price) -> bool:
     return _differ(was, now, JUMP)
 
 
-def _differ(first: Price | None, second: Price | None, factor: Decimal | int) -> bool:
+def _differ(first: Price | None, second: Price | None, factor: int) -> bool:
     if not (first and second) or first.number == second.number:
         return False
     low, high = sorted((first.number, second.number))

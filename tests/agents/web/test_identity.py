@@ -46,6 +46,7 @@ def test_a_small_edit_of_the_name_is_no_change(was, now):
     [
         (KETTLE, "Linen Napkins"),
         (KETTLE, "Kettles"),
+        (KETTLE, f"Search results for {KETTLE}"),
         ("Birch Steel Kettle", "Birch Steel Teapot"),
         (KETTLE, "Replacement Lid for Birch Pour-Over Kettle"),
         ("Orbit Phone 15 Black Unlocked 256 GB", "Orbit Phone 15 Black Unlocked 128 GB"),
@@ -60,8 +61,9 @@ def test_another_product_is_noticed_by_its_name(was, now):
 @pytest.mark.parametrize(
     ("name", "ids", "expected"),
     [
-        ("Wasserkocher Birke", {"sku": "hs 7"}, Likeness.SAME),
-        (KETTLE, {"sku": "9001"}, Likeness.SAME),
+        ("Birch Boiler", {"sku": "hs 7"}, Likeness.SAME),
+        ("Wasserkocher Birke", {"sku": "hs 7"}, Likeness.UNSURE),
+        (KETTLE, {"sku": "9001"}, Likeness.UNSURE),
         (KETTLE, {"gtin14": "04006381333931"}, Likeness.SAME),
         (KETTLE, {"gtin13": "4006381333948"}, Likeness.OTHER),
         (f"{KETTLE} Lid", {"offers": {"sku": "HS-8"}}, Likeness.OTHER),
@@ -93,6 +95,7 @@ def test_a_heading_that_names_the_shop_hides_no_change():
         ("<h1>Welcome back</h1>", "https://shop.test/account/login?next=/p/7", Guise.SIGN_IN),
         (f"<title>Anmelden – Hob Shop</title>{PASSWORD}{PROSE * 9}", URL, Guise.SIGN_IN),
         (f"<h1>{KETTLE}</h1><p>Log in to see prices.</p>{PASSWORD}{PROSE}", URL, Guise.SIGN_IN),
+        (f"<nav>{'<a href=/c>Kitchen</a>' * 400}</nav><h1>{KETTLE}</h1>{PASSWORD}", URL, Guise.SIGN_IN),
         ("<h1>shop.test</h1><p>The domain shop.test may be for sale. $900</p>", URL, Guise.PARKED),
         ("<h1>shop.test</h1><p>Diese Domain steht zum Verkauf</p>", URL, Guise.PARKED),
         ("<h1>We’ll be right back!</h1>", URL, Guise.NOTICE),
@@ -104,6 +107,7 @@ def test_a_heading_that_names_the_shop_hides_no_change():
         (f"<h1>Oak table for sale</h1><p>Our table is for sale at shop.test</p>{PROSE}", URL, None),
         ("<h1>Kettle</h1>", "https://shop.test/index.php?id=7", None),
     ],
+    ids=lambda value: str(value)[:40],
 )
 def test_what_stands_in_for_a_page_is_named(html, url, guise):
     assert seen(html, url).guise is guise
@@ -112,3 +116,10 @@ def test_what_stands_in_for_a_page_is_named(html, url, guise):
 def test_only_words_that_can_be_seen_withdraw_a_product():
     notice = "<h1>Kettle</h1><div {}><p>This item has been discontinued.</p></div>"
     assert [seen(notice.format(how)).is_withdrawn for how in ("", "hidden")] == [True, False]
+    assert not seen("<h1>Kettle</h1><p>The red colour is no longer available.</p>").is_withdrawn
+
+
+def test_a_product_that_is_plainly_on_offer_is_neither_withdrawn_nor_behind_a_wall():
+    more = f"<p>Discontinued</p><button>Add to cart</button>{PASSWORD}"
+    now = named(KETTLE, more, offers={"price": "20", "availability": "InStock"})
+    assert (now.guise, now.is_withdrawn) == (None, False)
