@@ -8,7 +8,6 @@ from django.db import transaction
 from agents.queries.watches import Watched
 from agents.routines import rechecks
 from agents.routines.addresses import address_in
-from agents.routines.watch.checking import WatchSettings
 from agents.routines.watch.line_patterns import MAX_PATTERN
 from agents.routines.watch.memory import Ignored
 from agents.routines.watch.price_checks import typed_prices
@@ -47,7 +46,7 @@ def accept(*, watches: Sequence[Watched]) -> None:
     if not (doubted := [one for one in watches if one.can_accept]):
         raise Refused("There is nothing left to accept.")
     for watched in doubted:
-        if stranger := watched.health.stranger:
+        if (stranger := watched.health.stranger) and not (stranger.guise or stranger.is_withdrawn):
             _forget_name(watched)
         _start_afresh(watched, stranger)
     check_now(watches=doubted)
@@ -104,9 +103,7 @@ def set_selector(*, watches: Sequence[Watched], what: str) -> Changeset:
 def _select_column(watched: Watched, by: Writer) -> str:
     """Returns the name of the column for selectors. It is made, and put in the agent's scope, if need be."""
     agent, table = watched.watcher.agent, watched.watcher.table
-    usual = WatchSettings.form().base_fields["select_column"].initial
-    name = watched.watcher.settings.select_column or agent.routine_settings.get("select_column", usual)
-    if not name:
+    if not (name := watched.watcher.settings.select_column):
         raise Refused(f"{agent} has no column with the part to read. Edit {agent} to name one.")
     column = named(table.columns, name) or add_column(table=table, name=name, version=table.version, by=by)
     table.refresh_from_db()

@@ -1,6 +1,6 @@
 """A routine's typed settings, and the form that checks them for the admin and for team files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, ClassVar, TypeVar
 
@@ -10,7 +10,7 @@ from agents.alerts.editing import Target
 from agents.routines.fields import ColumnsField, NoteField, QueryField, Setting, TableField
 from agents.tools.source_lists import SourceList
 from policies.scopes import Scope
-from workspace.models import Table
+from workspace.models import Column, Table, named
 from workspace.text import name_key
 
 F = TypeVar("F", bound=forms.Field)
@@ -56,10 +56,12 @@ class Settings:
     def notes_used(self) -> list[str]:
         return [title for _, _, title in self.of_kind(NoteField)]
 
-    def columns_used(self) -> dict[str, bool]:
-        """Returns each column that the settings name, and whether the routine writes to it."""
+    def columns_used(self, there: Sequence[Column] = ()) -> dict[str, bool]:
+        """Returns each column that it needs or, being `there`, would use, and whether it writes to it."""
         used: dict[str, bool] = {}
         for _, field, value in self.of_kind(ColumnsField):
+            if field.if_there and value == field.initial and not named(there, value):
+                continue
             used |= {column: used.get(column, False) or field.written for column in field.columns(value)}
         return used
 

@@ -64,8 +64,6 @@ def settings_and_table(agent: Agent) -> tuple[Settings, Table | None]:
     now = {"table": table.name if table else stored.table}
     for name, field, value in stored.of_kind(ColumnsField):
         now[name] = field.respelt(value, lambda typed: str(named(columns, typed) or typed))
-        if field.if_there and value == field.initial and not named(columns, value):
-            now[name] = ""
     now |= {name: respelt_query(query, renames) for name, _, query in stored.of_kind(QueryField)}
     now |= {name: str(note_called(title) or title) for name, _, title in stored.of_kind(NoteField)}
     now |= {name: str(named(Member.live.all(), to) or to) for name, _, to in stored.of_kind(TeammateField)}
@@ -99,7 +97,7 @@ def problems_with(settings: Settings, table: Table | None, scope: Scope) -> Iter
     if table is None:
         yield f"There is no table called {settings.table}."
         return
-    for name, written in settings.columns_used().items():
+    for name, written in settings.columns_used(table.columns).items():
         if not (column := named(table.columns, name)):
             yield f"{table} has no column {name}."
         elif column not in scope.columns(table, write=written):

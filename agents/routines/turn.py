@@ -151,10 +151,6 @@ class Turn(ABC, Generic[S]):
     def is_busy(self, key: str) -> bool:
         return bool(self.unfinished(key=key))
 
-    @cached_property
-    def _held_keys(self) -> set[str]:
-        return set(self._undecided().values_list("key", flat=True))
-
     def busy(self) -> set[str]:
         """Returns the keys of the items that must be left alone, so that none is asked about twice."""
         return {step.key for step in self.unfinished()}
@@ -235,8 +231,3 @@ class Turn(ABC, Generic[S]):
     def note_if_declined(self, step: Step) -> None:
         if declined(step):
             self.state.put(f"declined:{step.key}", Declined(url=step.args["url"]))
-
-    def withdraw(self, key: str) -> None:
-        """Takes back a task that still waits for approval, now that it would be untrue."""
-        if key in self._held_keys:
-            lifecycle.drop_steps(self._undecided().filter(key=key, tool__in=("task_add", "task_update")))

@@ -142,7 +142,7 @@ def likeness(known: Identity, now: Identity) -> Likeness:
         return Likeness.OTHER
     if not (lost or gained) or not was:
         return Likeness.UNSURE if known.ids or (known.name and not now.name) else Likeness.SAME
-    if differing or _DISTINCT & (lost | gained) or not kept:
+    if differing or (known.ids and not now.ids) or _DISTINCT & (lost | gained) or not kept:
         return Likeness.OTHER
     if not (lost and gained):
         return Likeness.UNSURE if 3 * kept >= max(len(was), len(is_now)) else Likeness.OTHER

@@ -205,6 +205,7 @@ class Watch(SourceTurn[WatchSettings]):
         elif self.is_outdated(row, options):
             calls = [self.check(row, options.url)]
         else:
+            before = self.health(row, options.url)
             try:
                 self.note(row, options.url, is_plain=True)
                 seen = read.sighting
@@ -212,7 +213,7 @@ class Watch(SourceTurn[WatchSettings]):
                 self.note(row, options.url, worked_at=clock.now())
                 self.recovered(step.key)
             except Doubt as doubt:
-                self.note(row, options.url, is_plain=False)
+                self.note(row, options.url, is_plain=False, identity=before.identity, typed=before.typed)
                 self._reject(step, row, doubt)
                 calls = list(doubt.calls)
             self.state.put(f"health:{row.pk}", self._health.pop(row.pk))

@@ -22,6 +22,7 @@ class Health(Record):
     worked_at: datetime | None = None
     identity: Identity | None = None
     price: Price | None = None
+    was_read: bool = False  # A check has looked for its price, found or not.
     is_plain: bool = False  # The last check needed no more than a "not modified" would repeat.
     typed: int = 0  # The last change in which the owner typed a price, once it has been dealt with.
     stranger: Identity | None = None  # What the page has become.

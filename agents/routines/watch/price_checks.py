@@ -48,7 +48,7 @@ class PriceChecks(Watch):
         health, (change, number) = self.health(row, url), self._owners.get(row.pk, (0, None))
         options = replace(super().options_for(row, url), skim="offer", typed_in=change)
         is_new = (
-            health.identity and change != health.typed and number != (health.price and health.price.number)
+            health.was_read and change != health.typed and number != (health.price and health.price.number)
         )
         return replace(options, typed=number) if is_new else options
 
@@ -59,10 +59,11 @@ class PriceChecks(Watch):
         is_product = not options.select or any(one and one.currency for one in (offer, last))
         self._recognise(row, options.url, seen, is_product=is_product)
         self._take_correction(row, options, seen)
-        if offer or seen.pricing.candidates:
+        is_gone = seen.identity.guise is Guise.GONE  # The owner has accepted that. Its prices are others'.
+        if (offer or seen.pricing.candidates) and not is_gone:
             return self.compare(step, row, read)
         self.note(row, options.url, is_plain=False)
-        if is_product and seen.stock is Stock.OUT:
+        if is_gone or (is_product and seen.stock is Stock.OUT):
             return [self.write(row, read.title, {self.settings.stock_column: Stock.OUT.value})]
         if not options.select:
             raise Doubt("No price on the page.", remark=f"Found no price on {shorten(options.url, 200)}")
@@ -90,7 +91,7 @@ class PriceChecks(Watch):
         known, price = health.identity, Price(number=offer.price) if offer else None
         guise = Guise.GONE if doubts.is_gone(known, now) else doubts.new_guise(known, now)
         if not guise and not (is_product and doubts.is_another(known, now, health.price, price)):
-            self.note(row, url, identity=now, stranger=None)
+            self.note(row, url, identity=now, stranger=None, was_read=True)
             return
         self.note(row, url, stranger=now)
         title = "{} is no longer available" if guise is Guise.GONE else "The page of {} shows something else"

@@ -189,3 +189,25 @@ def test_a_table_without_the_column_works_and_gets_it_when_taught(check, press, 
 def test_showing_the_page_obeys_a_rule_that_denies_it(press, web):
     RuleFactory(match="127.0.0.1", decision=Decision.DENY)
     assert ("A rule keeps Watcher" in press("preview").text, web.answers) == (True, [])
+
+
+def test_a_page_that_never_gave_a_price_is_not_what_later_ones_are_held_against(check):
+    assert (check("<h1>Choose your country</h1>", shop()), tasks()) == (79, [])
+
+
+def test_a_price_that_is_not_found_can_be_taught_from_the_start(check, kettle):
+    page = "<h1>Ferry</h1><table><tr><th>Adults<td>{}</table>"
+    edit(kettle, price=14)
+    assert check(page.format(14), page.format(14), page.format(15)) == 15
+
+
+def test_accepting_that_a_product_is_gone_takes_no_suggestions_price(check, press):
+    check(shop(), f"<h1>This item is no longer available</h1>{SUGGESTION}")
+    press("accept")
+    [row] = rows("prices")
+    assert (row["product"][:12], row["price"], row["stock"], tasks()[0][1]) == (
+        "Birch Kettle",
+        79,
+        "out",
+        "done",
+    )
