@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
@@ -72,8 +72,11 @@ def insert(
 def fill(model: type[models.Model], fields: Sequence[str], records: Iterable[Sequence[Any]]) -> None:
     """Stores records whose ids nobody needs. They hold every field that has no default, as stored."""
     start, one = _into(model, fields), f"({placeholders(len(fields))})"
-    for batch in batches(records):
-        execute(f"{start} VALUES {', '.join([one] * len(batch))}", *chain.from_iterable(batch))
+    flat = (list(chain.from_iterable(batch)) for batch in batches(records))
+    with connection.cursor() as cursor:
+        # Batches of one size share a statement, which takes Django and the database a while to read.
+        for size, same in groupby(flat, len):
+            cursor.executemany(f"{start} VALUES {', '.join([one] * (size // len(fields)))}", list(same))
 
 
 def derive(model: type[models.Model], ids: Iterable[int], sql: Mapping[str, str], **same: Any) -> None:

@@ -29,7 +29,7 @@ from workspace.values.numbers import shows_commas
 from workspace.values.reading import COMMA, POINT
 
 # What one transaction writes, in characters, with a cell counted as at least CELL_COST.
-BATCH, CELL_COST = 2_000_000, 100
+BATCH, CELL_COST = 3_000_000, 100
 # SQLite has no queue: a waiting writer looks again every 0.1 s, and gets in only if the lock is free then.
 REST_SECONDS = 0.12
 ABANDONED_AFTER = timedelta(hours=6)

@@ -24,6 +24,8 @@ from workspace.values.meaning import meaning
 from workspace.values.reading import POINT, UNSETTLED
 
 _DIGIT = re.compile(r"\d")
+# The separators of the forms that we export, in which one cell that doesn't fit shows a column to be text.
+_EXPORTED = ("", ",")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 Cells = dict[str, str]  # By the name of the column in the file.
@@ -148,7 +150,7 @@ def _read_rows(sheet: Sheet, header: Line, lines: Iterable[Line], options: Optio
     dates = [Spelling(date_meanings) for _ in header.cells]
     if options.totals != KEEP:
         lines = _without_closing(sheet, lines)
-    _spool(sheet, header, _watched(lines, numbers, dates), ragged=not separator)
+    _spool(sheet, header, _watched(lines, numbers, dates, separator), ragged=not separator)
     _choose(sheet, dates, options.dates, separator)
     _choose(sheet, numbers, options.decimal, separator)
 
@@ -206,12 +208,16 @@ def _without_closing(sheet: Sheet, lines: Iterable[Line]) -> Iterator[Line]:
         )
 
 
-def _watched(lines: Iterable[Line], numbers: Sequence[Spelling], dates: Sequence[Spelling]) -> Iterator[Line]:
+def _watched(
+    lines: Iterable[Line], numbers: Sequence[Spelling], dates: Sequence[Spelling], separator: str
+) -> Iterator[Line]:
+    watching = [*enumerate(numbers), *enumerate(dates)]
     for line in lines:
-        for cell, number, day in zip(line.cells, numbers, dates, strict=False):
-            if _DIGIT.search(cell):
-                number.see(line.number, cell)
-                day.see(line.number, cell)
+        for at, spelling in watching:
+            if at < len(line.cells) and _DIGIT.search(cell := line.cells[at]):
+                spelling.see(line.number, cell)
+                if spelling.other and separator in _EXPORTED:
+                    watching = [pair for pair in watching if pair[1] is not spelling]
         yield line
 
 
@@ -272,8 +278,7 @@ def _choose(sheet: Sheet, spellings: Sequence[Spelling], told: str, separator: s
     """Settles each column's convention, by the owner's word, its own cells, or else the rest of the file."""
     if told == KEEP:
         return
-    # In the forms that we export, one cell that doesn't fit shows a column to be text.
-    foreign = separator not in ("", ",")
+    foreign = separator not in _EXPORTED
     columns = {at: s for at, s in enumerate(spellings) if s.fitting > s.other and (foreign or not s.other)}
     in_file = set().union(*(spelling.conventions for spelling in columns.values()))
     for at, spelling in columns.items():

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 
-from workspace.values.meaning import LONGEST, meaning
+from workspace.values.meaning import meaning
 from workspace.values.numbers import SHAPES
 from workspace.values.reading import DAY_FIRST, MONTH_FIRST, POINT, UNSETTLED
 
@@ -112,7 +112,7 @@ class Spelling:
 
     def see(self, line: int, text: str) -> None:
         """Notes what a cell shows. Give it only cells with a digit: `n/a` says nothing either way."""
-        found = self.meanings(text) if len(text) <= LONGEST and "://" not in text else {}
+        found = self.meanings(text)
         self.fitting += bool(found)
         self.other += not found
         if isinstance(text, Exact) and meaning(text).shows == UNSETTLED:

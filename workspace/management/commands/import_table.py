@@ -1,3 +1,4 @@
+import gc
 from argparse import ArgumentParser
 from dataclasses import fields
 from pathlib import Path
@@ -51,6 +52,7 @@ class Command(TholosCommand):
         )
 
     def handle(self, *args: Any, name: str, file: Path, **given: Any) -> None:
+        gc.set_threshold(50_000)  # A batch is that many tuples, and none is in a cycle.
         options = Options(**{field.name: given[field.name] for field in fields(Options)})
         console, path = Console(stderr=True), Path(file).expanduser()
         with (
