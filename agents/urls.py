@@ -19,6 +19,7 @@ from agents.views import (
     search,
     servers,
     site_headers,
+    watch_import,
     watches,
 )
 
@@ -73,6 +74,7 @@ urlpatterns = [
     path("agents/paste/", getting_started.paste_forms, name="paste_forms"),
     path("agents/<int:pk>/paste/", getting_started.paste, name="paste"),
     path("sources/<int:pk>/opml/", getting_started.import_opml, name="import_opml"),
+    path("watches/import/", watch_import.upload, name="import_watches"),
     path("watches/troubles/", watches.troubles, name="watch_troubles"),
     path("watches/rows/<int:pk>/", watches.panel, name="watch_panel"),
     path("watches/<int:agent>/rows/<int:pk>/check/", watches.check, name="watch_check"),

@@ -1,0 +1,1 @@
+"""Moving watches in from changedetection.io, or from a list of addresses."""
