@@ -13,7 +13,8 @@ from agents.meaning.encoders import Array
 from agents.meaning.jobs import ModelFiles
 from agents.meaning.vectors import by_meaning, by_words
 
-FOR_A_PAIR, FOR_MANY = 0.38, 0.12
+FOR_A_PAIR, FOR_MANY = 0.4, 0.125
+STRICTER = {"multilingual": 0.02}  # It finds unrelated titles more alike.
 # The more items there are, the more are alike by chance or by subject.
 FEW_ITEMS, FOR_A_CROWD = 150, 0.06
 
@@ -30,6 +31,7 @@ def firsts(titles: Sequence[str], model: ModelFiles | None) -> dict[int, int]:
     members = [[place] for place in range(len(titles))]
     sizes = np.ones(len(titles))
     least = FOR_MANY + FOR_A_CROWD * np.log(max(len(titles) / FEW_ITEMS, 1))
+    least += STRICTER.get(model.name, 0) if model else 0
 
     def joinable(place: int) -> Array:
         needed = least + (FOR_A_PAIR - FOR_MANY) / (sizes[place] * sizes)

@@ -23,7 +23,7 @@ from agents.routines.settings import Settings
 from agents.routines.turn import Calls, Turn, as_asked, settled, spread
 from agents.runs.leases import Lease
 from agents.runs.options import Options, Record
-from agents.step_format.parsing import Args, InvalidStep, texts_in
+from agents.step_format.parsing import Args, InvalidStep
 from agents.step_format.schema import STRING, closed
 from agents.tools.results import Result
 from agents.tools.source_lists import SourceList
@@ -263,11 +263,15 @@ class Digest(Turn[DigestSettings]):
         return [as_asked(Call("note_write", args, key="digest", options=options), asked)]
 
     def _summary(self, title: str, row: Row, lease: Lease) -> Call | None:
-        """Returns the step that keeps the model's summary, or None if the row's text is short enough."""
+        """Returns the step that keeps the model's summary, or None if there is too little to sum up."""
         key, columns = f"row:{row.pk}", [self.settings.title_column, self.settings.text_column]
         fetches = self.run.steps.filter(key=key, tool="web_fetch", status=Step.Status.DONE)
         pages = [narrowed_step.page_read(step.result, step.args["url"]) for step in fetches]
-        if not pages and len(self.text_of(row, self.settings.text_column)) < LITTLE_TEXT:
+        texts = [
+            self.text_of(row, self.settings.text_column),
+            *(str(page.result.get("text", "")) for page in pages),
+        ]
+        if max(map(len, texts)) < LITTLE_TEXT:
             return None
         job = (
             f"Read the next row of {self.table}, then write the note {title}: one sentence on what its "
@@ -276,9 +280,7 @@ class Digest(Turn[DigestSettings]):
         reads = [narrowed_step.rows_read(self, [row], columns, length=ARTICLE_LENGTH), *pages]
         asked = self._ask(job, title, reads, lease)
         text, remark = one_line(asked.args["text"]) if asked else "", ""
-        source = " ".join(
-            [*(self.text_of(row, name) for name in columns), *texts_in([page.result for page in pages])]
-        )
+        source = " ".join([self.text_of(row, self.settings.title_column), *texts])
         if made_up := unsupported(text, source):
             lacking = shorten(", ".join(sorted(made_up)), 100)
             text, remark = "", f"Dropped the summary of row {row.pk}: its article lacks {lacking}."

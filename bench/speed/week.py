@@ -27,6 +27,7 @@ def measure(options: Options) -> Iterator[Figure]:
     per_feed, products = (1, 1) if options.quick else (2, SAMPLED_PRODUCTS)
     costs = research.measure(options.feeds, server, per_feed=per_feed, plain=True, news=lambda news: None)
     (_, desk), (_, theirs) = costs
+    expect("whether the model summed up an article", any(one.tokens for one in desk.summaries), True)
     plain = Spent(theirs.seconds / theirs.articles, theirs.tokens / theirs.articles)
     summaries = starter_specs()["research-desk"]["agents"][2]["routine"]["summaries"]
     pages = {f"/{number}": without_model.product_page(number) for number in range(products)}

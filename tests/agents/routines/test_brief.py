@@ -80,8 +80,8 @@ def test_the_model_adds_no_name_or_number(summary, shown):
 def test_the_model_sums_up_only_the_best_and_reads_a_thin_ones_page_unasked(web):
     for number in range(12):
         lead(f"Item{number}", summary=LONG, fit=50 + number, story=f"s{number}", wanted="")
-    lead("Bees", url=web.put("/bees", "<p>The whole story</p>"))
-    lead("Shipyards", url=f"{web.url.replace('127.0.0.1', 'localhost')}/other")
+    lead("Bees", url=web.put("/bees", f"<p>The whole story. {LONG}</p>"))
+    lead("Shipyards", url=web.put("/empty", "<p>Too little to sum up.</p>"))
     with model() as judge:
         text = brief()
     assert (len(judge.requests), text.count("The model's words."), Approval.objects.count()) == (8, 8, 0)
