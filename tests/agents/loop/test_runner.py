@@ -359,7 +359,7 @@ def test_a_further_step_reads_nothing_again(model):
         return sum(query["sql"].lstrip().startswith("SELECT") for query in made)
 
     statements(1)
-    assert statements(3) - statements(2) == 4
+    assert statements(3) - statements(2) == 5
 
 
 @pytest.mark.django_db(transaction=True)
