@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.player_options import positive
-from bench.routines.big_pages import measure
+from bench.speed.big_pages import measure
 from workspace.command import TholosCommand
 
 
