@@ -13,7 +13,6 @@ from agents.routines.gather.settings import GatherSettings
 from agents.routines.gather.sources import MAX_SOURCES, Source, key_of
 from agents.routines.setup import settings_and_table
 from agents.routines.troubles import Failures
-from agents.web.address import site_of
 from workspace import clock
 from workspace.models import Cell, Change, Note, Row, Table, named
 
@@ -33,7 +32,7 @@ class Health:
 
     @property
     def name(self) -> str:
-        return self.listed.title or site_of(self.listed.url).removeprefix("www.")
+        return self.listed.title or self.listed.url.partition("://")[2].removeprefix("www.").rstrip("/")
 
     @property
     def state(self) -> str:

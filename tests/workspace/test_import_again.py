@@ -60,6 +60,12 @@ def test_another_file_keeps_a_row_that_happens_to_be_equal(bring, flags, count):
     assert len(stock()) == count
 
 
+def test_a_file_in_which_every_row_has_changed_is_offered_its_key(bring):
+    bring(STOCK)
+    assert "--key sku" in bring("sku,price\nA1,1\nB2,2")
+    assert "--key" not in bring("sku,price\nY8,1\nZ9,2")
+
+
 def test_a_key_updates_adds_and_leaves_and_one_undo_takes_it_all_back(bring):
     bring(STOCK)
     before = stock()

@@ -48,6 +48,14 @@ class Matches:
         self._varied = {name for name in variety if 2 * variety[name] > len(sample)}
         self.likely_key = next((name for name in variety if variety[name] == len(sample)), "")
 
+    def has_likely_keys(self) -> bool:
+        """Says whether most of the first lines' values in the likely key are in the table already."""
+        if not self.likely_key:
+            return False
+        heads = {_head(cells[self.likely_key]) for _, cells in islice(self._sheet.written(), SAMPLE)}
+        there = Cell.objects.filter(column=self._columns[self.likely_key], head__in=heads, row__deleted=False)
+        return 2 * there.values("head").distinct().count() > len(heads)
+
     def find(self, key: str) -> None:
         for batch in bulk.batches(self._sheet.written()):
             if keyed := {line: cells for line, cells in batch if key and fold(cells[key])}:

@@ -104,9 +104,11 @@ def planned(name: str, path: Path, options: Options) -> Iterator[Plan]:
 
 def _judge_repeats(matches: Matches, sheet: Sheet, options: Options) -> None:
     """Takes a file that is mostly there for an earlier one again. A few equal rows may be two coffees."""
-    if not (same := matches.count(changed=False)) or options.repeats == SKIP:
+    by_key = f"To update rows, choose a key column (--key {shlex.quote(matches.likely_key or 'COLUMN')})."
+    if not (same := matches.count(changed=False)) and matches.has_likely_keys():
+        sheet.doubts.append(f"The table has rows with the same {matches.likely_key} already. {by_key}")
+    if not same or options.repeats == SKIP:
         return
-    by_key = f"To update rows, choose a key (--key {shlex.quote(matches.likely_key or 'COLUMN')})."
     there = f"The table already has {same:,} of the file's {counted(sheet.count, 'row')}."
     if 2 * same >= sheet.count:
         sheet.doubts.append(

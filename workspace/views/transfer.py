@@ -35,12 +35,10 @@ class ImportForm(forms.Form):
     name = forms.CharField(label="Into the table", max_length=MAX_NAME)
     file = forms.CharField(widget=forms.HiddenInput, max_length=255)
     key = forms.CharField(
-        label="Update rows by the column",
+        label="Key column",
         required=False,
         max_length=MAX_NAME,
-        widget=forms.TextInput(
-            {"list": "file-columns", "placeholder": "None: only add", "autocomplete": "off"}
-        ),
+        widget=forms.TextInput({"list": "file-columns", "placeholder": "None", "autocomplete": "off"}),
     )
     repeats = forms.ChoiceField(
         label="Rows that it has already",
