@@ -10,6 +10,7 @@ from functools import partial
 from itertools import groupby, islice
 
 from agents.web import markup
+from agents.web.cpu_limit import processor_time
 from agents.web.figures import Figure, figures_in, is_current, runs_in
 from agents.web.html_page import HtmlPage
 from agents.web.markup import Element
@@ -19,6 +20,7 @@ from agents.web.page_content import frame_of
 from agents.web.selection import NotSelected, elements, select, value_figures
 
 MAX_VALUES = 20_000
+SECONDS = 10
 _NAME = re.compile(r"[A-Za-z_][\w-]{0,60}", re.ASCII)
 # Made up by a build, or holding a product's number: it won't be there next month, or on the next product.
 _GENERATED = re.compile(r"\d{3}|\d[A-Za-z]|[a-z_][A-Z]{2}|_\d|^(?:_|(?:css|sc|jsx|svelte)-)")
@@ -92,12 +94,13 @@ def selector_for(page: Page, piece: Piece, figure: Figure) -> str | None:
     """Returns the selector least likely to break that reads this figure and matches nothing else."""
     tried = [piece.where] if isinstance(piece.where, str) else _selectors(page, piece.where)
     endings = ["", *(f"::amount({place})" for place in range(1, 9))]
-    for what in tried:
-        with suppress(NotSelected):
-            for ending in endings:
-                read = select(page, what + ending).figure
-                if read and (read.number, bool(read.sign)) == (figure.number, bool(figure.sign)):
-                    return what + ending
+    with processor_time(SECONDS):
+        for what in tried:
+            with suppress(NotSelected):
+                for ending in endings:
+                    read = select(page, what + ending).figure
+                    if read and (read.number, bool(read.sign)) == (figure.number, bool(figure.sign)):
+                        return what + ending
     return None
 
 

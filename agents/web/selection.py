@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -98,7 +99,7 @@ def elements(page: Page, what: str) -> list[Element]:
         other = "Use a JSONPath, such as $.price." if page.kind is Kind.JSON else "It can only be read whole."
         raise NotSelected(f"A CSS selector needs a page of HTML, and this is not one. {other}")
     try:
-        found = cast(list[Element], _parsed(what).query(page.root))
+        found = cast(list[Element], _parsed(what).query(page.root, deadline=time.thread_time() + SECONDS))
     except etree.XPathError as error:
         raise NotSelected(f"“{shorten(what, 100)}” is not a CSS selector for HTML.") from error
     every = set(found)
@@ -118,14 +119,31 @@ def _parsed(what: str) -> _Selector:
     try:
         if query.startswith("$"):
             return _Selector(_json_paths().compile(query), None, int(place or 0))
-        return _Selector(
-            etree.XPath(cssselect.HTMLTranslator().css_to_xpath(query)), attribute, int(place or 0)
-        )
+        xpath = etree.XPath(_translator().css_to_xpath(query), extensions={(None, "in-time"): _in_time})
+        return _Selector(xpath, attribute, int(place or 0))
     except (cssselect.SelectorError, JSONPathError, etree.XPathError, RecursionError, ValueError) as error:
         kind = (
             "JSONPath, such as $.items[0].price" if query.startswith("$") else "CSS selector, such as .price"
         )
         raise NotSelected(f"“{shorten(what, 100)}” is not a {kind}.") from error
+
+
+def _in_time(context: object, deadline: float) -> bool:
+    if time.thread_time() > deadline:
+        raise NotSelected("The selector takes too long on this page. Name an id or a class at its start.")
+    return True
+
+
+@cache
+def _translator() -> Any:
+    """Returns a translator whose XPath looks at the time at each step: nothing else can stop libxml2."""
+    from cssselect import HTMLTranslator
+
+    class Timed(HTMLTranslator):
+        def xpath_element(self, selector: Any) -> Any:
+            return super().xpath_element(selector).add_condition("in-time($deadline)")
+
+    return Timed()
 
 
 @cache

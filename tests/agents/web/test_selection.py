@@ -32,6 +32,7 @@ def page_of(source):
         (SHOP, "p:contains(“Members”)::amount(2)", "45", "CAD"),
         (SHOP, "#left::text", "0", None),
         (SHOP, "#left::attr(data-count)", "7", None),
+        (SHOP, "p:is(#none, .price):not(.version):has(> del)", "44.00", "CAD"),
         (SHOP, "#cold", "-3.5", None),
         (SHOP, "[itemprop=price]", "1.299", None),
         (SHOP, "$..lowPrice", "38.50", None),
@@ -110,3 +111,9 @@ def test_read_page_reads_only_the_selected_part(tmp_path, capsys):
     assert (record["offer"]["price"], "Kettle" in record["text"]) == ("1268.50", False)
     with pytest.raises(CommandError, match="matches nothing"):
         call_command("read_page", str(file), "--select", ".gone")
+
+
+def test_a_selector_that_would_take_minutes_is_stopped(monkeypatch):
+    monkeypatch.setattr("agents.web.selection.SECONDS", 0.05)
+    with pytest.raises(NotSelected, match="takes too long"):
+        select(page_of("<h1>Lockers</h1>" + "<p>Let</p>" * 5000), "p ~ p")
