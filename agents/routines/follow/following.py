@@ -37,6 +37,7 @@ class Followed(Record):
     layout: str = ""
     filled: list[str] = field(default_factory=list)  # The fields that most entries had.
     order: list[str] = field(default_factory=list)
+    by_path: bool = False  # Whether its entries are known by their paths. The first walk settles that.
     walked_at: datetime | None = None  # To its end or its limit.
 
 
@@ -103,7 +104,11 @@ class Follow(SourceTurn[FollowSettings]):
         """Returns how it stood. With other settings it is read afresh, and in full."""
         known = self.state.get(key, Followed) or Followed()
         settings = digest_of(self.settings.entries, *sorted(set(self.settings.wanted().values())))
-        return known if known.settings == settings else Followed(settings=settings, order=known.order)
+        return (
+            known
+            if known.settings == settings
+            else Followed(settings=settings, order=known.order, by_path=known.by_path)
+        )
 
     def _open(self, key: str, url: str, so_far: Walking) -> Call:
         layout, select = self._followed(key).layout, self.settings.entries
@@ -116,7 +121,9 @@ class Follow(SourceTurn[FollowSettings]):
         if read is None or read.found is None:
             self.fetch_failed(step, f"the listing {so_far.source}")
             return
-        entries = walk.by_key(self.table.pk, so_far.source, read.found.entries)
+        if not (before.layout or before.order):
+            before = replace(before, by_path=walk.differ_in_path(read.found.entries))
+        entries = walk.by_key(self.table.pk, so_far.source, read.found.entries, by_path=before.by_path)
         if problem := self._problem(read.found, entries, before, is_first=not so_far.visited):
             self.remark(step, f"Can't follow {read.asked}: {problem}")
             self.failed(step.key, f"Can't follow the listing {so_far.source}", problem, read.asked)

@@ -1,5 +1,6 @@
 """Going through a listing's pages: when to read on, and which entries are gone. Pure."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -10,13 +11,30 @@ from agents.routines.state import digest_of
 from agents.web.listings.entry import Entry
 from workspace.text import fold
 
+# Parameters that may tell two entries on one path apart.
+_NAMING = re.compile(r"id|.*(?:variant|sku|colou?r|size).*", re.I)
 
-def by_key(table_id: int, source: str, entries: Sequence[Entry]) -> dict[str, Entry]:
+
+def differ_in_path(entries: Sequence[Entry]) -> bool:
+    """Says whether the paths tell the entries apart. Then a position or a search's id in a query needn't."""
+    paths = {_path(entry.url) for entry in entries if entry.url}
+    bare = {path.partition("?")[0] for path in paths}
+    return len(bare) > 2 and len(bare) >= len({entry.title for entry in entries if entry.url})
+
+
+def _path(url: str) -> str:
+    path, _, query = canonical(url).partition("?")
+    naming = [pair for pair in query.split("&") if _NAMING.fullmatch(pair.partition("=")[0])]
+    return re.sub(r"/ref=[^/]*$", "", path) + f"?{'&'.join(naming)}" * bool(naming)
+
+
+def by_key(table_id: int, source: str, entries: Sequence[Entry], *, by_path: bool) -> dict[str, Entry]:
     """Returns the entries by what knows them again: their address or, without one, their title."""
-    found, times = dict[str, Entry](), Counter[str]()
+    found, times, titles = dict[str, Entry](), Counter[str](), dict[str, str]()
     for entry in entries:
         if entry.url:
-            name: object = canonical(entry.url), urlsplit(entry.url).fragment
+            is_own = by_path and titles.setdefault(_path(entry.url), entry.title) == entry.title
+            name: object = (_path if is_own else canonical)(entry.url), urlsplit(entry.url).fragment
         else:
             times[fold(entry.title)] += 1
             name = source, fold(entry.title), times[fold(entry.title)]

@@ -2,6 +2,7 @@
 
 import re
 
+from agents.web.listings.declared import WRAPPERS
 from agents.web.listings.entry import Listing
 from workspace.text import name_key
 
@@ -16,7 +17,7 @@ _NAMES = {
     "bedroom": "bedrooms",
     "km": "distance",
 }
-_NAMELESS = re.compile(r"[a-z][a-z0-9]?|span|div|font|small|strong")
+_NAMELESS = re.compile(r"(?:[abipu]|h\d|li|t[dh]|d[dt]|em|span|div|font|small|strong)(?:\..*)?")
 
 
 def proposed(listing: Listing, subject: str) -> dict[str, str]:
@@ -29,7 +30,10 @@ def proposed(listing: Listing, subject: str) -> dict[str, str]:
     for key in listing.repeating():
         bare = key.partition(" ")[0] if re.search(r" \d+$", key) else key
         words = re.findall(r"[^\W\d_]{2,15}", bare)
-        name = _NAMES.get(bare) or " ".join(words[-1:] if key.startswith(".") else words[:2])
+        if words[1:] and words[0] in WRAPPERS:
+            del words[0]
+        is_element = bare.startswith(("time.", "button.", "address."))
+        name = _NAMES.get(bare) or " ".join(words[-1:] if key.startswith(".") else words[: 2 - is_element])
         if _NAMELESS.fullmatch(bare) or not name:
             name = "details" if key == bare else ""
         if name and len(columns) < MOST:

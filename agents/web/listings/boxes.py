@@ -15,7 +15,7 @@ from agents.web.listings.entry import MAX_ENTRIES
 from agents.web.markup import Element
 from agents.web.offers.money import find_money, plain
 
-MAX_GROUPS, SAMPLE = 60, 12
+MAX_GROUPS, MAX_RANKED, SAMPLE = 60, 12, 12
 _BOXES = frozenset(
     {
         "div",
@@ -36,6 +36,7 @@ _BOXES = frozenset(
         "h4",
     }
 )
+EMPHASIS = ("b", "strong", "em", "i", "sup", "sub", "mark", "abbr", "font")
 # Names that differ from one entry to the next, or that only place it on the page.
 _PASSING = re.compile(
     r"[^a-z_-]|odd|even|first|last|alt$|active|selected|featured|sponsor|promot|premium|highlight|sticky|clear"
@@ -94,7 +95,25 @@ def ranked(groups: dict[str, list[Element]], base: str, declared: Set[str]) -> l
     found = (
         Boxes(layout, elements, _score(elements, base, declared)) for layout, elements in several[:MAX_GROUPS]
     )
-    return sorted((one for one in found if one.score), key=lambda one: -one.score)
+    best = sorted((one for one in found if one.score), key=lambda one: -one.score)[:MAX_RANKED]
+    entries: dict[str, Boxes] = {}
+    for one in best:
+        while inner := next((other for other in best if _are_sections(one, other, base)), None):
+            one = inner
+        entries.setdefault(one.layout, one)
+    return list(entries.values())
+
+
+def _are_sections(outer: Boxes, inner: Boxes, base: str) -> bool:
+    """Says whether the outer boxes do little but group the inner ones, as departments group jobs."""
+    if len(inner.elements) < 1.3 * len(outer.elements):
+        return False
+    sections = set(outer.elements[:SAMPLE])
+    held = [one for one in inner.elements if not sections.isdisjoint(islice(one.iterancestors(), 12))]
+    if len({link[1] for link in own_links(held, base) if link}) < max(1.3 * len(sections), 0.9 * len(held)):
+        return False
+    within, whole = (sum(len(markup.short_text(one)) for one in boxes) for boxes in (held, sections))
+    return within >= 0.75 * whole
 
 
 def _bulk(elements: Sequence[Element]) -> float:
@@ -138,6 +157,15 @@ def is_title(link: Element) -> bool:
     )
 
 
+def is_card(link: Element) -> bool:
+    """Says whether a link goes around a whole entry, and so says more than its title."""
+    inside = list(islice(link.iterdescendants(), 30))
+    parts = [one for one in inside if (one.text or "").strip() and one.tag not in EMPHASIS]
+    return sum(one.tag in markup.BLOCK_TAGS for one in inside) > 1 or (
+        len(parts) > 1 and not (link.text or "").strip()
+    )
+
+
 def headers_of(row: Element) -> list[str]:
     """Returns the names of the columns of a table's row, or none."""
     table = next(row.iterancestors("table"), None) if row.tag == "tr" else None
@@ -159,11 +187,15 @@ def _score(elements: Sequence[Element], base: str, declared: Set[str]) -> float:
     worth, texts = [], set()
     for box, link in zip(sample, own_links(sample, base), strict=True):
         text = markup.short_text(box)
-        has_price = next(find_money(plain(text[:600])), None) is not None
+        # Nothing but a style may part a price from the word before it.
+        has_price = any(
+            next(find_money(plain(one[:600])), None)
+            for one in (text, " ".join(islice(map(str, box.itertext()), 60)))
+        )
         is_row = len(box.findall("td")) > 1 and bool(headers_of(box))
         titled = link is not None and is_title(link[0])
         pictured = next(box.iter("img"), None) is not None
-        says_more = link is not None and len(text) > len(markup.short_text(link[0])) + 3
+        says_more = link is not None and (is_card(link[0]) or len(text) > len(markup.short_text(link[0])) + 3)
         value = math.sqrt(min(len(text), 250)) * (1 + 2 * has_price + titled + pictured / 2 + is_row)
         # One that holds several entries is their row or their section.
         titles = {url for one, url in links_in(box, base) if is_title(one)}

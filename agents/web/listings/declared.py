@@ -27,8 +27,28 @@ _OTHERS = {
     "kind": ("employmenttype",),
 }
 _TITLES = ("title", "name", "headline", "position", "label", "subject", "tagname")
-_URLS = ("htmlurl", "absoluteurl", "permalink", "weburl", "url", "link", "href")
-_PRICES = ("price", "price.amount", "price.value", "rent", "amount", "cost")
+_URLS = (
+    "htmlurl",
+    "absoluteurl",
+    "permalink",
+    "weburl",
+    "url",
+    "link",
+    "href",
+    "links.self",
+    "links.self.href",
+)
+_PRICED = ("price", "currentprice", "rent", "salary", "cost")
+_PRICES = (
+    *(name + part for name in _PRICED for part in ("", ".amount", ".value", ".current", ".min")),
+    "amount",
+)
+_CURRENCIES = tuple(
+    of + name
+    for of in ("", "price", *(f"{one}." for one in _PRICED))
+    for name in ("currency", "currencycode")
+)
+WRAPPERS = ("data", "node", "attributes", "fields", "properties")
 _TEXTS = ("description", "summary", "text", "body")
 
 
@@ -103,12 +123,12 @@ def of_object(given: dict[str, Any], base: str) -> Entry:
             key
             for name in names
             for short, key in by_name.items()
-            if short.endswith(f".{name}") and short.startswith(("data.", "node.", "attributes."))
+            if short.partition(".")[2] == name and short.partition(".")[0] in WRAPPERS
         )
         return flat.pop(key, "") if (key := next(keys, None) or next(inner, None)) else ""
 
     title, address, price, body = map(take, (_TITLES, _URLS, _PRICES, _TEXTS))
-    currency = currency_of(take(("currency", "price.currency", "pricecurrency"))) or currency_in(price)
+    currency = currency_of(take(_CURRENCIES)) or currency_in(price)
     title = title or next(
         (one for one in flat.values() if "://" not in one and any(map(str.isalpha, one))), ""
     )
@@ -125,7 +145,7 @@ def of_object(given: dict[str, Any], base: str) -> Entry:
 def _scalars(given: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
     for key, value in given.items():
         name = prefix + re.sub(r"[,;:=]", " ", fold(key[:60]))
-        if isinstance(value, dict) and not prefix:
+        if isinstance(value, dict) and prefix.count(".") < 2:
             yield from _scalars(value, f"{name}.")
         elif isinstance(value, str | int | float) and value != "":
             yield name, as_text(value)

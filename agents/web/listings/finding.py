@@ -25,7 +25,7 @@ def listings_of(page: Page) -> Iterator[Listing]:
         ranked = boxes.ranked(
             boxes.groups_in(page.root, page.chrome), page.base, urls if len(urls) > 1 else set()
         )
-        drawn = (_drawn(page, one.layout, one.elements, stated) for one in ranked[: 3 * MAX_OFFERED])
+        drawn = (_drawn(page, one.layout, one.elements, stated) for one in ranked)
         found = [one for one in drawn if len(one.entries) > 1]
         whole = Listing(MARKUP, distinct(entry for entry in stated if entry.title))
         drawn_names = {

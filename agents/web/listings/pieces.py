@@ -5,18 +5,19 @@ doesn't move its size into that column.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import groupby, islice
 
 from agents.web import markup
 from agents.web.figures import is_current, runs_in
-from agents.web.listings.boxes import class_names, headers_of, own_links
+from agents.web.listings.boxes import EMPHASIS, class_names, headers_of, is_card, own_links
 from agents.web.listings.entry import BUILT_IN, MAX_TEXT, MAX_TITLE, Entry
 from agents.web.markup import Element
 from agents.web.offers.element_hints import Mark
-from agents.web.offers.money import Money, find_money, plain
+from agents.web.offers.money import CURRENCY, Money, find_money, plain
 from agents.web.offers.text_runs import Run
 from workspace.currencies import currency_of
 from workspace.text import fold, one_line, shorten, storable
@@ -33,6 +34,20 @@ _NO_PRICE_BEFORE = re.compile(
 _NO_PRICE_AFTER = re.compile(
     r" ?(?:(?:/|per |pro ) ?(?:\d+ ?)?(?:m2|qm|sq|kg|k?g|m?l|lb|oz)\b|off\b|shipping|delivery|versand)", re.I
 )
+# `£50k`, `$50-70K`, `£1.2m` and `1,2 Mio. €`
+_SHORT = r"(?<![\d.,])\d{1,3}(?:[.,]\d{1,2})?"
+_SCALED = re.compile(
+    rf"(?P<sign>{CURRENCY} ?)?(?P<low>{_SHORT})(?: ?- ?\W?{_SHORT})?"
+    rf"(?P<scale>(?i:k|m| ?mio\.?| million))(?!\w)(?(sign)|(?:-\w+| - \w+)?(?P<after> ?{CURRENCY}))"
+)
+# Classes that say how a piece looks, and nothing of what it is.
+_UTILITY = re.compile(
+    r"-?(?:text|font|bg|border|rounded|shadow|flex|grid|items|justify|self|gap|leading|tracking|line|overflow"
+    r"|whitespace|break|object|cursor|transition|align|float|pull|col|min|max|css|sc|fw|[mp][trblxyse]?|[whd])"
+    r"(?:-[\w-]+)?|truncate|absolute|relative|block|inline[\w-]*|hidden|(?:upper|lower)case|capitalize|italic"
+    r"|underline|bold|small|muted|grow|shrink|group"
+)
+_LOUD = re.compile(r"bold|font-medium|font-black|text-(?:lg|\d?xl)|line-clamp|(?<![\w-])h[1-6]\b")
 
 
 @dataclass(frozen=True)
@@ -44,15 +59,19 @@ class _Piece:
 
 def entries_of(boxes: Sequence[Element], base: str, currencies: tuple[str, ...]) -> Iterator[Entry]:
     tables: dict[Element | None, list[str]] = {}
+    read = []
     for box, link in zip(boxes, own_links(boxes, base), strict=True):
         if box.getparent() not in tables:
             tables[box.getparent()] = headers_of(box)
         headers = tables[box.getparent()]
-        if headers and box.find("td") is None:
-            continue
-        pieces = list(islice(_cells(box, headers) if headers else _labelled(_pieces(box)), MAX_PIECES))
-        title, (priced, money) = _title(box, link and link[0], pieces), _price(pieces)
-        if title and (link or headers or money):
+        if not headers or box.find("td") is not None:
+            pieces = list(islice(_cells(box, headers) if headers else _labelled(_pieces(box)), MAX_PIECES))
+            read.append((box, link, pieces))
+    naming = _naming_place([pieces for _, _, pieces in read])
+    has_links = 2 * sum(link is not None for _, link, _ in read) > len(read)
+    for box, link, pieces in read:
+        title, (priced, money) = _title(box, link and link[0], pieces, naming), _price(pieces)
+        if title and (link or tables[box.getparent()] or money or (len(pieces) > 1 and not has_links)):
             rest = (
                 one
                 for one in pieces
@@ -80,11 +99,7 @@ def _current_runs(box: Element) -> list[Run]:
 
 def _holder(element: Element, box: Element) -> Element:
     """Returns the element that sets this text apart. Emphasis doesn't."""
-    while (
-        element is not box
-        and element.tag in ("b", "strong", "em", "i", "sup", "sub", "mark", "abbr", "font")
-        and not class_names(element)
-    ):
+    while element is not box and element.tag in EMPHASIS and not class_names(element):
         element = next(element.iterancestors())
     return element
 
@@ -150,7 +165,25 @@ def _cells(row: Element, headers: Sequence[str]) -> Iterator[_Piece]:
         at += int(span) if (span := cell.get("colspan", "")[:2]).isdecimal() else 1
 
 
-def _title(box: Element, link: Element | None, pieces: Sequence[_Piece]) -> str:
+def _place(piece: _Piece) -> str:
+    return f"{piece.element.tag} {piece.element.get('class', '')[:300]} {piece.label}"
+
+
+def _naming_place(entries: Sequence[Sequence[_Piece]]) -> str:
+    """Returns the place of titles that nothing marks: its text differs, stands out and comes early."""
+    worth: dict[str, dict[str, float]] = defaultdict(dict)
+    for pieces in entries:
+        names = (one for one in pieces if _is_name(one.text) and meaning(one.text).unit == TEXT)
+        met = set()
+        for at, piece in enumerate(one for one in names if not next(find_money(one.text), None)):
+            if (place := _place(piece)) not in met:
+                met.add(place)
+                loud = 3 if _LOUD.search(place) else 1
+                worth[place][piece.text] = loud * min(len(piece.text), 20) / (at + 3)
+    return max(worth, key=lambda place: sum(worth[place].values()), default="")
+
+
+def _title(box: Element, link: Element | None, pieces: Sequence[_Piece], naming: str) -> str:
     inside = list(islice(box.iter(), 200))
     headings = (one for one in inside if one.tag in markup.HEADING_TAGS)
     named = (
@@ -160,9 +193,7 @@ def _title(box: Element, link: Element | None, pieces: Sequence[_Piece]) -> str:
             r"title|(?<![a-z])name|headline", f"{one.get('class', '')} {one.get('itemprop', '')}", re.I
         )
     )
-    # A link around the whole card says more than its title.
-    is_plain = link is not None and sum(one.tag in markup.BLOCK_TAGS for one in islice(link.iter(), 30)) < 2
-    own = [link] if link is not None and is_plain else []
+    own = [link] if link is not None and not is_card(link) else []
     beside = [
         one for one in own if any(box.tag in markup.HEADING_TAGS for box in islice(one.iterancestors(), 2))
     ]
@@ -172,6 +203,7 @@ def _title(box: Element, link: Element | None, pieces: Sequence[_Piece]) -> str:
     )
     texts = (
         *said,
+        *(piece.text for piece in pieces if _place(piece) == naming),
         *(piece.text for piece in pieces if len(piece.text) > 15),
         *labels,
         *(piece.text for piece in pieces),
@@ -192,9 +224,10 @@ def _price(pieces: Sequence[_Piece]) -> tuple[_Piece | None, Money | None]:
         (not _PRICE_NAME.search(f"{piece.label} {_names(piece.element)}"), at, piece, money)
         for at, piece in enumerate(pieces)
         if len(piece.text) <= 70
-        for money in find_money(piece.text)
-        if not _NO_PRICE_BEFORE.search(f"{piece.label} {piece.text[: money.start]}")
-        and not _NO_PRICE_AFTER.match(piece.text, money.end)
+        for text in [_SCALED.sub(_in_full, piece.text)]
+        for money in find_money(text)
+        if not _NO_PRICE_BEFORE.search(f"{piece.label} {text[: money.start]}")
+        and not _NO_PRICE_AFTER.match(text, money.end)
         and not any(
             one.tag in markup.HEADING_TAGS and len(piece.text) > money.end - money.start + 15
             for one in (piece.element, *islice(piece.element.iterancestors(), 1))
@@ -202,6 +235,11 @@ def _price(pieces: Sequence[_Piece]) -> tuple[_Piece | None, Money | None]:
     ]
     best = min(found, key=lambda one: one[:2], default=None)
     return best[2:] if best else (None, None)
+
+
+def _in_full(scaled: re.Match[str]) -> str:
+    amount = Decimal(scaled["low"].replace(",", ".")).scaleb(3 if scaled["scale"] in "kK" else 6)
+    return f"{scaled['sign'] or ''}{amount:.0f}{scaled['after'] or ''}"
 
 
 def _names(element: Element) -> str:
@@ -213,7 +251,8 @@ def _keyed(pieces: Iterator[_Piece]) -> Iterator[tuple[str, str]]:
     for piece in pieces:
         unit, names = meaning(piece.text).unit, class_names(piece.element)
         is_measure = unit not in (TEXT, PLAIN) and not currencies_of(unit)
-        place = f".{names[-1]}" if names else piece.element.tag
+        telling = [name for name in names if not _UTILITY.fullmatch(name)]
+        place = f".{telling[-1]}" if telling else ".".join([piece.element.tag, *names[:4]])
         key = fold(piece.label) or (
             {DATE: "date", TIME: "time"}.get(unit, unit_in_words(unit)) if is_measure else place
         )

@@ -11,13 +11,13 @@ from workspace.models import Row
 from workspace.rows import delete_rows
 
 
-def flats(rents, kind="card", price="<p class=price>{} €</p>"):
+def flats(rents, kind="card", price="<p class=price>{} €</p>", link="/flat/{n}?utm_source={rent}"):
     cards = (
         (
-            f"<li class={kind}><h3><a href='/flat/{n}?utm_source={rent}'>Flat {n}</a></h3><p>{n}0 m²"
+            f"<li class={kind}><h3><a href='{link.format(n=n, rent=rent, at=at)}'>Flat {n}</a></h3><p>{n}0 m²"
             f"</p>{price.format(rent)}"
         )
-        for n, rent in rents.items()
+        for at, (n, rent) in enumerate(rents.items())
     )
     return f"<h1>Flats</h1><ul class=results>{''.join(cards)}</ul>"
 
@@ -84,6 +84,14 @@ def test_a_price_is_updated_even_on_a_later_page_and_the_owners_edit_stays(serve
         "72 m²",
         6,
     )
+
+
+@pytest.mark.parametrize(
+    "link", ["/flat/{n}?position={at}&search={rent}", "/dp/{n}/ref=sr_1_{at}?qid={rent}", "/show?flat={n}"]
+)
+def test_an_entry_is_known_wherever_it_stands_in_the_results(serve, link):
+    assert serve(SEVEN, link=link).summary == "Read 3 pages: 7 new."
+    assert serve({8: 1000} | SEVEN | {1: 950}, link=link).summary == "Read 2 pages: 1 new, 1 changed."
 
 
 def test_an_entry_is_gone_and_may_come_back(serve):

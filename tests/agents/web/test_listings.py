@@ -3,10 +3,12 @@
 import gzip
 import json
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 
 import pytest
 
+from agents.teams.plans.columns import proposed
 from agents.web.address import absolute
 from agents.web.document import Document
 from agents.web.errors import FetchError
@@ -48,6 +50,69 @@ def test_cards_in_rows_with_a_missing_fact():
     assert [
         one.title for one in listing_of(page(f"<div class=row>{card(9)}</div>"), listing.layout).entries
     ] == ["Flat 9"]
+
+
+def test_cards_in_one_link_whose_classes_say_only_how_they_look():
+    flats = [("Mitte", "Loft"), ("Neukölln, near the canal", "Quiet studio"), ("Pankow, Berlin", "Attic")]
+    cards = "".join(
+        f"<a href=/e/{n} class='group "
+        f"block'>{'<div><span class=text-xs>Just added today</span></div>' * (n == 2)}"
+        f"<div><p class='text-sm text-gray-500'>{place}</p><p class='font-semibold text-lg'>{title}</p>"
+        f"<p>9{n}0 €</p><p class='italic text-sm'>Agent {n}</p></div></a>"
+        for n, (place, title) in enumerate(flats)
+    )
+    listing = listing_of(page(f"<h1>Flats</h1><div class=grid>{cards}</div>"))
+    columns = proposed(listing, "")
+    assert list(columns) == ["title", "url", "price", "details", "details 2"]
+    assert [(one.get(columns["details"]), one.title) for one in listing.entries] == flats
+
+
+def test_entries_in_sections_are_not_taken_for_their_sections():
+    teams = {
+        "Engineering": ["Python Developer", "Staff SRE", "Tester"],
+        "Design": ["Designer"],
+        "Sales": ["Lead", "Rep"],
+    }
+    sections = "".join(
+        f"<section><h2>{team}</h2><ul>"
+        + "".join(
+            f"<li><a href='/jobs/{job[:3]}'><span>{job}</span><span>Remote</span><span>£50,000</span></a>"
+            for job in jobs
+        )
+        + "</ul></section>"
+        for team, jobs in teams.items()
+    )
+    assert [one.title for one in listing_of(page(sections)).entries] == [*chain(*teams.values())]
+
+
+@pytest.mark.parametrize(
+    ("shown", "price"),
+    [
+        ("£50k – £70k", "50000 GBP"),
+        ("£50-70K", "50000 GBP"),
+        ("55k-65k €", "55000 EUR"),
+        ("£1.25m", "1250000 GBP"),
+        ("1,2 Mio. €", "1200000 EUR"),
+        ("4K screen, £300", "300 GBP"),
+        ("£30 monthly", "30 GBP"),
+    ],
+)
+def test_thousands_and_millions_in_short(shown, price):
+    cards = "".join(f"<li><h3><a href=/{n}>The entry {n}</a></h3><p>{shown}" for n in range(3))
+    assert listing_of(page(f"<ul>{cards}</ul>")).entries[0].get("price") == price
+
+
+def test_an_entry_with_no_price_stays_in_a_list_with_no_links():
+    prices = ["£10", "Free", "£12", "£9"]
+    events = "".join(f"<article><h2>Concert {n}</h2><p>{one}</p></article>" for n, one in enumerate(prices))
+    assert [one.get("price") for one in listing_of(page(events)).entries] == ["10 GBP", "", "12 GBP", "9 GBP"]
+
+
+def test_json_that_wraps_its_fields():
+    rent = {"amount": 950, "currency": "EUR"}
+    flat = {"id": 7, "attributes": {"headline": "Loft", "rent": rent}, "links": {"self": "/e/7"}}
+    (one,) = listing_of(page(json.dumps({"data": [flat]}))).entries
+    assert (one.title, one.url, one.get("price")) == ("Loft", "https://flats.test/e/7", "950 EUR")
 
 
 def test_a_table_is_read_by_its_headings():
