@@ -11,8 +11,9 @@ MAX_QUERY = 2_000
 MAX_CONDITIONS = 32
 MAX_DEPTH = 8
 
-_OPERATOR = r"==|!=|<>|=>|=<|:?[<>]=?|=|~|:(?!//)"
-_SPELLINGS = {"==": "=", "<>": "!=", "=>": ">=", "=<": "<="} | {f":{op}": op for op in ("<", ">", "<=", ">=")}
+_OPERATOR = r"==|!=|<>|=>|=<|[≤≥≠]|:?[<>]=?|=|~|:(?!//)"
+_SPELLINGS = {"==": "=", "<>": "!=", "=>": ">=", "=<": "<=", "≤": "<=", "≥": ">=", "≠": "!="}
+_SPELLINGS |= {f":{op}": op for op in ("<", ">", "<=", ">=")}
 _QUOTED = re.compile(r""""([^"]*)"|'(.*?)'(?!\w)|“([^”]*)”|`([^`]*)`""")
 _JOINER = r"(?<!\d),|,(?!\d)|;|&&|\band\b"  # The comma of 1,000 joins nothing.
 _GAP = re.compile(rf"(?:\s|{_JOINER})*")

@@ -27,6 +27,8 @@ def readings_of(when: str, known: Columns) -> list[Query]:
         raise Refused(
             f"There is no column called {unknown[0]}. The columns are {', '.join(map(str, known.all))}."
         )
+    if loose := re.search(r"[^=~:\s]\s+(or|not)\s*$", when, re.IGNORECASE):
+        raise Refused(f"Nothing follows “{loose[1]}”. Finish the condition, or put the word in quotes.")
     if not found[0].root.parts:
         raise Refused("Say which rows to alert on, such as price<50, price fell 10% or new row.")
     return found

@@ -183,6 +183,7 @@ def test_it_follows_a_rename_and_tells_of_a_lost_column(table):
         ("", "Say which rows"),
         ("prise<5", "no column called prise"),
         ("price<cheap", "no amount, date or column"),
+        ("price<50 € or", "Nothing follows"),
         ("price under 50", "Write a condition like"),
         ("price fell a lot", "not an amount"),
         ("not price changed", "can't follow"),

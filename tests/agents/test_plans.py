@@ -9,6 +9,7 @@ from django.urls import reverse
 from agents.models import Agent, Team
 from agents.teams.loading import load_team
 from agents.teams.plans import sight
+from agents.teams.plans.wish import wish_in
 from agents.teams.starters import starter_specs
 from agents.teams.team_file import read_json
 from bench.measures.plans import PAGES, SENTENCES, fault_in
@@ -38,6 +39,60 @@ def plan(site, capsys):
 def test_code_alone_reads_the_sentences(db):
     wrong = [case["sentence"] for case in read_json(SENTENCES)["tuning"] if fault_in(case, None)]
     assert [sentence.split()[-1] for sentence in wrong] == ["reworded"]
+
+
+@pytest.mark.parametrize(
+    ("said", "when"),
+    [
+        ("every day except Sunday", "mon,tue,wed,thu,fri,sat 09:00"),
+        ("each morning, but not on weekends", "weekdays 08:00"),
+        ("weekdays except Fridays", "mon,tue,wed,thu 09:00"),
+        ("mon-fri at 9", "weekdays 09:00"),
+        ("Friday to Monday at 7", "mon,fri,sat,sun 07:00"),
+        ("twice a week", "mon,thu 09:00"),
+        ("fortnightly", "2w"),
+    ],
+)
+def test_days_in_ranges_and_with_exceptions(said, when):
+    assert wish_in(f"{said} https://one.example/a").when == when
+
+
+@pytest.mark.parametrize(
+    ("page", "said", "alert"),
+    [
+        ("flats", "flats not over 500 €", "rent<=500 €"),
+        ("flats", "flats, nothing above 500 €", "rent<=500 €"),
+        ("flats", "flats, I can't pay more than 500 €", "rent<=500 €"),
+        ("flats", "flats 300-500 €", "rent>=300 € and rent<=500 €"),
+        ("flats", "flats from €300 to €500", "rent>=€300 and rent<=€500"),
+        ("flats", "flats between 30 and 50 sqm", "size>=30 m² and size<=50 m²"),
+        ("flats", "3-room flats, check from 9 to 5", "rooms=3 room"),
+        ("flats", "flats with 2-3 rooms", "rooms>=2 rooms and rooms<=3 rooms"),
+        ("table", "flats with at least 2 rooms and over 50 m2", "rooms>=2 and size>50"),
+        ("table", "sunny flats in Mitte with a balcony", '"Mitte" and "balcony"'),
+        ("table", "remote python jobs", '"remote" and "python"'),
+        ("two", "flats under 500 €", "rent<500 €"),
+        ("product", "tell me if it drops by 20 €", "price fell 20 €"),
+    ],
+)
+def test_what_a_sentence_asks_for_is_in_its_alert(plan, web, page, said, alert):  # noqa: F811
+    names = ["Loft in Mitte", "Remote attic with balcony", "Studio"]
+    rows = "".join(f"<tr><td>{name}<td>{n}<td>{n}5<td>{n}00 €" for n, name in enumerate(names, 2))
+    pages = PAGES | {
+        "table": f"<table><tr><th>Name<th>Rooms<th>Size (m²)<th>Rent{rows}</table>",
+        "two": "<p>Two flats were found, of the many that we let in this town and around it. " * 3
+        + "".join(
+            f"<div class=hit><h2><a href=/{n}>The flat number {n}, near the park</a></h2>{n}00 €</div>"
+            for n in (4, 6)
+        ),
+    }
+    (made,) = plan(f"{said} on {web.put('/asked', pages[page])}")["alerts"]
+    assert made["when"].removesuffix(" and status!=gone") == alert
+
+
+def test_a_word_that_the_alert_leaves_out_is_named(site, capsys):
+    call_command("plan", f"flats in Mitte on {site['flats']}")
+    assert "No entry shows “Mitte”" in capsys.readouterr().err
 
 
 def test_a_sentence_becomes_a_team_that_finds_the_flats(plan):

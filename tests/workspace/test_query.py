@@ -90,6 +90,7 @@ QUERIES = {
     "colour=red or status=done": [3],
     "due= or status=done": [2, 3, 4],
     "unit_price=>12": [1, 2],
+    "unit_price ≥ 12": [1, 2],
     "unit_price:<12": [0],
     "unit_price<5 pepper": [0],
     "unit_price<5 smith": [],

@@ -40,6 +40,7 @@ _ATTACHED = re.compile(
     r"[%‰\"]|°.?|[kmc]?m[23]?|[km]?g|[mc]?l|[kmgt]b"
     r"|[kmg]?(?:w|wh|hz)|mah|lbs?|oz|ft|h|min|m?s"
 )
+_COUNTED = ("room", "bedroom", "bed")
 _NO_SIGNS = frozenset({"km", "ft", "r", "amd", "php"})  # Likelier a unit or a name.
 # What a cell shows of each spelling: its groups, its decimals, or those of an amount below _SMALL.
 _GROUPS = {POINT: "1,000.0", COMMA: "1.000,0"}
@@ -94,7 +95,7 @@ def is_bound(text: str) -> bool:
 
 def is_known_unit(unit: str) -> bool:
     """Says whether it is surely a unit, and not just any word that follows a number."""
-    return not unit.isalpha() or bool(currencies_of(unit) or _ATTACHED.fullmatch(unit))
+    return not unit.isalpha() or unit in _COUNTED or bool(currencies_of(unit) or _ATTACHED.fullmatch(unit))
 
 
 def digit_readings(digits: str) -> dict[str, str]:

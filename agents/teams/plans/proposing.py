@@ -10,11 +10,11 @@ from agents.teams.plans import columns, recipes
 from agents.teams.plans.plan import Plan
 from agents.teams.plans.recipes import RECIPES
 from agents.teams.plans.sight import Sight
-from agents.teams.plans.wish import Wish
+from agents.teams.plans.wish import Bound, Wish
 from agents.teams.starters import starter_specs
-from workspace.text import one_line
+from workspace.text import fold, one_line
 from workspace.values.meaning import meaning
-from workspace.values.reading import comparable
+from workspace.values.reading import PLAIN, comparable
 
 
 def proposal(
@@ -62,7 +62,7 @@ def _on_a_price(wish: Wish, *, has_target: bool) -> Iterator[str]:
         yield "price is lowest per product and stock!=out"
         return
     if wish.drop:
-        yield f"price fell {wish.drop}%"
+        yield f"price fell {wish.drop}"
     if wish.restock:
         yield "stock became in"
     yield from (
@@ -81,17 +81,8 @@ def _on_a_price(wish: Wish, *, has_target: bool) -> Iterator[str]:
 
 def _on_entries(plan: Plan, remarks: list[str]) -> Iterator[str]:
     for bound in plan.wish.bounds:
-        names = (
-            name
-            for name, key in plan.columns.items()
-            if (
-                key == "price"
-                if bound.is_money
-                else any(meaning(e.get(key)).unit == bound.unit for e in plan.listing.entries)
-            )
-        )
-        if name := next(names, None):
-            yield f"{name}{bound.operator}{bound.text}"
+        if found := next(_comparisons(plan, bound), None):
+            yield found
             units = (
                 {one.currency for one in plan.listing.entries if one.currency} if bound.is_money else set()
             )
@@ -101,13 +92,34 @@ def _on_entries(plan: Plan, remarks: list[str]) -> Iterator[str]:
                 )
         else:
             remarks.append(f"No column is found to compare with {bound.text}, so the alert leaves that out.")
-    words = plan.wish.words.lower()
-    if role := re.search(
-        r"(?<![\w-])(?!(?:new|any|the|for|about|of|all|open|me|a|an)\b)([\w+#.-]+) (?:jobs?|positions?"
-        r"|roles?|openings?)\b",
-        words,
-    ):
-        yield from _on_words([role[1]] if not plan.wish.quoted else [])
+    if not plan.wish.quoted:
+        yield from _on_kinds(plan, remarks)
+
+
+def _comparisons(plan: Plan, bound: Bound) -> Iterator[str]:
+    """Yields the bound as a condition on each column that has its unit, in its cells or as its name."""
+    for name, key in plan.columns.items():
+        units = {meaning(one.get(key)).unit for one in plan.listing.entries}
+        if key == "price" if bound.is_money else bound.unit in units:
+            yield f"{name}{bound.operator}{bound.text}"
+        elif (
+            PLAIN in units and not bound.is_money and re.search(rf"\b{re.escape(bound.unit)}s?\b", fold(key))
+        ):
+            yield f"{name}{bound.operator}{meaning(bound.text).number:g}"
+
+
+def _on_kinds(plan: Plan, remarks: list[str]) -> Iterator[str]:
+    """Yields the words that narrow the subject. But for a job's, they count if they tell entries apart."""
+    wish = plan.wish
+    rows = [fold(" ".join(map(one.get, plan.columns.values()))) for one in plan.listing.entries]
+    for word in (*wish.kinds, *wish.places):
+        having = sum(fold(word) in row for row in rows)
+        if 0 < having < len(rows) or (wish.subject == "jobs" and [word] == wish.kinds[-1:]):
+            yield from _on_words([word])
+        elif not having and fold(word) not in fold(plan.sight.title):
+            remarks.append(
+                f'No entry shows “{word}” now, so the alert leaves that out. Add "{word}" to ask for it.'
+            )
 
 
 def _on_words(words: list[str]) -> list[str]:

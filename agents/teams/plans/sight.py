@@ -62,7 +62,11 @@ def sight_of(page: Page) -> Sight:
     elif page.kind is Kind.FEED or (page.stands_for_feed and not is_priced):
         kind = FEED
     elif entries and (
-        is_priced or following or page.kind in (Kind.LINKS, Kind.JSON) or _fill(listings[0], page)
+        is_priced
+        or all(one.url and one.price for one in entries)
+        or following
+        or page.kind in (Kind.LINKS, Kind.JSON)
+        or _fill(listings[0], page)
     ):
         kind = LISTING
     else:

@@ -40,7 +40,13 @@ _PARTS_OF_DAY = {
     "midnight": 0,
     "night": 22,
 }
-_DAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)(?:s?days?|nesdays?|rsdays?|urdays?)\b")
+_WEEK = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_DAY_END = r"(?:s?days?|nesdays?|rsdays?|urdays?)"
+_DAY = re.compile(rf"\b({'|'.join(_WEEK)}){_DAY_END}\b")
+_DAY_RANGE = re.compile(
+    rf"\b({'|'.join(_WEEK)}){_DAY_END}? ?(?:[-–]|to|through|until) ?({'|'.join(_WEEK)}){_DAY_END}?\b"
+)
+_EXCEPT = re.compile(r"\b(?:except|but not|not on|apart from|other than)(?: on| at| for)? (?=\w+(?:day|end))")
 _BOUNDS = {
     "<=": (
         r"no more than|not more than|at most|up to|max(?:imum)?\.?(?: of)?|<=|≤|(?:drops?|falls?|down"
@@ -48,13 +54,21 @@ _BOUNDS = {
     ),
     ">=": r"no less than|at least|min(?:imum)?\.?(?: of)?|>=|≥",
     "<": r"under|below|less than|cheaper than|lower than|smaller than|<",
-    ">": r"over|above|more than|larger than|bigger than|>",
+    ">": r"over|above|more than|(?:more expensive|dearer|higher) than|larger than|bigger than|>",
 }
 _BOUND = re.compile("|".join(rf"(?<![a-z])({words})(?![a-z])" for words in _BOUNDS.values()))
+_NEGATED = re.compile(r"(?:\b(?:not|no|nothing|none|never|ignore|skip|exclude)|n['’]t) (?:[a-z]+ ){0,2}$")
+_OPPOSITES = {"<": ">=", ">": "<="}
+_RANGE = re.compile(
+    r"(?:(between) |(?<![\w.,:-]))([^\w\s]?\d[\d.,]*k?(?: ?[^\w\s-])?)(?(1) and |(?: to "
+    r"| ?[-–] ?))(\S+(?: \S+)?)"
+)
+_ROOMS = re.compile(r"\b(\d)[- ]((?:bed)?room|bed)s?\b(?! or )")
 _AFTERWARDS = re.compile(
     r"(?:\S+ )?\S+?(?:(\+ \w+)| or (less|cheaper|lower|under|below)| or (more|larger|bigger|above))"
 )
 _DROP = re.compile(r"(\d{1,2}(?:\.\d)?) ?(?:%|percent\b|per cent\b)")
+_DROP_BY = re.compile(r"\b(?:drop|fall|down|cheaper|reduced)\w* by (?:at least |more than )?(\S+(?: \S+)?)")
 _RESTOCK = re.compile(r"in stock|restock|available|sold out|can be (?:bought|ordered)")
 _TOPIC = re.compile(
     r"\b(?:about|mention(?:s|ing)?|containing|contains?|matching|regarding|to do with|interested in)\s+"
@@ -71,6 +85,16 @@ _SUBJECTS = {
     "cars": r"cars?",
     "bikes": r"bikes?|bicycles?",
 }
+_PLAIN_WORD = (
+    r"(?:new|newest|latest|any|the|for|about|of|all|open|me|an?|cheap|good|nice|used|find|show|watch|follow|track|list"
+    r"|check|when|if|with|and|or|on|in|at|to|my|these|some|there|are|is|no|not|bed|bedroom|room|address)(?![\w+#.-])"
+)
+_KIND = re.compile(
+    rf"(?<![\w-])((?:(?!{_PLAIN_WORD})[^\W\d][\w+#.-]* ){{1,3}})(?:{'|'.join(_SUBJECTS.values())})\b"
+)
+_PLACE = re.compile(
+    r"\b(?:in|near|with an?) (?!ADDRESS)((?:(?<=in )|(?<=near ))[A-ZÀ-Þ][\w-]+|(?<=[an] )(?<!in )\w{4,})"
+)
 
 
 @dataclass(frozen=True)
@@ -90,12 +114,14 @@ class Wish:
     addresses: list[str]
     when: str
     bounds: list[Bound]
-    drop: str  # In percent.
+    drop: str  # Such as `10%` or `20 €`.
     restock: bool
     cheapest: bool
     topic: str  # What the sentence says that it is about.
     quoted: list[str]
     subject: str  # One of _SUBJECTS.
+    kinds: list[str]  # The words before it, as in `remote python jobs`.
+    places: list[str]  # As in `in Mitte` or `with a balcony`.
 
     @property
     def is_only_addresses(self) -> bool:
@@ -118,18 +144,21 @@ def wish_in(sentence: str) -> Wish:
         raise Refused(f"Give at most {MAX_ADDRESSES} addresses. You can add more once it has started.")
     said = " ".join(words)
     text, topic = said.lower(), _TOPIC.search(said)
-    drop = _DROP.search(text)
+    percent, by, kind = _DROP.search(text), _DROP_BY.search(said), _KIND.search(text)
+    drops = [one.text for one in _amount("", (by[1], by[1].split()[0])) if one.is_money] if by else []
     return Wish(
         words=said,
         addresses=addresses,
         when=_schedule(text),
         bounds=list(dict.fromkeys(_bounds(one_line(said)))),
-        drop=drop[1] if drop else "",
+        drop=f"{percent[1]}%" if percent else "".join(drops),
         restock=bool(_RESTOCK.search(text)),
         cheapest="cheapest" in text,
         topic=topic[1].strip(" ,\"“”'") if topic and "ADDRESS" not in topic[1] else "",
         quoted=re.findall(r"[\"“]([^\"“”]{1,60})[\"”]", said),
         subject=next((name for name, nouns in _SUBJECTS.items() if re.search(rf"\b(?:{nouns})\b", text)), ""),
+        kinds=kind[1].split() if kind else [],
+        places=_PLACE.findall(said),
     )
 
 
@@ -145,11 +174,13 @@ def _schedule(text: str) -> str:
     times = list(_times(text, is_late=bool(parts) and min(parts) > 12)) or [(hour, 0) for hour in parts]
     if (often := _TIMES_A_DAY.search(text)) and (count := _count(often[1])) > max(1, len(times)):
         return f"{1440 // count}m" if 24 % count else f"{24 // count}h"
-    days = ",".join(dict.fromkeys(_DAY.findall(text)))
-    if re.search(r"\bweekdays?\b|\b(?:work|business)(?:ing)? ?days?\b|monday (?:to|through) friday", text):
-        days = "weekdays"
-    elif re.search(r"\b(?:on|at|every|each)(?: the)? weekends?\b", text):
-        days = "weekends"
+    wanted, *unwanted = map(_days, _EXCEPT.split(text, maxsplit=1))
+    chosen = tuple(day for day in (wanted or _WEEK * bool(unwanted)) if not (unwanted and day in unwanted[0]))
+    days = {_WEEK: "daily", _WEEK[:5]: "weekdays", _WEEK[5:]: "weekends"}.get(chosen, ",".join(chosen))
+    if not days and re.search(r"\btwice (?:a|per) week\b|\btwice weekly\b", text):
+        days = "mon,thu"
+    elif not days and "fortnight" in text:
+        return "2w"
     elif not days and re.search(r"\bweekly\b|\b(?:every|each|a|per) week\b", text):
         days = "mon"
     elif re.search(r"\bmonthly\b(?! rent)|\b(?:every|each|once a) month\b", text):
@@ -161,6 +192,18 @@ def _schedule(text: str) -> str:
         f"{days or 'daily'} "
         f"{','.join(f'{hour:02}:{minute:02}' for hour, minute in sorted(set(times or [(9, 0)])))}"
     )
+
+
+def _days(text: str) -> tuple[str, ...]:
+    days = set(_DAY.findall(text))
+    for first, last in _DAY_RANGE.findall(text):
+        onward = (_WEEK * 2)[_WEEK.index(first) :]
+        days.update(onward[: onward.index(last) + 1])
+    if re.search(r"\bweekdays?\b|\b(?:work|business)(?:ing)? ?days?\b", text):
+        days.update(_WEEK[:5])
+    if re.search(r"(?:^|\b(?:on|at|every|each) )(?:the )?weekends?\b", text):
+        days.update(_WEEK[5:])
+    return tuple(day for day in _WEEK if day in days)
 
 
 def _times(text: str, *, is_late: bool) -> Iterator[tuple[int, int]]:
@@ -185,14 +228,23 @@ def _bounds(said: str) -> Iterator[Bound]:
     text = said.lower() if len(said.lower()) == len(said) else said
     for found in _BOUND.finditer(text):
         operator, following = list(_BOUNDS)[(found.lastindex or 1) - 1], said[found.end() :].split()
+        if _NEGATED.search(text, 0, found.start()):
+            operator = _OPPOSITES.get(operator, operator)
         yield from _amount(operator, (" ".join(following[:count]) for count in (3, 2, 1)))
     for found in _AFTERWARDS.finditer(text):
         before = said[found.start() : found.start(found.lastindex or 0)].removesuffix(" or ").split()
         more = (found[1] or "").removeprefix("+")
         yield from _amount("<=" if found[2] else ">=", (" ".join(before[-count:]) + more for count in (2, 1)))
-    for low, high in re.findall(r"between (\S+(?: \S)?) and (\S+(?: \S+)?)", said):
-        yield from _amount(">=", [low])
-        yield from _amount("<=", (high, high.split()[0]))
+    for between, low, high in _RANGE.findall(said):
+        for top in _amount("<=", (high, high.split()[0])):
+            # One unit serves both ends. With none, `9 to 5` is no range of prices.
+            after = re.sub(r"^\W?[\d.,]+", "", top.text) * low[-1].isdigit()
+            bottom = list(_amount(">=", [low + after]))
+            if bottom and (between or {top.unit, bottom[0].unit} != {PLAIN}):
+                yield from (*bottom, top)
+    for rooms in _ROOMS.finditer(text):
+        if not re.search(rf"(?:{_BOUND.pattern}|\d ?(?:[-–]|to|or|and)) ?$", text[: rooms.start()]):
+            yield Bound("=", f"{rooms[1]} {rooms[2]}", rooms[2])
 
 
 def _amount(operator: str, tries: Iterator[str] | tuple[str, ...] | list[str]) -> Iterator[Bound]:
@@ -204,11 +256,7 @@ def _amount(operator: str, tries: Iterator[str] | tuple[str, ...] | list[str]) -
         typed = re.sub(r"(?i) ?(?:sqm|square met(?:re|er)s?|qm)$", " m²", typed)
         typed = re.sub(r"(?i) (?:a|per) \w+$", "", typed)
         unit = meaning(typed, Reading(is_money=True)).unit
-        if (
-            is_amount(unit)
-            and unit not in ("%", "percent")
-            and (is_known_unit(unit) or unit in ("room", "bedroom", "bed"))
-        ):
+        if is_amount(unit) and unit not in ("%", "percent") and is_known_unit(unit):
             yield Bound(operator, typed, unit)
             return
         if unit in ("%", "percent"):
