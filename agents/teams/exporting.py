@@ -88,11 +88,19 @@ def _instructions(agents: Iterable[Agent]) -> Iterator[str]:
 
 
 def used_by(agents: list[Agent]) -> tuple[list[Table], list[Note]]:
-    text, scopes = "\n".join(_instructions(agents)), [scope_of(agent.member) for agent in agents]
+    """Returns what they name or have in scope. A word of a role is no name if that is out of scope."""
+    each = [("\n".join(_instructions([agent])), scope_of(agent.member)) for agent in agents]
     tables = [
-        t for t in Table.live.all() if names_in(text, t.name) or any(s.lines and s.columns(t) for s in scopes)
+        table
+        for table in Table.live.all()
+        if any(scope.columns(table) if scope.lines else names_in(text, table.name) for text, scope in each)
     ]
-    return tables, [note for note in Note.live.defer("body") if names_in(text, note.title)]
+    notes = [
+        note
+        for note in Note.live.defer("body")
+        if any(scope.has_note(note) and names_in(text, note.title) for text, scope in each)
+    ]
+    return tables, notes
 
 
 def _routine_memory(agents: list[Agent]) -> list[str]:

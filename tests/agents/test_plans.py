@@ -10,6 +10,7 @@ from agents.models import Agent, Team
 from agents.teams.loading import load_team
 from agents.teams.plans import sight
 from agents.teams.plans.wish import wish_in
+from agents.teams.removing import parts_of
 from agents.teams.starters import starter_specs
 from agents.teams.team_file import read_json
 from bench.measures.plans import PAGES, SENTENCES, fault_in
@@ -126,7 +127,7 @@ def test_each_kind_of_page_gets_its_chore_and_a_second_gets_names_of_its_own(pla
     assert (loaded.kept, loaded.warnings, Team.objects.count()) == ([], [], 2)
     ended = run(second["agents"][0]["name"])
     assert (ended.status, ended.routine) == ("done", kind)
-    assert [title for title, _ in tasks()] == [one.replace("of jobs", "of entries 2") for one in told]
+    assert [title for title, _ in tasks()] == [one.replace("of jobs", "of results 2") for one in told]
 
 
 def test_the_model_chooses_among_what_fits_and_sees_nothing_of_the_page(plan):
@@ -185,6 +186,15 @@ def test_the_preview_is_mended_started_and_removed(site, client):
     assert tasks() == [("2 rows of flats match “cost<400 €”", "todo")]
     client.post(reverse("team_remove", args=[Team.objects.get().pk]), {"data": "on"})
     assert not any(kind.exists() for kind in (Agent.live, Table.live, Note.live, Rule.objects, Team.objects))
+
+
+def test_chores_leave_the_starters_their_tables_and_are_removed_each_with_its_own(plan):
+    for sentence in ("{goods}", "{goods}", "jobs on {jobs}"):
+        load_team(spec=plan(sentence), name="")
+    for name in ("listing", "job-postings"):
+        assert load_team(spec=starter_specs()[name], name=name).warnings == []
+    parts = parts_of(Agent.live.get(member__name="Finder").team)
+    assert list(map(str, [*parts.tables, *parts.notes])) == ["results", "Pages of results"]
 
 
 def test_every_starter_loads_beside_the_others(db):

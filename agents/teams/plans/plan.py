@@ -98,13 +98,16 @@ class Plan:
     def _renamed(self, spec: Spec) -> Spec:
         names: dict[str, str] = {}
         subject = self.wish.subject if self.recipe.name == "listing" else ""
+        # Its columns are its own, so it leaves the starters' names free for them.
+        table = {"": "results", "jobs": "openings"}.get(subject, subject)
+        own = {"tables": table, "notes": f"Pages of {table}"} if self.recipe.name == "listing" else {}
         for section, key, is_taken in (
             ("agents", "name", lambda name: named(Member.live.all(), name)),
             ("tables", "name", table_called),
             ("notes", "title", note_called),
         ):
             for old in (entry[key] for entry in spec.get(section, ())):
-                names[old] = _free(subject if section == "tables" and subject else old, is_taken)
+                names[old] = _free(own.get(section, old), is_taken)
         team = f"{subject.capitalize() or spec['name']} on {shorten(self.hosts[0], 60)}"
         spec["name"] = _free(team, lambda name: Team.objects.filter(name__iexact=name).exists())
         for agent in spec["agents"]:

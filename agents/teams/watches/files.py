@@ -1,5 +1,6 @@
 """Reading the file: a backup's archive, its one older JSON file, or a list of addresses."""
 
+import csv
 import io
 import json
 import re
@@ -103,11 +104,31 @@ def _in_text(content: bytes, prices: bool) -> list[Watch]:
     if text.lstrip().startswith("{"):
         return _backup({PurePosixPath(_OLD): parse_json(content)})
     watches: list[Watch] = []
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+    lines = list(io.StringIO(text, newline=None))
+    for number, line in enumerate(_from_csv(lines) or lines, 1):
         if (line := line.strip()) and not line.startswith("#"):
             watches += _on_line(number, line, prices)
             check_count(len(watches))
     return watches
+
+
+def _from_csv(lines: list[str]) -> list[str]:
+    """Returns a spreadsheet's lines with their cells set apart, or none: an address may hold a comma."""
+    filled = [line for line in lines if _ADDRESS.search(line)]
+    if len(filled) < 2 or max(map(len, lines)) > MAX_LINE:
+        return []
+    for mark in ",;":
+        rows = [next(csv.reader([line], delimiter=mark)) for line in filled]
+        cells = [cell.strip() for row in rows for cell in row]
+        others = [cell for cell in cells if not _ADDRESS.fullmatch(cell)]
+        if (
+            len({len(row) for row in rows}) == 1
+            and len(cells) - len(others) == len(rows)
+            and any(re.search(r"[^\W\d]", cell) for cell in others)
+            and not any(re.search(r"[/=]|\.\w+$", cell) for cell in others)
+        ):
+            return [" , ".join(next(csv.reader([line], delimiter=mark), [])) for line in lines]
+    return []
 
 
 def _on_line(number: int, line: str, prices: bool) -> Iterator[Watch]:
@@ -120,12 +141,13 @@ def _on_line(number: int, line: str, prices: bool) -> Iterator[Watch]:
         return
     address = _ADDRESS if _ADDRESS.search(line) else _BARE_ADDRESS
     before, *between = address.split(_TAG_IDS.sub("", line), maxsplit=len(urls))
-    words = (one_line(part).strip(' -–—*•|:;#"') for part in [before, *"".join(between[-1:]).split(",")])
+    words = (
+        one_line(part).strip(' -–—*•|:;,#"[]<').removesuffix("](")
+        for part in [before, *"".join(between[-1:]).split(",")]
+    )
     name, *tags = (shorten(word, MAX_TEXT) if any(map(str.isalpha, word)) else "" for word in words)
     for url in urls:
-        watch = Watch(
-            shorten(url, 200), url, name.strip(", "), tags=list(filter(None, tags)), is_price=prices
-        )
+        watch = Watch(shorten(url, 200), url, name, tags=list(filter(None, tags)), is_price=prices)
         if changedetection.LOGIN.search(line):
             watch.left_out.append(changedetection.PASSWORD)
         if prices:

@@ -237,6 +237,27 @@ def test_a_list_of_addresses(encoding):
     assert (imported.known, list(imported.left_out.values())) == (1, [["Line 6"]])
 
 
+@pytest.mark.parametrize(
+    ("form", "column"),
+    [
+        ("{url},{name}", "tags"),
+        ("{url};{name}", "tags"),
+        ('"{name}","{url}"', "page"),
+        ("- [{name}]({url})", "page"),
+    ],
+)
+def test_a_list_from_a_spreadsheet_or_in_markdown(form, column):
+    named = {NEWS: "Town news", SHOP: "Kettle"}
+    load("\n".join(form.format(url=url, name=name) for url, name in named.items()).encode())
+    assert rows() == [{"url": url, column: name} for url, name in named.items()]
+
+
+def test_commas_that_belong_to_addresses_stay():
+    urls = ["https://maps.test/@52.5,13.4", "https://shop.test/kettle,p12.html"]
+    load("\n".join(urls).encode())
+    assert [row["url"] for row in rows()] == urls
+
+
 def test_the_command_adds_nothing_twice_and_allows_sites_only_when_told(tmp_path, capsys):
     (file := tmp_path / "backup.zip").write_bytes(newer())
     call_command("import_watches", file)
