@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice, pairwise, starmap
 
 from lxml import etree
 
@@ -46,7 +46,9 @@ _ASIDE = re.compile(
     r"|breadcrumbs?|comments?|share|social|\w*slider|carousel|tags?|calendar)(?![a-z])"
 )
 _SIDE_LINK = re.compile(
-    r"add[-_]?to|wish|cart|compare|share|login|favou?rite|/(?:tags?|categor\w+|authors?|users?)/", re.I
+    r"add[-_]?to|wish|cart|compare|share|login|favou?rite|/(?:tags?|categor\w+|authors?|users?)/"
+    r"|/(?:sellers?|dealers?|brands?|agents?|profiles?|company|companies)/[^/]+/?$",
+    re.I,
 )
 
 
@@ -89,11 +91,38 @@ def _outermost(elements: list[Element]) -> list[Element]:
     return [one for one in elements[: 2 * MAX_ENTRIES] if every.isdisjoint(islice(one.iterancestors(), 12))]
 
 
+def with_siblings(boxes: Sequence[Element]) -> list[Element]:
+    """Adds the siblings that are built like these boxes, although a class marks them as new or featured."""
+    members, found = set(boxes), list[Element]()
+    for parent, model in {box.getparent(): box for box in boxes}.items():
+        names = set(model.get("class", "").split())
+        for one in [model] if parent is None else islice(parent, 4 * MAX_ENTRIES):
+            own = set(one.get("class", "").split()) if one.tag == model.tag else set()
+            is_kin = one.tag == model.tag and (names & own or not names or not own)
+            if one in members or (
+                is_kin
+                and not markup.is_hidden(one)
+                and len(shape := _shape(one.iterdescendants())) > 1
+                and _likeness(shape, _shape(model.iterdescendants())) >= 0.6
+            ):
+                found.append(one)
+    return found
+
+
+def _shape(elements: Iterator[Element]) -> set[tuple[str, ...]]:
+    return {(one.tag, *class_names(one)[:1]) for one in islice(elements, 60)}
+
+
+def _likeness(one: Set[object], other: Set[object]) -> float:
+    return len(one & other) / len(one | other)
+
+
 def ranked(groups: dict[str, list[Element]], base: str, declared: Set[str]) -> list[Boxes]:
     """Returns the groups that may be a listing's entries, the likeliest first."""
     several = sorted((pair for pair in groups.items() if len(pair[1]) >= 2), key=lambda pair: -_bulk(pair[1]))
+    whole = ((layout, with_siblings(elements)) for layout, elements in several[:MAX_GROUPS])
     found = (
-        Boxes(layout, elements, _score(elements, base, declared)) for layout, elements in several[:MAX_GROUPS]
+        Boxes(layout, elements, _score(elements, base, declared)) for layout, elements in whole if elements
     )
     best = sorted((one for one in found if one.score), key=lambda one: -one.score)[:MAX_RANKED]
     entries: dict[str, Boxes] = {}
@@ -217,8 +246,8 @@ def _score(elements: Sequence[Element], base: str, declared: Set[str]) -> float:
         for one in islice(sample[0].iterancestors(), 4)
         if one.tag != "body"
     )
-    shapes = [{(one.tag, *class_names(one)[:1]) for one in islice(box.iter(), 60)} for box in sample]
-    alike = sum(len(one & other) / len(one | other) for one, other in pairwise(shapes)) / (len(shapes) - 1)
+    shapes = [_shape(box.iter()) for box in sample]
+    alike = sum(starmap(_likeness, pairwise(shapes))) / (len(shapes) - 1)
     return (
         alike
         * sum(worth)

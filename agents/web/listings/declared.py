@@ -48,7 +48,8 @@ _CURRENCIES = tuple(
     for of in ("", "price", *(f"{one}." for one in _PRICED))
     for name in ("currency", "currencycode")
 )
-WRAPPERS = ("data", "node", "attributes", "fields", "properties")
+_OFFERED = ("variants", "offers")  # Lists whose first stands for the entry.
+WRAPPERS = ("data", "node", "attributes", "fields", "properties", *_OFFERED)
 _TEXTS = ("description", "summary", "text", "body")
 
 
@@ -145,6 +146,9 @@ def of_object(given: dict[str, Any], base: str) -> Entry:
 def _scalars(given: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
     for key, value in given.items():
         name = prefix + re.sub(r"[,;:=]", " ", fold(key[:60]))
+        if isinstance(value, list):
+            words = [one for one in value[:20] if isinstance(one, str)]
+            value = value[0] if value and name in _OFFERED else ", ".join(words)
         if isinstance(value, dict) and prefix.count(".") < 2:
             yield from _scalars(value, f"{name}.")
         elif isinstance(value, str | int | float) and value != "":

@@ -59,7 +59,8 @@ def listing_of(page: Page, layout: str = "", select: str = "") -> Listing:
     stated = declared.in_markup(page.root, page.base)
     if layout == MARKUP:
         return Listing(MARKUP, distinct(entry for entry in stated if entry.title))
-    return _drawn(page, layout, boxes.groups_in(page.root, page.chrome).get(layout, []), stated)
+    placed = boxes.groups_in(page.root, page.chrome).get(layout, [])
+    return _drawn(page, layout, boxes.with_siblings(placed), stated)
 
 
 def next_page_of(page: Page) -> str | None:

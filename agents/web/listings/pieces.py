@@ -7,7 +7,7 @@ doesn't move its size into that column.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import groupby, islice
 
@@ -17,7 +17,7 @@ from agents.web.listings.boxes import EMPHASIS, class_names, headers_of, is_card
 from agents.web.listings.entry import BUILT_IN, MAX_TEXT, MAX_TITLE, Entry
 from agents.web.markup import Element
 from agents.web.offers.element_hints import Mark
-from agents.web.offers.money import CURRENCY, Money, find_money, plain
+from agents.web.offers.money import CURRENCY, Money, bare_money, currency_in, find_money, plain
 from agents.web.offers.text_runs import Run
 from workspace.currencies import currency_of
 from workspace.text import fold, one_line, shorten, storable
@@ -29,11 +29,19 @@ _BETWEEN = re.compile(r" [·•|/] | ?[·•] ?|(?<=[^\W\d]|[23]), (?=\d)")
 _LABELLED = re.compile(r"([^\W\d][^\d:]{0,28}) ?: (.+)")
 _PRICE_NAME = re.compile(r"pri[cx]|preis|precio|prezzo|cena|rent|miete|cost|salary", re.I)
 _NO_PRICE_BEFORE = re.compile(
-    r"\b(?:save|was|rrp|uvp|statt|off|shipping|delivery|versand|deposit|kaution|nebenkosten)\W*$|\+ ?$", re.I
+    r"\b(?:save|was|rrp|uvp|statt|off|shipping|delivery|versand|deposit|kaution|nebenkosten"
+    r"|reduced by|discount)"
+    r"(?: (?:from|of|ab|up to|fee|costs?))?\W*$|\+ ?$|^ ?-$",
+    re.I,
 )
 _NO_PRICE_AFTER = re.compile(
-    r" ?(?:(?:/|per |pro ) ?(?:\d+ ?)?(?:m2|qm|sq|kg|k?g|m?l|lb|oz)\b|off\b|shipping|delivery|versand)", re.I
+    r" ?(?:(?:/|per |pro ) ?(?:\d+ ?)?(?:m2|qm|sq|kg|k?g|m?l|lb|oz)\b|off\b|shipping|delivery|versand"
+    r"|deposit|kaution|cashback|discount)",
+    re.I,
 )
+_MONTHLY = re.compile(r" ?(?:(?:/|per |a |pro ) ?(?:mo|mth)|p/?m\b|mtl|monthly)", re.I)
+_PRICE_HEADING = re.compile(rf"(?:{_PRICE_NAME.pattern})e?(?: ?\(.{{1,12}}\)| (?:in )?\S{{1,3}})?", re.I)
+INSTALMENTS = 8  # An amount this many times a monthly one is the price, and no deposit on a rent.
 # `£50k`, `$50-70K`, `£1.2m` and `1,2 Mio. €`
 _SHORT = r"(?<![\d.,])\d{1,3}(?:[.,]\d{1,2})?"
 _SCALED = re.compile(
@@ -68,9 +76,13 @@ def entries_of(boxes: Sequence[Element], base: str, currencies: tuple[str, ...])
             pieces = list(islice(_cells(box, headers) if headers else _labelled(_pieces(box)), MAX_PIECES))
             read.append((box, link, pieces))
     naming = _naming_place([pieces for _, _, pieces in read])
+    said = Counter(markup.short_text(link[0]) for _, link, _ in read if link)
+    del said[""]
     has_links = 2 * sum(link is not None for _, link, _ in read) > len(read)
     for box, link, pieces in read:
-        title, (priced, money) = _title(box, link and link[0], pieces, naming), _price(pieces)
+        is_button = link and said[markup.short_text(link[0])] > max(2, len(read) // 2)
+        title = _title(box, link[0] if link and not is_button else None, pieces, naming)
+        priced, money = _price(pieces)
         if title and (link or tables[box.getparent()] or money or (len(pieces) > 1 and not has_links)):
             rest = (
                 one
@@ -221,7 +233,13 @@ def _is_name(text: str) -> bool:
 def _price(pieces: Sequence[_Piece]) -> tuple[_Piece | None, Money | None]:
     """Returns the amount that is called a price or, failing that, the first that stands by itself."""
     found = [
-        (not _PRICE_NAME.search(f"{piece.label} {_names(piece.element)}"), at, piece, money)
+        (
+            not _PRICE_NAME.search(f"{piece.label} {_names(piece.element)}"),
+            at,
+            piece,
+            money,
+            bool(_MONTHLY.match(text, money.end)),
+        )
         for at, piece in enumerate(pieces)
         if len(piece.text) <= 70
         for text in [_SCALED.sub(_in_full, piece.text)]
@@ -233,8 +251,14 @@ def _price(pieces: Sequence[_Piece]) -> tuple[_Piece | None, Money | None]:
             for one in (piece.element, *islice(piece.element.iterancestors(), 1))
         )
     ]
-    best = min(found, key=lambda one: one[:2], default=None)
-    return best[2:] if best else (None, None)
+    most = max((money.amount for *_, money, is_monthly in found if not is_monthly), default=0)
+    prices = (one for one in found if not (one[4] and most >= INSTALMENTS * one[3].amount))
+    if best := min(prices, key=lambda one: one[:2], default=None):
+        return best[2], best[3]
+    for piece in pieces:
+        if _PRICE_HEADING.fullmatch(piece.label) and (bare := bare_money(plain(piece.text))):
+            return piece, replace(bare, sign=bare.sign or currency_in(piece.label) or "")
+    return None, None
 
 
 def _in_full(scaled: re.Match[str]) -> str:

@@ -108,6 +108,53 @@ def test_an_entry_with_no_price_stays_in_a_list_with_no_links():
     assert [one.get("price") for one in listing_of(page(events)).entries] == ["10 GBP", "", "12 GBP", "9 GBP"]
 
 
+def bikes(card):
+    return page("".join(card(n).format(f"<h3><a href=/b/{n}>The bike {n}</a></h3>") for n in range(6)))
+
+
+@pytest.mark.parametrize("marked", ["is-new item", "border-amber item", "spotlight"])
+def test_an_entry_that_a_class_marks_out_is_still_one(marked):
+    def listed(new):
+        usual = "" if marked == "spotlight" else "item"
+        return bikes(lambda n: f"<div class='{marked if n in new else usual}'>{{}}<p>£30{n}</p></div>")
+
+    titles = [f"The bike {n}" for n in range(6)]
+    assert [one.title for one in listing_of(listed({0, 2})).entries] == titles
+    assert [one.title for one in listing_of(listed({3}), listing_of(listed({})).layout).entries] == titles
+
+
+@pytest.mark.parametrize(
+    ("lines", "price"),
+    [
+        (["From £20/month", "£3,000"], "3000 GBP"),
+        (["£950 per month", "£2,850"], "950 GBP"),
+        (["-£50", "£300"], "300 GBP"),
+        (["Reduced by £25", "£300"], "300 GBP"),
+        (["£500 deposit", "£300"], "300 GBP"),
+        (["Price on request", "Delivery from £9"], ""),
+        (["Price (EUR): 1.050"], "1050 EUR"),
+    ],
+)
+def test_the_price_among_other_amounts(lines, price):
+    listing = listing_of(bikes(lambda n: f"<article>{{}}<p>{'<p>'.join(lines)}</article>"))
+    assert listing.entries[0].get("price") == price
+
+
+def test_neither_a_button_nor_the_seller_names_an_entry():
+    card = (
+        "<div class=ad><a href=/seller/{0}>Cycle shop {0}</a><p class=font-bold>Bike {0}<p>£300<p><a "
+        "href=/ad/{0}>See it</a></div>"
+    )
+    first, *_ = listing_of(bikes(card.format)).entries
+    assert (first.title, first.url) == ("Bike 0", "https://flats.test/ad/0")
+
+
+def test_json_with_lists_in_an_entry():
+    mug = {"title": "Mug", "tags": ["blue", "tall"], "variants": [{"title": "Small", "price": "4.50"}]}
+    (one,) = listing_of(page(json.dumps([mug]))).entries
+    assert (one.title, one.get("price"), one.get("tags")) == ("Mug", "4.50", "blue, tall")
+
+
 def test_json_that_wraps_its_fields():
     rent = {"amount": 950, "currency": "EUR"}
     flat = {"id": 7, "attributes": {"headline": "Loft", "rent": rent}, "links": {"self": "/e/7"}}
