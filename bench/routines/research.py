@@ -13,7 +13,7 @@ from agents.actions.members import find_agent
 from agents.drivers.driver import Conversation
 from agents.llm.servers import save_server
 from agents.loop import foreground, runner
-from agents.models import ModelServer, Run, Step
+from agents.models import ModelServer, Run
 from agents.runs import lifecycle
 from agents.step_format.schema import STRING
 from agents.web.document import Document
@@ -35,12 +35,6 @@ SCORING = (
 
 
 @dataclass(frozen=True)
-class Spent:
-    seconds: float
-    tokens: float  # Uncached.
-
-
-@dataclass(frozen=True)
 class Cost:
     articles: int
     calls: int
@@ -49,8 +43,6 @@ class Cost:
     tokens_written: int
     leads: list[Lead]
     brief: str
-    summaries: list[Spent]
-    introduction: Spent
 
     @property
     def tokens(self) -> int:
@@ -131,17 +123,7 @@ def _cost() -> Cost:
         raise Refused("The model scored no article.")
     fields = ("model_calls", "model_seconds", "tokens_in", "tokens_cached", "tokens_out")
     calls, seconds, tokens_in, cached, out = Run.objects.aggregate(*(Sum(field) for field in fields)).values()
-    read, text = tokens_in - cached, brief.body if brief else ""
-    return Cost(
-        len(leads), calls, seconds, read, out, leads, text, _spent("row_summary"), _spent("note_write")[0]
-    )
-
-
-def _spent(tool: str) -> list[Spent]:
-    steps = Step.objects.filter(tool=tool)
-    return [Spent(s.model_seconds, s.tokens_in - s.tokens_cached + s.tokens_out) for s in steps] or [
-        Spent(0, 0)
-    ]
+    return Cost(len(leads), calls, seconds, tokens_in - cached, out, leads, brief.body if brief else "")
 
 
 def _step_by_step(server: ModelServer, base: str, shares: Mapping[str, Sequence[Lead]]) -> Cost:

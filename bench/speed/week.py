@@ -1,23 +1,27 @@
 """A week of both starter teams beside faultless step-by-step agents, scaled up from a sample."""
 
 from collections.abc import Iterator, Sequence
-from statistics import mean
+from dataclasses import dataclass
 
 from django.db.models import Sum
 
 from agents import sandbox
 from agents.llm.servers import describe_server
 from agents.models import ModelServer, Run
-from agents.routines.digest import ROWS_SHOWN
 from agents.teams.starters import starter_specs
 from bench.routines import research, scene, without_model
 from bench.routines.guided import Move, fixed
-from bench.routines.research import Spent
 from bench.speed.figures import Figure, Missing, Options, expect
 from workspace.models import Row
 
 DAYS, PRODUCTS, FEEDS, CHECKS_A_DAY, ARTICLES_A_DAY = 7, 20, 3, 12, 10
 SAMPLED_PRODUCTS = 3
+
+
+@dataclass(frozen=True)
+class Spent:
+    seconds: float
+    tokens: float
 
 
 def measure(options: Options) -> Iterator[Figure]:
@@ -26,9 +30,9 @@ def measure(options: Options) -> Iterator[Figure]:
         raise Missing("It needs saved feeds: --feed FILE.")
     per_feed, products = (1, 1) if options.quick else (2, SAMPLED_PRODUCTS)
     costs = research.measure(options.feeds, server, per_feed=per_feed, plain=True, news=lambda news: None)
-    (_, desk), (_, theirs) = costs
-    expect("whether the model summed up an article", any(one.tokens for one in desk.summaries), True)
-    plain = Spent(theirs.seconds / theirs.articles, theirs.tokens / theirs.articles)
+    sampled = [cost for _, cost in costs]
+    expect("whether the model was asked to sum up each article", sampled[0].calls > sampled[0].articles, True)
+    desk, plain = (Spent(cost.seconds / cost.articles, cost.tokens / cost.articles) for cost in sampled)
     summaries = starter_specs()["research-desk"]["agents"][2]["routine"]["summaries"]
     pages = {f"/{number}": without_model.product_page(number) for number in range(products)}
     with scene.site(pages) as base, sandbox.start() as box:
@@ -40,10 +44,8 @@ def measure(options: Options) -> Iterator[Figure]:
     # Every article is given a look at its feed to itself, which leaves the fewest looks that find nothing.
     glances = DAYS * CHECKS_A_DAY * FEEDS - articles
     for name, field, unit in (("model time", "seconds", "s"), ("uncached tokens", "tokens", "tokens")):
-        # The brief is the desk's only use of the model. Its introduction reads more rows than the sample's.
-        ours = summaries * mean(getattr(one, field) for one in desk.summaries)
-        ours += getattr(desk.introduction, field) * max(ROWS_SHOWN / desk.articles, 1)
-        ours += checks * getattr(watcher, field)
+        # The desk's model sees only the brief's best. Each is charged a share of the sample's introduction.
+        ours = summaries * getattr(desk, field) + checks * getattr(watcher, field)
         parts = [
             n * getattr(one, field) for n, one in ((articles, plain), (glances, glance), (checks, shopper))
         ]
