@@ -14,6 +14,7 @@ from agents.drivers.driver import Conversation
 from agents.llm.servers import save_server
 from agents.loop import foreground, runner
 from agents.models import ModelServer, Run
+from agents.routines.digest import LITTLE_TEXT
 from agents.runs import lifecycle
 from agents.step_format.schema import STRING
 from agents.web.document import Document
@@ -61,7 +62,9 @@ def served_feeds(paths: Sequence[Path], base: str) -> dict[str, bytes]:
             body = body.replace(f"{origin}/".encode(), f"{base}/".encode())
         pages[f"/feeds/{len(pages)}.xml"] = body
         for item in read(Document(base, body)).items:
-            title, text = html.escape(item.title), html.escape(item.summary)
+            # A short text is repeated, or the brief would show it as it is and spare the model.
+            said = f"{item.summary or item.title} "
+            title, text = html.escape(item.title), html.escape(said * (LITTLE_TEXT // len(said) + 1))
             page = f"<html><title>{title}</title><h1>{title}</h1><p>{text}</p></html>"
             pages[item.url.removeprefix(base).partition("#")[0]] = page.encode()
     return pages
