@@ -37,7 +37,7 @@ class Followed(Record):
     layout: str = ""
     filled: list[str] = field(default_factory=list)  # The fields that most entries had.
     order: list[str] = field(default_factory=list)
-    by_path: bool = False  # Whether its entries are known by their paths. The first walk settles that.
+    known_by: str = ""  # What tells its entries apart. The first walk settles that.
     walked_at: datetime | None = None  # To its end or its limit.
 
 
@@ -107,7 +107,7 @@ class Follow(SourceTurn[FollowSettings]):
         return (
             known
             if known.settings == settings
-            else Followed(settings=settings, order=known.order, by_path=known.by_path)
+            else Followed(settings=settings, order=known.order, known_by=known.known_by)
         )
 
     def _open(self, key: str, url: str, so_far: Walking) -> Call:
@@ -122,8 +122,8 @@ class Follow(SourceTurn[FollowSettings]):
             self.fetch_failed(step, f"the listing {so_far.source}")
             return
         if not (before.layout or before.order):
-            before = replace(before, by_path=walk.differ_in_path(read.found.entries))
-        entries = walk.by_key(self.table.pk, so_far.source, read.found.entries, by_path=before.by_path)
+            before = replace(before, known_by=walk.telling(read.found.entries))
+        entries = walk.by_key(self.table.pk, so_far.source, read.found.entries, by=before.known_by)
         if problem := self._problem(read.found, entries, before, is_first=not so_far.visited):
             self.remark(step, f"Can't follow {read.asked}: {problem}")
             self.failed(step.key, f"Can't follow the listing {so_far.source}", problem, read.asked)

@@ -11,15 +11,22 @@ from agents.routines.state import digest_of
 from agents.web.listings.entry import Entry
 from workspace.text import fold
 
+PATH, DATE = "path", "date"
 # Parameters that may tell two entries on one path apart.
 _NAMING = re.compile(r"id|.*(?:variant|sku|colou?r|size).*", re.I)
 
 
-def differ_in_path(entries: Sequence[Entry]) -> bool:
-    """Says whether the paths tell the entries apart. Then a position or a search's id in a query needn't."""
-    paths = {_path(entry.url) for entry in entries if entry.url}
-    bare = {path.partition("?")[0] for path in paths}
-    return len(bare) > 2 and len(bare) >= len({entry.title for entry in entries if entry.url})
+def telling(entries: Sequence[Entry]) -> str:
+    """Returns what tells these entries apart, if their paths do or it takes their dates to, or else "".
+
+    By their paths they are known whatever position or search their queries name. By their dates, this
+    week's quiz isn't taken for last week's.
+    """
+    paths = {_path(entry.url).partition("?")[0] for entry in entries if entry.url}
+    if len(paths) > 2 and len(paths) >= len({entry.title for entry in entries if entry.url}):
+        return PATH
+    dated = {(entry.title, entry.get(DATE)) for entry in entries}
+    return DATE if len(dated) > len({entry.title for entry in entries}) else ""
 
 
 def _path(url: str) -> str:
@@ -28,16 +35,17 @@ def _path(url: str) -> str:
     return re.sub(r"/ref=[^/]*$", "", path) + f"?{'&'.join(naming)}" * bool(naming)
 
 
-def by_key(table_id: int, source: str, entries: Sequence[Entry], *, by_path: bool) -> dict[str, Entry]:
+def by_key(table_id: int, source: str, entries: Sequence[Entry], *, by: str) -> dict[str, Entry]:
     """Returns the entries by what knows them again: their address or, without one, their title."""
     found, times, titles = dict[str, Entry](), Counter[str](), dict[str, str]()
     for entry in entries:
         if entry.url:
-            is_own = by_path and titles.setdefault(_path(entry.url), entry.title) == entry.title
+            is_own = by == PATH and titles.setdefault(_path(entry.url), entry.title) == entry.title
             name: object = (_path if is_own else canonical)(entry.url), urlsplit(entry.url).fragment
         else:
-            times[fold(entry.title)] += 1
-            name = source, fold(entry.title), times[fold(entry.title)]
+            title = fold(f"{entry.title} {entry.get(DATE) if by == DATE else ''}")
+            times[title] += 1
+            name = source, title, times[title]
         found.setdefault(digest_of(table_id, name)[:20], entry)
     return found
 

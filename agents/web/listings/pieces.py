@@ -96,9 +96,14 @@ def entries_of(boxes: Sequence[Element], base: str, currencies: tuple[str, ...])
                 link and link[1],
                 money.amount if money else None,
                 currency_of(money.sign, currencies) if money else None,
-                storable(shorten(one_line(markup.visible_text(box)), MAX_TEXT)),
+                storable(shorten(_text(box), MAX_TEXT)),
                 dict(_keyed(rest)),
             )
+
+
+def _text(box: Element) -> str:
+    """Returns all that the box says, with a space between parts that only a style sets apart."""
+    return one_line(" ".join(run.text for run in _current_runs(box)))
 
 
 def _current_runs(box: Element) -> list[Run]:

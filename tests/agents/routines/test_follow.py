@@ -94,6 +94,16 @@ def test_an_entry_is_known_wherever_it_stands_in_the_results(serve, link):
     assert serve({8: 1000} | SEVEN | {1: 950}, link=link).summary == "Read 2 pages: 1 new, 1 changed."
 
 
+def test_an_event_that_recurs_is_new_on_each_date(serve, web):
+    def programme(*days):
+        events = (f"<article><h2>Jazz night</h2><p>{day} Jan 2027<p>£12</article>" for day in days)
+        web.put("/s", f"<h1>What is on</h1>{''.join(events)}")
+        return run("Finder").summary
+
+    assert programme(4, 11, 18) == "Read 1 page: 3 new."
+    assert programme(11, 18, 25) == "Read 1 page: 1 new, 1 gone."
+
+
 def test_an_entry_is_gone_and_may_come_back(serve):
     serve(SEVEN | {2: 800})
     ended = serve({n: 1000 for n in SEVEN if n != 2})

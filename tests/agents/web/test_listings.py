@@ -82,7 +82,9 @@ def test_entries_in_sections_are_not_taken_for_their_sections():
         + "</ul></section>"
         for team, jobs in teams.items()
     )
-    assert [one.title for one in listing_of(page(sections)).entries] == [*chain(*teams.values())]
+    entries = listing_of(page(sections)).entries
+    assert [one.title for one in entries] == [*chain(*teams.values())]
+    assert entries[0].text == "Python Developer Remote £50,000"
 
 
 @pytest.mark.parametrize(
