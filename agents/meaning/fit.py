@@ -94,13 +94,13 @@ def _blended(scores: Array, items: Array) -> Array:
 
 
 def reasons(job: Ranking, space: Space) -> Iterator[tuple[str, int | None]]:
-    """Yields each item's nearest interest, and the place of a liked item if one is nearer."""
+    """Yields each item's nearest interest, if any is near, and the place of a liked item if one is nearer."""
     liked = [place for place, item in enumerate(job.items) if item.wanted]
-    least = (BY_MEANING if job.model else BY_WORDS)[2]
+    related, least = (BY_MEANING if job.model else BY_WORDS)[1:3]
     for place, (to_interests, to_liked) in enumerate(
         zip(space.wanted, space.items @ space.items[liked].T, strict=True)
     ):
         nearest = to_interests.max(initial=0)
-        interest = job.interests.wanted[to_interests.argmax()] if nearest > least / 4 else ""
+        interest = job.interests.wanted[to_interests.argmax()] if nearest > related else ""
         is_like = place not in liked and to_liked.max(initial=0) > max(nearest, least)
         yield interest, liked[to_liked.argmax()] if is_like else None

@@ -8,10 +8,12 @@ from agents.meaning.words import sentences
 MOST = 100
 _BULLET = re.compile(r"^\s*(?:(?:[-*+•·–—>]|\d{1,3}[.)](?=\s)|\[[ xX]?\])\s*)+")
 _REFUSAL = (
-    r"(?:(?:i|we)(?:['’]m|['’]re| am| are)? )?(?:"
-    r"not (?:of interest|interested|interesting|wanted|relevant|for me)|no interest|uninteresting"
-    r"|dislikes?|hate(?=:)"
-    r"|(?:don['’]?t|do not) (?:want|care|like|need|show|send|include)(?: me| to \w+)?|less of|unwanted"
+    r"(?:(?:i|we)(?:['’]m|['’]re| am| are| have)? (?:really |also |just )?)?(?:"
+    r"not (?:really |very |that |so )?(?:of interest|interested|interesting|wanted|relevant|for me|into|keen"
+    r"|a fan of)|no interest|uninteresting|uninterested|(?:sick|tired|bored) (?:of|with|by)|spare me"
+    r"|dislikes?|hate(?=:)|(?<=[a-z] )(?:hate|detest)|can(?:['’]?t|not) stand"
+    r"|(?:don['’]?t|do not) (?:really )?(?:want|care|like|need|show|send|include|follow)(?: me| to \w+)?"
+    r"|less(?: of)?|fewer|unwanted"
     r"|nothing|never|avoid|ignore|skip|exclude|leave out|without|not|no(?: more| thanks| me interesan?)?"
     r"|nicht (?:von interesse|interessant|interessiert)|kein interesse|uninteressant"
     r"|nichts?|kein(?:e[nrs]?)?|ohne"
@@ -21,8 +23,16 @@ _REFUSAL = (
     r")(?:\s+(?:in|about|on|for|any|an|über|de|par|sur|sobre))?"
 )
 _REFUSES = re.compile(rf"(?:please,? |bitte )?(?:{_REFUSAL})(?:\s*[:：]\s*|\s+|$)", re.I)
+_REFUSED = re.compile(
+    r"(?:,| is| are| ?[-–:])? (?:not (?:for me|of interest|interesting|my thing|so much)|(?:(?<=is )"
+    r"|(?<=are ))boring"
+    r"|(?:does|do)(?:n['’]?t| not) interest me|bores? me|interessier(?:t|en) mich nicht)$",
+    re.I,
+)
+# These join a sentence to the last, and say nothing of their own.
+_LINK = re.compile(r"^(?:oh,? )?(?:(?:and|but|also|however),? )+", re.I)
 _EXCEPT = re.compile(
-    r",? \(?(?:but|aber|mais|pero) (?=no|nicht|kein|pas)|(?:, | \()(?=not? )|,? \(?except ", re.I
+    rf",? \(?(?:but|aber|mais|pero) (?=(?:{_REFUSAL})\b)|(?:, | \()(?=not? )|,? \(?except ", re.I
 )
 _OPENING = re.compile(
     r"(?:(?:i|we)(?:['’]m|['’]re| am| are)? (?:mostly |mainly |also |really )?"
@@ -53,11 +63,14 @@ def interests_in(note: str) -> Interests:
             under = unwanted if _REFUSES.match(text) else wanted
             continue
         for sentence in sentences(text):
-            kept, *excepted = _EXCEPT.split(_COURTESY.sub("", sentence.rstrip(".!。) ")), maxsplit=1)
+            said = _COURTESY.sub("", _LINK.sub("", sentence).rstrip(".!。) "))
+            kept, *excepted = _EXCEPT.split(said, maxsplit=1)
             refusal = _REFUSES.match(kept)
             # In a list of interests, No Man's Sky is a name.
             if refusal and (":" in refusal[0] or not (is_listed and _is_name(kept))):
                 excepted.append(kept)
+            elif closing := _REFUSED.search(kept):
+                excepted.append(kept[: closing.start()])
             elif opening := _OPENING.match(kept):
                 wanted.append(kept[opening.end() :])
             elif under is wanted:

@@ -63,6 +63,7 @@ class Identity:
 class Likeness(Enum):
     SAME = auto()
     UNSURE = auto()  # Its name or its identifiers have changed, and the other has not.
+    DOUBTFUL = auto()  # Words of its name have given way to others, or are lost with its address.
     OTHER = auto()
 
 
@@ -136,7 +137,7 @@ def likeness(known: Identity, now: Identity) -> Likeness:
     lost, gained = _missing(was, is_now), _missing(is_now, was)
     kept = len(was) - len(lost)
     if {*known.ids} & {*now.ids}:
-        return Likeness.SAME if kept else Likeness.UNSURE
+        return Likeness.SAME if kept else Likeness.DOUBTFUL
     differing = {one.partition(":")[0] for one in known.ids} & {one.partition(":")[0] for one in now.ids}
     if "gtin" in differing or (not (known.name and now.name) and _titles_differ(known.title, now.title)):
         return Likeness.OTHER
@@ -145,10 +146,14 @@ def likeness(known: Identity, now: Identity) -> Likeness:
     if differing or (known.ids and not now.ids) or _DISTINCT & (lost | gained) or not kept:
         return Likeness.OTHER
     if not (lost and gained):
-        return Likeness.UNSURE if 3 * kept >= max(len(was), len(is_now)) else Likeness.OTHER
+        if 3 * kept < max(len(was), len(is_now)):
+            return Likeness.OTHER
+        return Likeness.DOUBTFUL if lost and known.address != now.address else Likeness.UNSURE
     renumbered = all(any(word[0].isdigit() for word in words) for words in (lost, gained))
     is_close = 2 * kept / (len(was) + len(is_now)) >= 0.75
-    return Likeness.UNSURE if is_close and not renumbered and known.address == now.address else Likeness.OTHER
+    return (
+        Likeness.DOUBTFUL if is_close and not renumbered and known.address == now.address else Likeness.OTHER
+    )
 
 
 def _comparable_names(known: Identity, now: Identity) -> tuple[str, str]:

@@ -33,6 +33,7 @@ _PASSING = re.compile(
     r"|time(?:stamp)?|\w*sess(?:ion)?_?id|sid|session|\w*token|csrf|nonce|sig(?:nature)?|expires|key-pair-id|policy",
     re.I,
 )
+_STRUCK_TAGS = ("del", "s", "strike")
 _BREAKS = (re.compile(r"(?<=[.!?;]) |(?<=[。！？])"), re.compile(r"(?<=,)(?!\d)"))
 
 
@@ -124,6 +125,8 @@ def html_lines(root: Element, frame: Iterable[Element] = ()) -> list[str]:
         else:
             if tag == "a" and not is_unseen and (target := _target(element.get("href", ""))):
                 pieces.append(f" <{target}>")
+            if tag in _STRUCK_TAGS and not is_unseen and markup.short_text(element):
+                pieces.append(" (struck out)")
             text = "" if element is root else element.tail
         pieces.append((text or "").replace("\n", "\0") if verbatim else text or "")
     return "".join(pieces).split("\0")

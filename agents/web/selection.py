@@ -41,8 +41,9 @@ class NotSelected(Refused):
 @dataclass(frozen=True)
 class Selection:
     text: str  # Of all that matches.
-    figure: Figure | None = None  # The first match's.
+    figure: Figure | None = None  # That of the first match with one.
     doubt: str = ""  # Why there is no figure, although there are amounts.
+    is_later: bool = False  # The first match has no figure.
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ def select(page: Page, what: str) -> Selection:
         parts = _json_values(page, selector)
     if not (text := as_text(line for part in parts for line in _lines(part))):
         raise NotSelected(f"“{shorten(what, 100)}” matches {'no text' if parts else 'nothing'} on the page.")
-    selection, figures = Selection(text), _first_figures(parts[:MAX_WEIGHED])
+    selection = Selection(text, is_later=not _first_figures(parts[:1]))
+    figures = _first_figures(parts[:MAX_WEIGHED])
     if selector.place:
         if selector.place > len(figures):
             raise NotSelected(f"“{shorten(what, 100)}” matches a part with fewer amounts than that.")

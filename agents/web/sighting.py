@@ -42,6 +42,9 @@ def _selected(page: Page, plain: Sighting, what: str) -> Sighting:
         selection = select(page, what)
     except NotSelected as error:
         return replace(plain, pricing=Pricing(), problem=str(error))
+    is_sold_out = page.stock is Stock.OUT and not (page.offer or page.candidates)
+    if is_sold_out and selection.is_later and selection.figure and selection.figure.sign:
+        return replace(plain, text=selection.text)  # Its own part is empty, and this is a suggestion's.
     return replace(
         plain, pricing=Pricing(offer_of(page, selection)), text=selection.text, problem=selection.doubt
     )

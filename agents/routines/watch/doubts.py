@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 from agents.drivers.driver import Call
 from agents.routines.watch.memory import Price
 from agents.web.guises import Guise
 from agents.web.identity import Identity, Likeness, likeness
+from agents.web.sighting import Sighting
 from workspace.text import shorten
 
 JUMP = 9  # Tenfold, even if the price has moved a little too.
 JUMP_IF_UNSURE = 2  # With a name that has changed a little, this is a part or a bundle.
+JUMP_IF_DOUBTFUL = Decimal("1.2")
 
 
 @dataclass
@@ -37,7 +40,17 @@ def is_gone(known: Identity | None, now: Identity) -> bool:
 
 def is_another(known: Identity | None, now: Identity, was: Price | None, price: Price | None) -> bool:
     found = likeness(known, now) if known else Likeness.SAME
+    if found is Likeness.DOUBTFUL:
+        return bool(was and not price) or _differ(was, price, JUMP_IF_DOUBTFUL)
     return found is Likeness.OTHER or (found is Likeness.UNSURE and _differ(was, price, JUMP_IF_UNSURE))
+
+
+def is_no_price(was: Price | None, seen: Sighting) -> bool:
+    """Says whether a selected part that held a price now holds a zero, or a number among words."""
+    offer = seen.pricing.offer
+    if not (was and was.currency and offer) or offer.currency:
+        return False
+    return not offer.price or any(map(str.isalpha, seen.text))
 
 
 def jumps(was: Price | None, now: Price) -> bool:
@@ -47,7 +60,7 @@ def jumps(was: Price | None, now: Price) -> bool:
     return _differ(was, now, JUMP)
 
 
-def _differ(first: Price | None, second: Price | None, factor: int) -> bool:
+def _differ(first: Price | None, second: Price | None, factor: int | Decimal) -> bool:
     if not (first and second) or first.number == second.number:
         return False
     low, high = sorted((first.number, second.number))

@@ -13,7 +13,7 @@ from agents.routines.watch.doubts import Doubt
 from agents.routines.watch.memory import Lesson, Price
 from agents.tools.results import PageRead
 from agents.web.guises import Guise
-from agents.web.offers.offer import Stock
+from agents.web.offers.offer import Pricing, Stock
 from agents.web.sighting import Sighting
 from workspace.models import Cell, Row
 from workspace.text import shorten
@@ -56,6 +56,8 @@ class PriceChecks(Watch):
         options, offer = Checking.of(step), seen.pricing.offer
         health = self.health(row, options.url)
         last = health.price if health.select == options.select else None
+        if options.select and doubts.is_no_price(last, seen):
+            seen, offer = replace(seen, pricing=Pricing()), None
         is_product = not options.select or any(one and one.currency for one in (offer, last))
         self._recognise(row, options.url, seen, is_product=is_product)
         self._take_correction(row, options, seen)
@@ -68,8 +70,9 @@ class PriceChecks(Watch):
         if not options.select:
             raise Doubt("No price on the page.", remark=f"Found no price on {shorten(options.url, 200)}")
         if seen.problem or last:
+            lacks = "price" if is_product else "number"
             problem = (
-                seen.problem or f"“{options.select}” now holds no number, but “{shorten(seen.text, 100)}”."
+                seen.problem or f"“{options.select}” now holds no {lacks}, but “{shorten(seen.text, 100)}”."
             )
             raise Doubt(problem, "Can't find the selected part of {}", "select", tell_at=1)
         self.note(row, options.url, price=None, select=options.select)
@@ -127,9 +130,10 @@ class PriceChecks(Watch):
             Price(number=number, currency=currency),
             self.selector(row, url),
         )
-        was = health.price if health.select == select and (currency or not select) else None
+        was = health.price if health.select == select else None
         if (
             was
+            and (currency or was.currency or not select)
             and doubts.jumps(was, price)
             and (not health.unconfirmed or doubts.jumps(health.unconfirmed, price))
         ):

@@ -104,12 +104,13 @@ class PriceWatch(PriceChecks):
             )
             self.remark(step, problem)
             self.failed(key, f"Can't read the target of {name}", problem)
-            return
-        self.recovered(key)
-        if typed and offer.currency and not comparable(unit, offer.currency):
-            self.remark(
-                step, f"{name} is priced in {offer.currency} and its target in {unit}, so there is no alert."
-            )
+        elif typed and offer.currency and not comparable(unit, offer.currency):
+            problem = f"{name} is priced in {offer.currency} and its target in {unit}, so there is no alert."
+            self.remark(step, problem)
+            advice = f"{problem} Write the target in {offer.currency}."
+            self.failed(key, f"The target of {name} is in another currency", advice)
+        else:
+            self.recovered(key)
 
     # Doubts
 

@@ -30,6 +30,20 @@ from agents.meaning.words import is_foreign, stems, unsupported
         ("Interessen:\n- Bienen\n\nNicht von Interesse: Golf, Klatsch", ["Bienen"], ["Golf", "Klatsch"]),
         ("Les abeilles. Pas de golf.", ["Les abeilles"], ["Golf"]),
         ("\n- \n---\n", [], []),
+        ("I like bees. Also maps. But no golf.", ["Bees", "Maps"], ["Golf"]),
+        ("I love bees but I don't like wasps, or ants", ["Bees"], ["Wasps", "Ants"]),
+        ("I hate golf. I can't stand gossip. I'm tired of polls.", [], ["Golf", "Gossip", "Polls"]),
+        (
+            "I'm not really into golf\nI have no interest in polls\nLess gossip",
+            [],
+            ["Golf", "Polls", "Gossip"],
+        ),
+        ("Golf doesn't interest me. Polls are boring.", [], ["Golf", "Polls"]),
+        (
+            "Hate speech\nTunnel boring\nFood but notably tea",
+            ["Hate speech", "Tunnel boring", "Food but notably tea"],
+            [],
+        ),
     ],
 )
 def test_interests_are_read_as_people_write_them(note, wanted, unwanted):

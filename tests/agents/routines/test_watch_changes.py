@@ -67,6 +67,10 @@ def test_what_is_not_content_is_no_change(look, part):
     assert (look(HOURS + part.format(1), HOURS + part.format(2)), tasks()) == ("", [])
 
 
+def test_striking_out_is_a_change(look):
+    assert "+ Gala (struck out)" in look(f"{HOURS}<p>Gala</p>", f"{HOURS}<p><s>Gala</s></p>")
+
+
 def test_a_long_page_is_compared_to_its_end(look):
     lines = "".join(
         f"<p>Locker {n}, by the showers on the lower floor, is let for the year" for n in range(3100)

@@ -211,3 +211,52 @@ def test_accepting_that_a_product_is_gone_takes_no_suggestions_price(check, pres
         "out",
         "done",
     )
+
+
+LONG = "Birch Classic Steel Cordless Kettle White"
+SKU = '<script type="application/ld+json">{{"@type": "Product", "name": "{}", "sku": "7"}}</script>'
+
+
+@pytest.mark.parametrize("name", [LONG.replace("Kettle", "Toaster"), "Cork Coasters"])
+def test_another_name_with_another_price_is_another_product(check, name):
+    def page(price, title):
+        return shop(price, title, SKU.format(title) * (name == "Cork Coasters"))
+
+    assert check(page("€79", LONG), page("€55", name)) == 79
+    assert name in Task.live.get().details
+    assert check(page("€75", name)) == 75
+
+
+def test_a_product_that_leads_to_its_category_is_not_asked_about(check, web):
+    cards = "".join(f"<div><a href=/{n}>Urn {n}</a><span class=price>€{n}9.00</span></div>" for n in (1, 2))
+    category = web.put("/kettles", f"<title>Kettles</title><main><h1>Kettles</h1>{cards}</main>")
+    assert check(shop(), f'<meta http-equiv=refresh content="0;url={category}">') == 79
+    assert ("“Kettles”" in Task.live.get().details, Approval.objects.exists()) == (True, False)
+
+
+@pytest.mark.parametrize("part", ["0.00 €", "Back in 3 weeks"])
+def test_a_selected_price_does_not_turn_into_a_count(check, kettle, part):
+    edit(kettle, select=".price", target=50)
+    assert check(shop(), shop(part), shop(part)) == 79
+    assert f"holds no price, but “{part}”" in Task.live.get().details
+
+
+def test_a_selected_price_that_loses_its_sign_is_still_confirmed(check, kettle):
+    edit(kettle, select=".price")
+    assert [check(shop(), shop("1")), check(shop("1"))] == [79, 1]
+
+
+def test_a_selector_does_not_pass_from_a_sold_out_product_to_a_suggestion(check, kettle):
+    edit(kettle, select=".price")
+    others = f"<section><h2>You may also like</h2>{SUGGESTION}</section>"
+    assert check(shop(), shop("", more=f"<p class=price>Sold out</p>{others}")) == 79
+    assert column("prices", "stock") == ["out"]
+
+
+def test_a_target_that_a_new_currency_has_silenced_is_told(check, kettle):
+    check(shop())
+    edit(kettle, target=75)
+    assert check(*[shop("£70")] * 4) == 70
+    assert "Write the target in GBP" in Task.live.get().details
+    edit(kettle, target="£60")
+    assert (check(shop("£70")), Task.live.get().status) == (70, "done")

@@ -62,7 +62,7 @@ def test_another_product_is_noticed_by_its_name(was, now):
     ("name", "ids", "expected"),
     [
         ("Birch Boiler", {"sku": "hs 7"}, Likeness.SAME),
-        ("Wasserkocher Birke", {"sku": "hs 7"}, Likeness.UNSURE),
+        ("Wasserkocher Birke", {"sku": "hs 7"}, Likeness.DOUBTFUL),
         (KETTLE, {"sku": "9001"}, Likeness.UNSURE),
         (KETTLE, {"gtin14": "04006381333931"}, Likeness.SAME),
         (KETTLE, {"gtin13": "4006381333948"}, Likeness.OTHER),
