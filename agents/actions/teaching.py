@@ -46,8 +46,9 @@ def accept(*, watches: Sequence[Watched]) -> None:
     if not (doubted := [one for one in watches if one.can_accept]):
         raise Refused("There is nothing left to accept.")
     for watched in doubted:
-        if (stranger := watched.health.stranger) and not (stranger.guise or stranger.is_withdrawn):
-            _forget_name(watched)
+        row, stranger = watched.row, watched.health.stranger
+        if stranger and not (stranger.guise or stranger.is_withdrawn) and (values := _without_name(watched)):
+            update_row(row=row, values=values, version=row.version, by=by_owner("Accepted a changed page"))
         _start_afresh(watched, stranger)
     check_now(watches=doubted)
 
@@ -61,12 +62,12 @@ def _start_afresh(watched: Watched, identity: Identity | None = None) -> None:
     watcher.state.put(f"health:{pk}", health)
 
 
-def _forget_name(watched: Watched) -> None:
-    """Empties a name that was taken from the page, so that the next check takes the new one."""
-    row, name = watched.row, watched.watcher.settings.name_column
+def _without_name(watched: Watched) -> dict[str, str]:
+    """Returns the values that empty a name taken from the page, so that the next check takes the new one."""
+    name = watched.watcher.settings.name_column
     column = named(watched.watcher.table.columns, name)
-    if column and Cell.objects.filter(row=row, column=column, change__author__is_owner=False).exists():
-        update_row(row=row, values={name: ""}, version=row.version, by=by_owner("Accepted a changed page"))
+    taken = Cell.objects.filter(row=watched.row, change__author__is_owner=False)
+    return {name: ""} if column and taken.filter(column=column).exists() else {}
 
 
 @transaction.atomic
@@ -74,9 +75,8 @@ def change_address(*, watched: Watched, address: str) -> Changeset:
     if not address_in(address):
         raise Refused(f"“{shorten(address, 60)}” is not a web address. Paste one like https://example.com/a.")
     row, by = watched.row, by_owner(f"Changed an address in {watched.watcher.table}")
-    update_row(
-        row=row, values={watched.watcher.settings.url_column: address.strip()}, version=row.version, by=by
-    )
+    values = _without_name(watched) | {watched.watcher.settings.url_column: address.strip()}
+    update_row(row=row, values=values, version=row.version, by=by)
     check_now(watches=[watched])
     return by.changeset
 

@@ -104,6 +104,7 @@ def test_changing_the_address_ends_the_trouble(check, press, web):
     assert press("address", address="the other shop").status_code == 400
     press("address", address=web.put("/new", shop("€700", "Birch Urn")))
     assert (column("prices", "price"), tasks()[0][1]) == ([700], "done")
+    assert column("prices", "product") == ["Birch Urn | Hob Shop"]
 
 
 @pytest.mark.parametrize(("odd", "number"), [("€7.90", 7.9), ("€7900", 7900), ("£70", 70)])
