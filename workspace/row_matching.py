@@ -1,5 +1,6 @@
 """Running a query in the database."""
 
+import re
 from dataclasses import dataclass
 
 from django.db.models import QuerySet
@@ -9,6 +10,8 @@ from workspace.query import Query, readings, split_cursor
 from workspace.query_meaning import Columns
 from workspace.row_tests import Every, Has, Not, Test
 from workspace.text import counted
+
+_SEVERAL = re.compile(r"\d ?(?:\.\.|-|to) ?\d|\w[,|]\w")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,19 @@ class Matches:
         for condition in self.query.conditions:
             if condition.column in self.columns.by_key and (other := self.columns.other(condition)):
                 found += self._not_compared(self.columns.column(condition.column), other)
+        several = (
+            one
+            for one in self.query.conditions
+            if one.operator == "="
+            and _SEVERAL.search(one.value)
+            and one.column in self.columns.by_key
+            and not self.columns.value(one).unit
+        )
+        if (one := next(several, None)) and not self.rows.exists():
+            found.append(
+                f"“{one.value}” was taken as one value. Join several with or, and bound a range "
+                "with >= and <=."
+            )
         return list(dict.fromkeys(found))
 
     def _not_compared(self, column: Column, other: Column) -> list[str]:

@@ -70,6 +70,8 @@ def _write(context: Context, step: Step) -> Result:
     if note is None:
         note = create_note(title=title, body=text, by=by, invented_title=context.invents(title))
     elif step.args["mode"] == "append":
+        if context.corrects and text.strip() and text.strip() == note.body.strip():
+            raise Refused("Nothing was changed, since that is the note's own text. Append only what is new")
         note = append_note(note=note, text=text, by=by)
     elif known:
         note = replace_note(note=note, body=text, version=note.version, by=by)

@@ -133,6 +133,8 @@ HINTS = {
     "rent<=budget": "In 2 rows, rent and budget can't be compared",
     "due<tomorow": "3 cells of due can't be compared with “tomorow”, which is text",
     "rent between 1 and 5": "“rent” was looked for as a word",
+    "rent=900..1300": "was taken as one value",
+    "state=or,wa": "was taken as one value",
     "1<rent<5": "was looked for as a word",
 }
 

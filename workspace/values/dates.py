@@ -22,8 +22,7 @@ _ZONE = r"(?: ?(?P<zone>z|utc|gmt|(?:utc|gmt)?[+-]\d\d?(?::?\d\d)?))?"
 _DAYS = (
     r"(?P<year>\d{4})(?P<gap>[-/.])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)",
     r"(?P<year>\d{4})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]",
-    # With dots and a short year both others need two digits, or the version 1.2.10 would be a date.
-    rf"(?!\d\.\d\d?\.\d\d\b|\d\d\.\d\.\d\d\b)(?P<one>\d\d?)(?P<gap>[-/]|\. ?)(?P<other>\d\d?)(?P=gap){_YEAR}",
+    rf"(?P<one>\d\d?)(?P<gap>[-/]|\. ?)(?P<other>\d\d?)(?P=gap){_YEAR}",
     rf"(?P<day>\d\d?){_NTH}[ /-]?(?:de |of )?{_NAME},?[ /-]?(?:de )?{_YEAR}",
     rf"{_NAME} (?P<day>\d\d?){_NTH},? {_YEAR}",
 )

@@ -180,3 +180,12 @@ def test_an_update_names_the_other_matches_and_a_read_after_a_conflict_says_to_r
 def test_an_update_that_sets_nothing_is_no_write():
     nothing = call("table_update", table="teas", row=1, values={"price": None})
     assert finish_task("Raise the price", "Raised it.", READ, nothing)[1:] == ("todo", 1)
+
+
+def test_a_note_is_not_appended_to_itself():
+    NoteFactory(title="Trip", body="We go by tram.")
+    run = corrected(
+        *(call("note_write", title="Trip", text=text, mode="append") for text in ("We go by tram. ", "At 9."))
+    )
+    assert "own text" in results(run)[0]["error"]
+    assert Note.live.get(title="Trip").body == "We go by tram.\nAt 9."
