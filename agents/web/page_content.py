@@ -21,8 +21,9 @@ MAX_LINE = 1_000
 _FRAME_ROLES = {"navigation": "nav", "search": "nav", "banner": "header", "contentinfo": "footer"}
 _NOISE_NAME = re.compile(
     r"(?:^| )(?:cookie[-_]?(?:banner|notice|consent|bar|law)\S*|consent\S*|onetrust\S*"
-    r"|ads?|ad[-_](?:slot|banner|box|container|unit)|advert(?:s|isement|ising)?|adsbygoogle|sponsored)(?: |$)"
+    r"|ad[-_](?:slot|banner|unit)|adsbygoogle|sponsored)(?: |$)"
 )
+_AD_NAME = re.compile(r"(?:^| )(?:ads?|ad[-_](?:box|container)|advert(?:s|isement|ising)?)(?: |$)")
 _MENU_NAME = re.compile(
     r"(?:^| )(?:(?:site|main|top)[-_])?(?:nav|navbar|menu|breadcrumbs?|pagination)(?: |$)"
 )
@@ -99,6 +100,8 @@ def _is_frame(element: Element) -> bool:
     tag = _FRAME_ROLES.get(element.get("role", ""), element.tag)
     if tag == "nav" or (len(names) > 1 and _NOISE_NAME.search(names)):
         return True
+    if len(names) > 1 and _AD_NAME.search(names):
+        return not _is_classified(element)
     is_menu = len(names) > 1 and _MENU_NAME.search(names)
     if not (is_menu or tag in ("header", "footer") or _FOOTER_NAME.search(names)):
         return False
@@ -107,6 +110,13 @@ def _is_frame(element: Element) -> bool:
     # A restaurant's menu is no list of links.
     linked = sum(len(markup.short_text(link)) for link in islice(element.iter("a"), 100))
     return not is_menu or 2 * linked >= len(markup.short_text(element))
+
+
+def _is_classified(ad: Element) -> bool:
+    """Says whether an ad is the site's own content: an entry of a list, or a link to one of its pages."""
+    own = (link for link in islice(ad.iter("a"), 20) if "//" not in link.get("href", "//"))
+    is_entry = any(one.tag in ("li", "article", "tr") for one in islice(ad.iter(), 3))
+    return is_entry or any(map(markup.short_text, own))
 
 
 def html_lines(root: Element, frame: Iterable[Element] = ()) -> list[str]:

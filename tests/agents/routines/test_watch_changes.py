@@ -40,6 +40,7 @@ def look(web, row):
     "part",
     [
         "<a href='/files/{}.pdf'>Timetable</a>",
+        "<div class=ad><a href=/bike>A bike</a>, {} gears</div>",
         "<a href='/get?edition={}'><img src=x></a>",
         "<aside><p>Closed in {}</p></aside>",
         "<div class=sidebar>Closed in {}</div>",
