@@ -8,7 +8,7 @@ from django.core.management import call_command
 
 from tests.agents.routines.world import feed, item, model
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.process, pytest.mark.django_db]
 
 
 def printed(*args):

@@ -25,7 +25,7 @@ from tholos_site.data import backups
 from workspace import file_locks
 from workspace.models import Row
 
-pytestmark = [pytest.mark.sqlite, pytest.mark.django_db(transaction=True)]
+pytestmark = [pytest.mark.process, pytest.mark.sqlite, pytest.mark.django_db(transaction=True)]
 
 RUN_AGENT = ["run_agent", "Clerk", "--json"]
 

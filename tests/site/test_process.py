@@ -45,6 +45,7 @@ def test_the_first_start_sets_up_a_private_folder_signs_in_and_stops(tmp_path):
     assert not (tmp_path / "unused").exists()
 
 
+@pytest.mark.process
 def test_help_lists_our_commands_and_writes_nothing(tmp_path):
     result = tholos("--help", home=tmp_path / "home")
     assert "Print a new one-time sign-in link" in result.stdout
@@ -57,6 +58,7 @@ def test_help_has_a_group_for_every_command_but_the_developers():
     assert sorted(" ".join([*cli.GROUPS.values(), "runserver"]).split()) == sorted(ours)
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(
     ("arguments", "env", "words"),
     [
@@ -73,6 +75,7 @@ def test_a_mistake_is_one_line_and_writes_nothing(tmp_path, arguments, env, word
     assert not (tmp_path / "home").exists()
 
 
+@pytest.mark.process
 def test_an_unusable_folder_is_one_line(tmp_path):
     (tmp_path / "tholos.db").write_text("not a database, and long enough to hold a header" * 10)
     assert "Can't use the database" in error_line(tholos("login", home=tmp_path))
@@ -80,12 +83,14 @@ def test_an_unusable_folder_is_one_line(tmp_path):
     assert "Can't write to" in error_line(tholos("login", home=tmp_path / "tholos.db" / "home"))
 
 
+@pytest.mark.process
 def test_a_busy_or_impossible_port_is_one_line(used_home):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "already in use" in error_line(tholos("--port", taken.getsockname()[1], home=used_home))
     assert "no port 70700" in error_line(tholos("--port", 70700, home=used_home))
 
 
+@pytest.mark.process
 def test_commands_that_start_together_share_one_set_up(tmp_path):
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(lambda _: tholos("login", home=tmp_path / "home"), range(4)))
@@ -93,6 +98,7 @@ def test_commands_that_start_together_share_one_set_up(tmp_path):
     assert all(LINK.fullmatch(result.stdout.strip()) for result in results)
 
 
+@pytest.mark.process
 def test_a_sign_in_survives_a_kill_and_login_knows_the_port(used_home):
     with requests.Session() as browser:
         with running(home=used_home) as server:
@@ -104,18 +110,21 @@ def test_a_sign_in_survives_a_kill_and_login_knows_the_port(used_home):
             assert browser.get(f"{server.url}/admin/", allow_redirects=False).status_code == 200
 
 
+@pytest.mark.process
 def test_the_printed_link_is_opened(used_home):
     opener = f"{sys.executable} -c 'import sys; print(sys.argv[1])' %s"
     with running("--port", "0", home=used_home, env={"BROWSER": opener}) as server:
         assert next(filter(str.strip, server.process.stdout)).strip() == server.link
 
 
+@pytest.mark.process
 def test_a_child_process_can_set_django_up_on_an_empty_folder(tmp_path):
     code = "import django; django.setup(); from django.core import management as m; m.call_command('migrate')"
     subprocess.run([sys.executable, "-c", code], env=environment(tmp_path), cwd=ROOT, check=True)
     assert [file.name for file in tmp_path.iterdir() if not file.name.startswith("tholos.db")] == []
 
 
+@pytest.mark.process
 def test_behind_a_proxy_the_deployment_check_is_clean_and_cookies_are_secure(used_home):
     env = {"THOLOS_PROXY_URL": "https://tholos.example"}
     assert tholos("check", "--deploy", "--fail-level", "WARNING", home=used_home, env=env).returncode == 0
@@ -132,6 +141,7 @@ def test_behind_a_proxy_the_deployment_check_is_clean_and_cookies_are_secure(use
         assert requests.get(f"http://127.0.0.1:{port}/healthz", allow_redirects=False).status_code == 200
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("reloading", [[], ["--noreload"]])
 def test_runserver_serves_and_keeps_the_token_off_the_terminal(used_home, reloading):
     terminal = used_home / "stderr"

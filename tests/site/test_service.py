@@ -141,6 +141,7 @@ def test_systemd_accepts_the_unit_and_reads_back_every_word(account, tmp_path):
     assert subprocess.run(verify, env=env, capture_output=True).returncode == 1
 
 
+@pytest.mark.process
 def test_the_installed_command_serves_the_same_data_from_another_folder(account, tmp_path):
     here, env = tmp_path / "here", {"DATABASE_URL": "sqlite:///own%25.db"}
     here.mkdir()

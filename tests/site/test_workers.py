@@ -14,7 +14,7 @@ from tests.factories import ModelServerFactory, RunFactory
 from tests.process import ROOT, running_on_test_data
 from tests.scripted import scripted_model
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.process, pytest.mark.django_db(transaction=True)]
 
 
 def eventually(condition, seconds=30):

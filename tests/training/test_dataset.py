@@ -117,6 +117,7 @@ def test_a_teachers_domain_is_taken_only_if_it_is_new_and_usable(db):
     assert [domain and domain.setting for domain in found] == ["a zoo", None, None, None]
 
 
+@pytest.mark.process
 class TestRollouts:
     def roll(self, box, spec, *steps):
         with scripted_model(*steps) as model:

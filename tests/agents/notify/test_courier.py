@@ -78,6 +78,7 @@ def test_it_searches_for_news_only_after_a_write_but_retries_without_one(receive
         assert eventually(lambda: Notice.objects.get().status == "closed")
 
 
+@pytest.mark.process
 def test_a_task_from_the_phone_survives_a_kill_while_its_approval_waits(telegram, settings):
     telegram.longest_hold = 1
     code = channels.add_bot(token=TOKEN).code

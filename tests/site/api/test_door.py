@@ -170,6 +170,7 @@ def test_a_crash_is_json_and_writes_nothing(api, monkeypatch, caplog):
     assert (notes.find_note("Log"), Note.objects.count()) == (None, 0)
 
 
+@pytest.mark.process
 def test_pages_load_neither_ninja_nor_apprise(tmp_path):
     code = "import sys, tholos_site.urls, tholos_site.workers; print(*sys.modules)"
     loaded = tholos("shell", "-c", code, home=tmp_path).stdout.split()

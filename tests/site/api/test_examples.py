@@ -11,6 +11,8 @@ from tests.factories import AgentFactory, RuleFactory, RunFactory
 from tests.process import ROOT, THOLOS, database_url, environment, running_on_test_data
 from tests.scripted import call, play
 
+pytestmark = pytest.mark.process
+
 
 def within(shown, real):
     """The real answer, without the fields that the page leaves out."""
