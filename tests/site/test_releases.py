@@ -4,15 +4,17 @@ import pickle
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
+import time_machine
 from huey.contrib.djhuey import HUEY
 from huey.registry import Message
 
 from agents.actions import decisions
-from agents.loop import runner
-from agents.models import Agent, AlertMatch, Run
+from agents.loop import runner, scheduler
+from agents.models import Agent, AlertMatch, Run, Schedule
 from agents.queries import inbox
 from agents.runs import lifecycle
 from agents.web.fetch import FixtureFetcher
@@ -21,7 +23,7 @@ from tests.factories import RunFactory
 from tests.scripted import call, play
 from tholos_site.data import archive
 from tholos_site.data.restoring import restore
-from workspace import database
+from workspace import clock, database
 from workspace.cells import kinds_in
 from workspace.models import Cell, Note, Tally, Task
 from workspace.notes import find_note
@@ -122,12 +124,24 @@ def test_it_ends_up_like_a_new_database_so_no_released_migration_was_edited(fres
     assert layout(restored) == fresh
 
 
-@of("0.1.0")
+@of("0.?.0")
 def test_a_run_that_waited_for_the_owner_carries_on(restored):
     approval = inbox.pending().get(tool="note_write")
     run = decisions.approve(approval=approval)
     assert play(run, call("note_read"), call("note_write")).status == Run.Status.DONE
     assert "structured output" in find_note("Focus").body
+
+
+@of("0.?.0")
+def test_after_a_month_on_the_shelf_each_schedule_fires_once_and_approvals_still_wait(restored):
+    held, last = set(inbox.pending()), Run.objects.latest("pk")
+    with time_machine.travel(last.created_at + timedelta(days=31)):
+        scheduler.tick()
+        scheduler.tick()
+        assert not Schedule.objects.filter(next_at__lte=clock.now()).exists()
+        assert set(inbox.pending()) == held != set()
+    fired = Run.objects.filter(pk__gt=last.pk).values_list("schedule", flat=True)
+    assert sorted(fired) == sorted(Schedule.objects.values_list("pk", flat=True)) != []
 
 
 @of("0.1.0-routines")
