@@ -16,6 +16,8 @@ for name in (
 os.environ["THOLOS_HOME"] = tempfile.mkdtemp(prefix="tholos-tests-")
 os.environ["DATABASE_URL"] = os.environ.get("THOLOS_TEST_POSTGRES", "")
 os.environ["THOLOS_BROWSER"] = "off"
+# The usual ports may have model servers that no test started.
+os.environ["THOLOS_DETECT"] = "off"
 os.environ["THOLOS_EMBEDDINGS"] = "off"
 os.environ["TZ"] = "UTC"
 # For the processes that tests start: these settings would move each one to a folder of its own.

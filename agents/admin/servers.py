@@ -131,7 +131,10 @@ class ModelServerAdmin(admin.ModelAdmin[ModelServer]):
         (None, {"fields": ["name", "kind"]}),
         ("On a server", {"fields": ["base_url", "model", "api_key", "key_goes_to"]}),
         ("Or on the built-in engine", {"fields": ["gguf"]}),
-        ("Requests", {"fields": ["tuned", "json_mode", "context", "temperature", "max_tokens", "parallel"]}),
+        (
+            "Requests",
+            {"fields": ["tuned", "json_mode", "context", "temperature", "max_tokens", "parallel", "timeout"]},
+        ),
     ]
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, str | list[str]]:

@@ -6,12 +6,13 @@ from typing import Any
 
 from agents.llm import engine
 from agents.llm.error_replies import error_in, failure_in
-from agents.llm.errors import ModelError, Overflow, Unavailable
+from agents.llm.errors import ModelError, Overflow, TooSlow, Unavailable
 from agents.llm.profiles import PROFILES, THINKING_ROOM, Profile, build_request, concede
 from agents.llm.replies import Reply, read_ollama_reply, read_openai_reply
 from agents.llm.servers import key_of, refresh_server
 from agents.llm.transport import Endpoint, exchange
 from agents.models.servers import ModelServer
+from workspace.text import counted
 
 __all__ = ["Reply", "complete"]
 
@@ -59,7 +60,14 @@ def _ask(
             temperature=temperature,
         )
         started = time.monotonic()
-        answer = exchange(url, key=endpoint.key, seconds=profile.deadline_for(messages), body=body)
+        seconds = server.timeout or profile.deadline_for(messages)
+        try:
+            answer = exchange(url, key=endpoint.key, seconds=seconds, body=body)
+        except TooSlow:
+            raise TooSlow(
+                f"{server.name} gave no reply within {counted(int(seconds), 'second')}. "
+                "If it needs longer, raise its timeout in Settings."
+            ) from None
         failure = failure_in(answer, name=server.name, key=endpoint.key)
         if failure is None:
             break

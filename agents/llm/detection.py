@@ -41,6 +41,7 @@ def detect(addresses: str = "", key: str = "") -> list[FoundServer]:
     """Returns the servers at `addresses`, or else at those in THOLOS_DETECT, or else at the usual ones.
 
     Only an address that the caller gave is reported when there is no model server at it.
+    With THOLOS_DETECT=off, no other is looked at.
     """
     given = _split(addresses)
     if key and len(given) != 1:
@@ -48,6 +49,8 @@ def detect(addresses: str = "", key: str = "") -> list[FoundServer]:
     if key and not KEY_SHAPE.fullmatch(key):
         raise Refused("A key has no spaces and only ASCII characters. Copy it again.")
     typed = given or _split(os.environ.get("THOLOS_DETECT", "")) or USUAL_ADDRESSES
+    if not given and [one.lower() for one in typed] == ["off"]:
+        return []
     if len(typed) > MAX_ADDRESSES:
         raise Refused(f"Give at most {MAX_ADDRESSES} addresses at a time.")
     urls = list(dict.fromkeys(map(base_url_from, typed)))

@@ -20,7 +20,7 @@ from pathlib import Path
 from django.conf import settings
 
 from agents.llm import downloads
-from agents.llm.errors import ModelError, NoAnswer, Unavailable
+from agents.llm.errors import ModelError, NoAnswer, TooSlow, Unavailable
 from agents.llm.gguf import trained_context
 from agents.llm.transport import Endpoint
 from workspace import file_locks
@@ -63,6 +63,9 @@ def serving(gguf: str, context: int) -> Iterator[Endpoint]:
             _end(folder)
             state = _start(folder, path, context, wanted)
         yield Endpoint(f"{state.address}/v1", state.key, context)
+    except TooSlow as error:
+        _end(folder)
+        raise Unavailable(f"{error} The built-in engine will be started again.") from None
     except NoAnswer:
         _end(folder)
         raise Unavailable("The built-in engine stopped answering, and will be started again.") from None

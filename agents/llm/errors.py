@@ -19,6 +19,10 @@ class NoAnswer(Unavailable):
     """The server is down, hung, or died in the middle of its reply."""
 
 
+class TooSlow(NoAnswer):
+    """The time that the reply was given has run out."""
+
+
 class Overflow(ModelError):
     """The messages don't fit the model's context. The sizes are in tokens, where the server gave them."""
 

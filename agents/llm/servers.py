@@ -27,12 +27,14 @@ def describe_server(
     api_key_env: str | None = None,
     api_key: str = "",
     json_mode: str | None = None,
+    timeout: int | None = None,
 ) -> ModelServer:
     """Returns an unsaved entry, with the kind and context that the server reports.
 
     A server that is down counts as a generic one until it first answers.
     """
     server = ModelServer(base_url=base_url_from(base_url) if base_url else "", model=(model or "").strip())
+    server.timeout = timeout
     if gguf:
         server.kind, server.gguf = ModelServer.Kind.BUILT_IN, gguf_from(gguf)
     if api_key_env:

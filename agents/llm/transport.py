@@ -15,7 +15,7 @@ import urllib3
 from requests.utils import default_headers
 
 from agents.llm.addresses import host_and_port, is_nearby
-from agents.llm.errors import ModelError, NoAnswer
+from agents.llm.errors import ModelError, NoAnswer, TooSlow
 
 # The largest honest answer is a hosted service's list of models.
 MAX_BYTES = 8 * 2**20
@@ -116,8 +116,8 @@ def _settings_for(session: _Session, url: str) -> Mapping[str, Any]:
     return session.merge_environment_settings(url, {}, True, None, None)
 
 
-def _too_slow(url: str, seconds: float) -> NoAnswer:
-    return NoAnswer(f"The model server at {host_and_port(url)} gave no reply within {seconds:g} seconds.")
+def _too_slow(url: str, seconds: float) -> TooSlow:
+    return TooSlow(f"The model server at {host_and_port(url)} gave no reply within {seconds:g} seconds.")
 
 
 def _parse(content: bytearray) -> Any:

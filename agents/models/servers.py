@@ -11,6 +11,7 @@ from django.db.models.functions import Lower
 from workspace.encryption import SecretField
 
 DEFAULT_CONTEXT = 16_384
+LONGEST_TIMEOUT = 24 * 60 * 60
 KEY_SHAPE = re.compile(r"[!-~]{1,4000}")
 
 
@@ -94,6 +95,13 @@ class ModelServer(models.Model):
         default=1,
         validators=[MinValueValidator(1)],
         help_text="How many requests the server takes at a time.",
+    )
+    timeout = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(LONGEST_TIMEOUT)],
+        help_text="The seconds that one reply may take. Left empty, it is 600 (180 at OpenAI and "
+        "OpenRouter), and more for a long prompt.",
     )
     tuned = models.BooleanField(
         "tuned for Tholos",

@@ -19,10 +19,16 @@ class Command(TholosCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME", help="What to call it in Tholos.")
         add_model_options(parser)
+        parser.add_argument(
+            "--timeout",
+            type=int,
+            metavar="SECONDS",
+            help="How long one reply may take. Default: what suits the server and the prompt's length.",
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         name = check_name(options["name"])
-        server = describe_server(**named_model(options))
+        server = describe_server(**named_model(options), timeout=options["timeout"])
         server.name = name
         if server.is_built_in:
             _download(server.gguf)

@@ -4,13 +4,12 @@ from pathlib import Path
 import pytest
 
 from agents.llm import client, engine
-from tests.agents.llm.fakes import Hub, gguf_header, unused_address
+from tests.agents.llm.fakes import Hub, gguf_header
 from tests.loopback import serving
 
 
 @pytest.fixture(autouse=True)
-def nothing_real_is_reached(monkeypatch):
-    monkeypatch.setenv("THOLOS_DETECT", unused_address())
+def nothing_is_agreed_yet(monkeypatch):
     monkeypatch.setattr(client, "_agreed", {})
 
 

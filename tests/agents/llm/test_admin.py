@@ -145,3 +145,10 @@ def test_a_key_goes_to_a_new_address_only_once_that_was_said(admin_client, start
     form["key_goes_to"] = re.search(r'name="key_goes_to" value="([^"]+)"', page)[1]
     admin_client.post(f"{SERVERS}{server.pk}/change/", form)
     assert f"Bearer {SECRET}" in new.keys
+
+
+def test_a_timeout_is_set_and_cleared(admin_client, gguf):
+    address = f"{SERVERS}{add_model(name='m', gguf=str(gguf)).pk}/change/"
+    for typed, kept in [(" 90 ", 90), ("0", 90), ("soon", 90), ("", None)]:
+        admin_client.post(address, {**FORM, "gguf": gguf, "timeout": typed})
+        assert default_server().timeout == kept

@@ -1,14 +1,16 @@
 import json
 import shlex
+import threading
 
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import IntegrityError
 
-from agents.llm import downloads
+from agents.llm import client, detection, downloads
 from agents.llm.addresses import base_url_from
 from agents.llm.client import complete
 from agents.llm.detection import add_found, detect
+from agents.llm.errors import Unavailable
 from agents.llm.gguf import gguf_from, trained_context
 from agents.llm.servers import add_model, default_server, lane_of, make_default
 from agents.models import ApiKey, ModelServer
@@ -140,6 +142,9 @@ def test_add_model_refuses_in_one_line_and_adds_nothing(start, gguf):
         (["m"], "either a server's address"),
         (["m", "--base-url", url], "either a server's address"),
         (["m", "--gguf", gguf, "--base-url", url, "--model", "x"], "no address"),
+        (["m", "--gguf", gguf, "--timeout", "0"], "timeout: .* greater than or equal to 1"),
+        (["m", "--gguf", gguf, "--timeout", "86401"], "timeout: .* less than or equal to 86400"),
+        (["m", "--gguf", gguf, "--timeout", "5m"], "--timeout: invalid int"),
         (["m", "--gguf", "missing.gguf"], "There is no file"),
         (["taken", "--gguf", gguf], "already a model named"),
         ([" ", "--gguf", gguf], "Give the model a name"),
@@ -197,3 +202,32 @@ def test_a_found_model_is_added_once_under_a_free_name(start):
     names = [add_found(base_url=fake.url, model="small").name for fake in (one, two, one)]
     assert names == ["small", "small 2", "small"]
     assert detect(one.url)[0].models[0].added
+
+
+def test_detection_that_is_off_looks_only_where_it_is_told(start, monkeypatch):
+    fake = start(fakes.Ollama())
+    monkeypatch.setattr(detection, "USUAL_ADDRESSES", [fake.url])
+    assert (detect(), fake.keys) == ([], [])
+    assert len(detect(fake.url)) == 1
+    monkeypatch.delenv("THOLOS_DETECT")
+    assert len(detect()) == 1
+
+
+def test_each_server_has_its_own_timeout(start, monkeypatch):
+    url, given, exchange = start(fakes.LlamaCpp()).url, [], client.exchange
+    monkeypatch.setattr(
+        client, "exchange", lambda *args, **how: given.append(how["seconds"]) or exchange(*args, **how)
+    )
+    for name, *timeout in (["brisk", "--timeout", "20"], ["patient", "--timeout", "7200"], ["usual"]):
+        call_command("add_model", name, "--base-url", url, "--model", "any", *timeout)
+        complete(ModelServer.objects.get(name=name), MESSAGES, SCHEMA)
+    assert given == [20, 7200, 600]
+
+
+def test_a_reply_that_outlasts_the_timeout_says_what_to_change(start):
+    over = threading.Event()
+    silent = start(lambda request: over.wait(30))
+    server = ModelServer(name="slow", base_url=silent.url, model="any", timeout=0.05)
+    with pytest.raises(Unavailable, match=r"slow gave no reply within .* raise its timeout"):
+        complete(server, MESSAGES, SCHEMA)
+    over.set()
