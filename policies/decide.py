@@ -29,6 +29,9 @@ def decide(rules: Sequence[Rule], facts: Facts) -> Verdict:
     if facts.action.exempt:
         return Verdict(Decision.ALLOW, "A run may always end.")
     rules = _applying(rules, facts)
+    if facts.asks_first:
+        rules = [rule for rule in rules if rule.member_id or rule.decision != Decision.ALLOW]
+        facts = replace(facts, action=replace(facts.action, default=Decision.ASK))
     verdict = _by_rules(rules, facts.action, facts.target)
     naming = [rule for rule in rules if rule.decision == Decision.ALLOW and _names(rule, facts)]
     for former in facts.former_targets:

@@ -50,6 +50,7 @@ class Facts:
     overwrites_unnamed: bool = False
     picks_too_much: bool = False  # With this address, the links that a model chose could spell something out.
     widens_scope: bool = False  # It hands work to a model that may use more, and that the owner didn't name.
+    asks_first: bool = False  # It asks unless a rule for this very member allows it.
     made_up: str = ""  # A value that the call would store, and that is in nothing that the run has seen.
 
 

@@ -30,12 +30,13 @@ class Upkeep(models.Model):
 
 
 class ApiToken(models.Model):
-    """A token that lets a script use the JSON API. Only a digest of its secret is kept."""
+    """A token that lets a script use the JSON API or MCP. Only a digest of its secret is kept."""
 
     class Access(models.TextChoices):
         READ = "read", "Read"
         WRITE = "write", "Read and write"
         APPROVE = "approve", "Read, and decide approvals"
+        MCP = "mcp", "Only MCP, under an agent's rules"
 
     name = models.CharField(max_length=100, unique=True, help_text="History shows it with what it writes.")
     access = models.CharField(max_length=7, choices=Access, default=Access.WRITE)
@@ -43,6 +44,15 @@ class ApiToken(models.Model):
         "trust its text",
         default=False,
         help_text="Count what it sends as typed by you. Leave it off if it relays mail, pages or messages.",
+    )
+    agent = models.ForeignKey(
+        "agents.Agent",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name="acts as",
+        help_text="With MCP access: the agent whose tools, scope and rules it has.",
     )
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField("created", default=timezone.now, editable=False)

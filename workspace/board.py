@@ -6,6 +6,7 @@ from django.db import transaction
 
 from workspace import fulltext
 from workspace.history import Writer, record_creation, revise
+from workspace.members import refuse_if_client
 from workspace.models import Member, Task
 from workspace.text import checked_name, checked_text
 
@@ -21,6 +22,7 @@ def index_task(task: Task) -> None:
 def create_task(
     *, assignee: Member, title: str, details: str, by: Writer, parent: Task | None = None
 ) -> Task:
+    refuse_if_client(assignee)
     fields = {
         "title": checked_name(title, "A task's title", MAX_TITLE),
         "details": checked_text(details, "A task's text", MAX_DETAILS),
@@ -48,6 +50,8 @@ def update_task(
     result: str | None = None,
 ) -> Task:
     """Sets the fields of a task that are given."""
+    if assignee:
+        refuse_if_client(assignee)
     given = {
         "title": None if title is None else checked_name(title, "A task's title", MAX_TITLE),
         "details": None if details is None else checked_text(details, "A task's text", MAX_DETAILS),

@@ -1,5 +1,7 @@
 """The owner and the agents, as authors and assignees."""
 
+from django.db.models import QuerySet
+
 from workspace.errors import Refused
 from workspace.models import Member
 from workspace.text import checked_name, name_key
@@ -22,6 +24,16 @@ def tholos() -> Member:
 def find_member(name: str) -> Member | None:
     key = name_key(name)
     return owner() if key in OWNER_KEYS else Member.live.filter(key=key).first()
+
+
+def assignees() -> QuerySet[Member]:
+    """Returns those who can be given work: the owner, and every agent but the MCP client."""
+    return Member.live.filter(is_client=False)
+
+
+def refuse_if_client(member: Member) -> None:
+    if member.is_client:
+        raise Refused(f"{member} is a program outside Tholos, so it can't be run or given work from here.")
 
 
 def free_member_name(name: str, *, renaming: Member | None = None) -> str:

@@ -64,12 +64,17 @@ class Member(Named):
 
     name = models.TextField()
     is_owner = models.BooleanField(default=False)
+    # It stands for programs outside, which make calls of their own. Nothing here can give it work.
+    is_client = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         ordering = ["key"]
         constraints = [
             models.UniqueConstraint(fields=["key"], condition=Q(deleted=False), name="member_name"),
             models.UniqueConstraint(fields=["is_owner"], condition=Q(is_owner=True), name="one_owner"),
+            models.UniqueConstraint(
+                fields=["is_client"], condition=Q(is_client=True, deleted=False), name="one_client"
+            ),
         ]
 
     def __str__(self) -> str:

@@ -81,6 +81,7 @@ def facts_of(context: Context, tool: Tool, target: Target) -> Facts:
         origin=target.origin,
         overwrites_unnamed=target.overwrites is not None and not _expected(context, target.overwrites),
         widens_scope=target.widens_scope,
+        asks_first=context.agent.member.is_client and not tool.reads,
     )
 
 

@@ -18,7 +18,7 @@ from agents.runs.leases import Lease
 from agents.runs.options import Options
 from agents.step_format import wire
 from agents.tools.context import Context
-from agents.tools.results import UNCUT, Failure, Result
+from agents.tools.results import FOR_CLIENTS, UNCUT, UNTRUSTED_NOTICE, Failure, Result
 from agents.tools.site_headers import owners_fetcher
 from agents.tools.tool import TOOLS, Outside, OutsideTool, WorkspaceTool
 from agents.web.fetch import Fetcher
@@ -75,9 +75,24 @@ def _run_here(context: Context, step: Step) -> Result:
     assert isinstance(tool, WorkspaceTool)
     if again := corrections.first_result(context, step):
         return again
-    admit(context, step)
+    try:
+        admit(context, step)
+    except Stopped as stopped:
+        # A client can put its call right at once, which beats hearing of the fault after the owner's yes.
+        is_tried = context.run.client and stopped.may_be_approved and tool.writes
+        if is_tried and (failure := _failure_of(context, step, tool)):
+            return failure
+        raise
     with transaction.atomic():
         return tool.run(context, step)
+
+
+def _failure_of(context: Context, step: Step, tool: WorkspaceTool) -> Result | None:
+    """Tries the call, and returns its result if that is a failure. Otherwise its writes are taken back."""
+    with transaction.atomic():
+        result = tool.run(context, step)
+        transaction.set_rollback(not result.failed)
+    return result if result.failed else None
 
 
 def _outside_job(
@@ -132,7 +147,7 @@ def _denial(step: Step, verdict: Verdict) -> Failure:
 def _set_result(
     context: Context, step: Step, result: Result, if_failed: Step.Status = Step.Status.FAILED
 ) -> None:
-    limit = UNCUT if context.run.routine else wire.MAX_RESULT
+    limit = UNCUT if context.run.routine else FOR_CLIENTS if context.run.client else wire.MAX_RESULT
     try:
         step.result, step.seen = result.show(repeated=step.repeated, limit=limit)
     except Refused as no_such_part:
@@ -140,6 +155,8 @@ def _set_result(
     step.status = if_failed if result.failed else Step.Status.DONE
     if result.untrusted:
         lifecycle.distrust(context.run)
+        if context.run.client:
+            step.result = {"untrusted": UNTRUSTED_NOTICE} | step.result
     if isinstance(tool := TOOLS[step.tool], OutsideTool) and not result.failed:
         tool.keep(context, step, result)
     return None

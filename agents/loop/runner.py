@@ -12,6 +12,7 @@ from datetime import timedelta
 
 from django.db import OperationalError
 
+from agents.drivers.client_driver import ClientDriver
 from agents.drivers.driver import Call, Driver, add_steps
 from agents.drivers.model_driver import ModelDriver
 from agents.gate import execution
@@ -80,8 +81,7 @@ def advance(run_id: int, runtime: Runtime = Runtime()) -> bool:
 
 def _take_steps(run: Run, lease: Lease, runtime: Runtime) -> None:
     """Does one thing a turn, until the run has left this worker."""
-    by_routine = run.routine or run.trigger == Run.Trigger.DECISION
-    driver = runtime.driver or (RoutineDriver() if by_routine else ModelDriver())
+    driver = ClientDriver() if run.client else runtime.driver or _own_driver(run)
     context = Context(run, source_lists, history=driver.waits, corrects=driver.corrects)
     while (look := context.begin_turn()).lease == lease.token:
         if context.setup.paused:
@@ -97,10 +97,15 @@ def _take_steps(run: Run, lease: Lease, runtime: Runtime) -> None:
             context.load_steps()
 
 
+def _own_driver(run: Run) -> Driver:
+    return RoutineDriver() if run.routine or run.trigger == Run.Trigger.DECISION else ModelDriver()
+
+
 def _pick(context: Context, driver: Driver, lease: Lease, writes: int) -> Sequence[Call]:
     if any(step.status == Step.Status.HELD for step in context.steps):
         return ()
-    limits.check_run(context.run, context.setup.limits, writes=writes, zone=context.setup.zone)
+    if not context.run.client:  # Its limits refuse a call as it comes, and leave the held ones standing.
+        limits.check_run(context.run, context.setup.limits, writes=writes, zone=context.setup.zone)
     return driver.pick(context, lease)
 
 

@@ -32,6 +32,7 @@ class Run(models.Model):
         FOLLOW_UP = "follow_up", "Follow-up"
         MESSAGE = "message"
         DECISION = "decision"  # Carries on with one step that a routine's finished run left held.
+        CLIENT = "client", "MCP client"
 
     class Status(models.TextChoices):
         QUEUED = "queued"
@@ -58,6 +59,9 @@ class Run(models.Model):
     )
     untrusted_trigger = models.BooleanField(default=False)
     routine = models.CharField(max_length=20, blank=True, help_text="Empty when the model drives it.")
+    client = models.CharField(
+        max_length=40, blank=True, db_default="", help_text="The session of the MCP client that drives it."
+    )
     changeset = models.OneToOneField(Changeset, models.PROTECT, related_name="run")
 
     status = models.CharField(max_length=8, choices=Status, default=Status.QUEUED)
@@ -106,7 +110,10 @@ class Run(models.Model):
             models.Index(fields=["agent", "id"], condition=Q(conversation__isnull=False), name="run_turns"),
         ]
         constraints = [
-            models.UniqueConstraint(fields=["agent"], condition=Q(status="running"), name="one_run_an_agent"),
+            # A client's calls take moments and no model, so they don't queue behind the agent's own work.
+            models.UniqueConstraint(
+                fields=["agent"], condition=Q(status="running", client=""), name="one_run_an_agent"
+            ),
             models.UniqueConstraint(
                 fields=["schedule"], condition=Q(status__in=OPEN), name="one_run_a_schedule"
             ),

@@ -67,7 +67,8 @@ def count() -> int:
 
 def can_retry(run: Run) -> bool:
     ended_early = run.status in (Run.Status.FAILED, Run.Status.STOPPED)
-    return ended_early and run.trigger != Run.Trigger.DECISION and not run.agent.member.deleted
+    is_own = run.trigger not in (Run.Trigger.DECISION, Run.Trigger.CLIENT)
+    return ended_early and is_own and not run.agent.member.deleted
 
 
 def pending() -> QuerySet[Approval]:

@@ -16,6 +16,7 @@ from policies.models import Approval
 from workspace import clock
 from workspace.board import MAX_DETAILS
 from workspace.errors import Refused
+from workspace.members import refuse_if_client
 from workspace.models import Changeset, Task
 from workspace.text import checked_text
 
@@ -56,8 +57,11 @@ def queue_run(
     untrusted: bool = False,
     due_at: datetime | None = None,
     workers: bool = True,
+    client: str = "",
 ) -> Run:
     """Queues a new run. With `workers` off nobody is woken: the caller means to advance it itself."""
+    if not client:
+        refuse_if_client(agent.member)
     by_routine = trigger in (Run.Trigger.SCHEDULE, Run.Trigger.DECISION) or (
         task and not task.creator.is_owner
     )
@@ -72,6 +76,7 @@ def queue_run(
         depth=parent.depth + (trigger == Run.Trigger.TASK) if parent else 0,
         untrusted_trigger=untrusted,
         routine=agent.routine if by_routine else "",
+        client=client,
         changeset=Changeset.objects.create(
             author=agent.member, label=f"A run of {agent}", untrusted=untrusted
         ),

@@ -74,7 +74,8 @@ def check_run(run: Run, limits: Limits, *, writes: int, zone: tzinfo) -> None:
     """Raises RunFailed if the run may pick no more steps, or RestsUntil to keep its work for tomorrow."""
     most = limits.routine_writes if run.routine else limits.model_writes
     if writes > most:
-        _tell(run, f"{run.agent} wrote too much in one run", f"Run {run.pk} was ended, and can be undone.")
+        fate = "may write no more" if run.client else "was ended"
+        _tell(run, f"{run.agent} wrote too much in one run", f"Run {run.pk} {fate}, and can be undone.")
         raise RunFailed(f"It made more than {most:,} writes.")
     if _is_owners(run):
         return
@@ -93,7 +94,7 @@ def check_run(run: Run, limits: Limits, *, writes: int, zone: tzinfo) -> None:
 
 def _is_owners(run: Run) -> bool:
     by_hand = run.task.creator.is_owner if run.task else run.schedule_id is None and run.chain is None
-    return by_hand and not run.untrusted_trigger
+    return by_hand and not (run.untrusted_trigger or run.client)
 
 
 def _chain_has(run: Run, trigger: Run.Trigger, count: int) -> bool:

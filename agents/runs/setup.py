@@ -17,7 +17,8 @@ class Setup:
     def __init__(self, agent_id: int) -> None:
         everyone = statements.agents(agent_id)
         self.agent = next(agent for agent in everyone if agent.pk == agent_id)
-        self.others = [agent for agent in everyone if agent != self.agent]  # As they were at first.
+        # Those that it could give work to, as they were at first.
+        self.others = [agent for agent in everyone if agent != self.agent and not agent.member.is_client]
         self.scope, self._rules = statements.scope(self.agent.member), statements.rules(self.agent.member)
         self.limits, self._preferences = statements.record(Limits, 1), statements.record(Preferences, 1)
 

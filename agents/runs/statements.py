@@ -37,7 +37,8 @@ _READY = """
     SELECT r.id FROM agents_run r JOIN agents_agent a ON a.id = r.agent_id
     WHERE r.status IN ('queued', 'waiting') AND r.due_at <= %s AND NOT a.paused
         AND NOT EXISTS (SELECT 1 FROM workspace_preferences WHERE paused)
-        AND NOT EXISTS (SELECT 1 FROM agents_run WHERE agent_id = a.id AND status = 'running')"""
+        AND (r.client <> '' OR NOT EXISTS (
+            SELECT 1 FROM agents_run WHERE agent_id = a.id AND client = '' AND status = 'running'))"""
 # The outer conditions are those that PostgreSQL checks again after waiting for another worker.
 _CLAIM = f"""
     UPDATE agents_run SET status = 'running', notice = '', lane = '', started_at = COALESCE(started_at, %s),

@@ -8,7 +8,7 @@ from agents.models import Agent, Run, Step
 from agents.runs.setup import Setup
 from agents.runs.statements import Look, look_at
 from agents.step_format.parsing import texts_in
-from agents.tools.reads import Reads
+from agents.tools.reads import ClientReads, Reads
 from agents.tools.source_lists import SourceList
 from policies.decide import decide
 from policies.facts import Action, Facts
@@ -100,6 +100,10 @@ class Context:
     @property
     def reads(self) -> Reads:
         return Reads(self.steps)
+
+    def reads_for(self, step: Step) -> Reads:
+        """Returns the reads that let this step overwrite something."""
+        return ClientReads(step) if self.run.client else self.reads
 
     @property
     def about(self) -> str:

@@ -66,7 +66,7 @@ def _write_target(context: Context, args: Args) -> Target:
 def _write(context: Context, step: Step) -> Result:
     title, text, by = _title(step.args), step.args["text"], context.writer(step)
     note = find_note(title)
-    known = note is None or context.reads.has_all_of(note)
+    known = note is None or context.reads_for(step).has_all_of(note)
     if note is None:
         note = create_note(title=title, body=text, by=by, invented_title=context.invents(title))
     elif step.args["mode"] == "append":

@@ -65,9 +65,13 @@ def _check_columns(context: Context, table: Table, rows: Iterable[Values]) -> No
         raise Refused(wire.UNKNOWN_COLUMNS) from None
 
 
+def _has_untrusted_cell(row: Row, columns: list[Column]) -> bool:
+    untrusted = {cell.column_id for cell in row.all_cells if cell.untrusted}
+    return bool(untrusted) and any(column.pk in untrusted for column in columns)
+
+
 def _untrusted(table: Table, rows: Iterable[Row], columns: list[Column]) -> bool:
-    shown = {column.pk for column in columns}
-    return table.untrusted or any(c.untrusted and c.column_id in shown for row in rows for c in row.all_cells)
+    return table.untrusted or any(_has_untrusted_cell(row, columns) for row in rows)
 
 
 def _read(context: Context, step: Step) -> Result:
@@ -84,6 +88,8 @@ def _read(context: Context, step: Step) -> Result:
     untrusted = leads.untrusted or _untrusted(table, [*rows, *leads.rows], columns)
     if context.corrects and (notes := matches.hints()):
         added |= {"query_notes": notes[:MAX_NOTES]}
+    if context.run.client and untrusted:
+        added |= {"untrusted_rows": [row.pk for row in rows if _has_untrusted_cell(row, columns)]}
     totals = partial(_totals, matches) if context.corrects else dict
     return RowsRead(
         table,
@@ -95,6 +101,7 @@ def _read(context: Context, step: Step) -> Result:
         added,
         leads.rows,
         totals,
+        pages=bool(context.run.client),
         untrusted=untrusted,
     )
 
@@ -177,7 +184,7 @@ def _update(context: Context, step: Step) -> Result:
     if source_lists.changes_an_address(context.source_lists(), row, values):
         raise Refused(source_lists.PROTECTED)
     columns = context.scope.columns(table)
-    version = Options.of(step).version or context.reads.row_version(row.pk)
+    version = Options.of(step).version or context.reads_for(step).row_version(row.pk)
     try:
         row = update_row(row=row, values=values, version=version, by=context.writer(step))
     except Conflict:

@@ -34,7 +34,7 @@ def _widens_scope(context: Context, member: Member) -> bool:
 
 
 def _new_assignee(context: Context, args: Args) -> Target:
-    if member := find_member(args["to"]):
+    if (member := find_member(args["to"])) and not member.is_client:
         return replace(_as_target(member), widens_scope=_widens_scope(context, member))
     return Target.named(args["to"], None, problem=wire.UNKNOWN_AGENT.format(name=args["to"]))
 
