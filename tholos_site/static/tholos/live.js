@@ -1,4 +1,13 @@
 // Live regions: elements marked data-live that poll with htmx without getting in the owner's way.
+//
+//   <div id="queue" data-live hx-get="{{ request.get_full_path }}" hx-trigger="every 3s">
+//
+// A region needs no hx-swap or hx-select, but each item in it needs an id. Only what differs is changed, so
+// focus, open details and ticked boxes stay. A form that is being typed in, or that came back with errors, is
+// left alone. An update that would remove it, or move a control from under the pointer, waits.
+//
+// A region stops once it comes back without data-live. It rests while its tab is hidden, unless it has
+// data-live="background": then it polls once a minute.
 
 import { morph } from "./morph.js";
 

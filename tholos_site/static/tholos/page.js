@@ -1,4 +1,11 @@
 // What every page does: failed requests, confirmations and the search key.
+//
+// With drafts.js and leaving.js, it gives forms these attributes:
+//   data-confirm="Delete it?"  on a form or its button, asks before sending
+//   data-no-draft              on a field, keeps its text, such as a secret, out of the tab's drafts
+//   data-discard               on a form's Cancel link, gives up what was typed in it
+//   data-autosubmit            on a field, sends its form on change
+//   data-check-all="NAME"      on a checkbox, ticks every checkbox of that name
 
 import "./drafts.js";
 import "./leaving.js";
