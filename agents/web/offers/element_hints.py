@@ -55,6 +55,7 @@ _BY_CLASS = {
 _ANY_CLASS = re.compile("|".join(pattern.pattern for pattern in _BY_CLASS.values()))
 _NAMING_ATTRIBUTES = frozenset({"class", "id", "data-testid", "data-test", "data-qa", "data-price-type"})
 _ONE_CLASS = re.compile(r"\.([\w-]+)")
+_BUY_BOX = re.compile(r"add[-_]?to[-_]?(?:cart|basket|bag)$", re.I)
 _PICTURE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif)(?:\?|$)", re.I)
 _SHOWN_WHEN_WIDE = re.compile(r"(?:md|lg|xl)[:-](?:block|flex|inline)")
 
@@ -92,7 +93,8 @@ def own_marks(element: Element, struck: frozenset[str]) -> Mark:
             continue
         if found:
             marks |= found
-    return marks
+    # The buy box may well have the class of a basket's summary.
+    return marks & ~Mark.ASIDE if Mark.ASIDE in marks and _BUY_BOX.match(element.get("id", "")) else marks
 
 
 @lru_cache(maxsize=4096)

@@ -114,6 +114,10 @@ class _Evidence:
             return _doubt(choices[: len(claims) + len(rivals)], choices)
         # Variants at one price: it can be had if any of them can.
         best = min(stated, key=lambda choice: (choice.stock is not Stock.IN, choice.stock is Stock.OUT))
+        # One offer stands for one size, and a page with a working button has others.
+        is_one_size = len(claims) == 1 and self.has_variant_picker and best.stock is Stock.OUT
+        if is_one_size and set(self.stock_words.around(self.place_of(self.proof(price)))) == {Stock.IN}:
+            best = replace(best, stock=Stock.IN)
         return Pricing(_offer(best), (), choices)
 
     def is_price_filter(self, leader: Shown) -> bool:
@@ -213,7 +217,10 @@ class _Evidence:
         return Candidate(shown.amount, shown.currency, stock, shown.snippet, label or _UNLABELLED, key)
 
     def stock_near(self, shown: Shown | None) -> Stock | None:
-        return self.stock_words.near(shown.run.position if shown else self.layout.heading_position)
+        return self.stock_words.near(self.place_of(shown))
+
+    def place_of(self, shown: Shown | None) -> int:
+        return shown.run.position if shown else self.layout.heading_position
 
 
 def _has_variant_picker(root: Element) -> bool:

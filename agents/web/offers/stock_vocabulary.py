@@ -5,7 +5,8 @@ import re
 from agents.web.offers.vocabulary import any_of
 
 BUY = any_of(r"""
-    add_to_(shopping_)?(cart|bag|basket|trolley) buy(_it)?(_now)?(?!_(\d|it_with|more|together|again))
+    add_to_(your_|my_)?(shopping_)?(cart|bag|basket|trolley)
+    buy(_it)?(_now)?(?!_(\d|it_with|more|together|again))
     order_now in_den_(warenkorb|einkaufswagen) kaufen ajouter_au_panier acheter
     añadir_a(l|_la)_(carrito|cesta) agregar_al_carr~ comprar aggiungi_al_carrello acquista
     adicionar(_ao_carrinho)? in_winkel~ bestel(len)? jetzt_(kaufen|bestellen) do_koszyka do_košíku koupit köp

@@ -171,6 +171,9 @@ def test_markup_for_a_recommended_product_alone_is_not_the_price():
     assert shop("<p>Sold out</p>", head=head).offer is None
 
 
+SIZES = '<select name="size"><option>S<option>M</select>'
+
+
 @pytest.mark.parametrize(
     ("availability", "words", "stock"),
     [
@@ -180,9 +183,14 @@ def test_markup_for_a_recommended_product_alone_is_not_the_price():
         ("PreOrder", BUY, "preorder"),
         ("InStock", "<button disabled>Sold out</button>", "out"),
         ("", BUY, "in"),
+        ("", '<div id="add-to-cart" class="cartSummary"><button>Add to my bag</button></div>', "in"),
+        ("OutOfStock", BUY, "out"),
+        ("OutOfStock", f"{SIZES}{BUY}", "in"),
+        ("OutOfStock", f"{SIZES}<button disabled>Add to cart</button>", "out"),
+        ("OutOfStock", f"{SIZES}{BUY}<p>Sold out</p>", "out"),
     ],
 )
-def test_declared_stock_holds_unless_the_page_says_sold_out(availability, words, stock):
+def test_declared_stock_holds_unless_the_page_knows_better(availability, words, stock):
     head = json_ld(product(offer("39.00", availability=availability)))
     assert shop(f'<p class="price">$39.00</p>{words}', head=head).offer.stock == stock
 
