@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -34,7 +35,7 @@ def install(extra: str) -> None:
     """Install, unless it has been done for this pyproject.toml in this place."""
     digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
     stamp = VENV / f"installed-{extra or 'app'}"
-    if PYTHON.exists() and stamp.exists() and stamp.read_text() == digest:
+    if PYTHON.exists() and stamp.exists() and stamp.read_text("utf-8") == digest:
         return
     print(f"Installing Tholos into {VENV}. The first time, this takes a minute or two.", file=sys.stderr)
     if not PYTHON.exists() or not any(VENV.glob("installed-*")):
@@ -43,9 +44,10 @@ def install(extra: str) -> None:
         )
     target = f".[{extra}]" if extra else "."
     pip = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", target]
+    pip.append("--prefer-binary")  # An older wheel is better than a newer release that needs a compiler.
     step("The installation failed, for the reason above. Run this again to retry.", PYTHON, *pip)
-    stamp.write_text(digest)
-    (VENV / "installed-app").write_text(digest)
+    stamp.write_text(digest, "utf-8")
+    (VENV / "installed-app").write_text(digest, "utf-8")
 
 
 def step(failure: str, *command: str | Path) -> None:
@@ -57,6 +59,8 @@ def step(failure: str, *command: str | Path) -> None:
 def become(arguments: list[str]) -> None:
     """Hand this process over, so that signals reach Tholos itself. Windows can only wait for a child."""
     if os.name == "nt":
+        # The child gets the Ctrl-C too, and would be killed while it is still stopping.
+        signal.signal(signal.SIGINT, lambda *_: None)
         sys.exit(subprocess.call([PYTHON, *arguments]))
     os.execv(PYTHON, [str(PYTHON), *arguments])
 
