@@ -1,95 +1,31 @@
 """Digest: the rows since the last one, as a note. The model writes the prose, and never a link."""
 
-import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import field
-from datetime import timedelta
 from itertools import chain, count
 
-from django import forms
 from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from agents.drivers.driver import Call
-from agents.drivers.model_request import NoValidStep
-from agents.llm.errors import ModelError, Unavailable
 from agents.llm.servers import default_server
-from agents.meaning.words import sentences, unsupported
 from agents.models import Agent, DigestedRow, RoutineState, Step
-from agents.routines import digest_entries, fields, narrowed_step
+from agents.routines import digest_entries
 from agents.routines.digest_entries import Article, Entry
+from agents.routines.digest_prose import LITTLE_TEXT, ROWS_SHOWN, Prose
+from agents.routines.digest_settings import DigestSettings
 from agents.routines.plain_prose import plain_markdown
 from agents.routines.routine import Routine
-from agents.routines.settings import Settings
-from agents.routines.turn import Calls, Turn, as_asked, settled, spread
+from agents.routines.turn import Calls, as_asked, settled, spread
 from agents.runs.leases import Lease
 from agents.runs.options import Options, Record
-from agents.step_format.parsing import Args, InvalidStep
-from agents.step_format.schema import STRING, closed
 from agents.tools.results import Result
-from agents.tools.source_lists import SourceList
-from policies.models import Access
-from policies.scopes import Scope
-from workspace import clock, preferences
 from workspace.bulk import batches
-from workspace.errors import Refused
 from workspace.members import OWNER_NAME
 from workspace.models import Cell, Row
-from workspace.notes import checked_title, find_note
-from workspace.text import as_text, counted, one_line, shorten
+from workspace.notes import find_note
+from workspace.text import as_text, counted, shorten
 
-log = logging.getLogger(__name__)
-
-# How long a digest waits for a model that is down: about six hours of tries, or a day by the clock.
-MOST_TRIES, LONGEST_WAIT = 75, timedelta(days=1)
-ROWS_SHOWN = 8
-ROW_LENGTH, ARTICLE_LENGTH = 400, 1000
-LITTLE_TEXT = 200
 ONLY_A_LIST = "It is only a list: no model wrote an introduction."
-
-
-class TitleField(fields.NameField):
-    def clean(self, value: object) -> str:
-        try:
-            return checked_title(f"{super().clean(value)} 0000-00-00 (100)").rsplit(" ", 2)[0]
-        except Refused:
-            raise forms.ValidationError("That leaves no room for the date.") from None
-
-
-class DigestSettings(Settings):
-    table = fields.TableField(label="Table to write up")
-    query = fields.QueryField(label="Rows matching", help_text="Such as score>=3. Empty means all.")
-    title = TitleField(
-        label="Title of the notes", initial="Digest", help_text="Each is a new note, with the date added."
-    )
-    title_column = fields.ColumnsField(label="Column with the title", initial="title")
-    url_column = fields.ColumnsField(
-        label="Column with the address", initial="url", required=False, help_text=fields.OPTIONAL
-    )
-    text_column = fields.ColumnsField(label="Column with a summary", required=False)
-    rank_column = fields.ColumnsField(
-        label="Column to rank by", required=False, help_text="The highest number first. Empty means newest."
-    )
-    source_column = fields.ColumnsField(label="Column with the source", required=False)
-    story_column = fields.ColumnsField(
-        label="Column with the story",
-        required=False,
-        help_text="Rows that share one are one entry, which a later digest repeats only with news.",
-    )
-    group_column = fields.ColumnsField(label="Column with a heading to list it under", required=False)
-    most = fields.LimitField("Most entries", 25, 200, "The rest are only counted.")
-    summaries = fields.LimitField("Entries that the model sums up", 0, 200, "The best ones.", least=0)
-    tell_owner = fields.SwitchField(label="Give me a task when it is ready", initial=True)
-
-    def problems(self, scope: Scope) -> Iterator[str]:
-        if not scope.may_create(Access.Kind.NOTE, self.todays_title()):
-            yield f"Its scope doesn't let it write the notes “{self.title} *”."
-
-    def source_list(self) -> SourceList | None:
-        reads_pages = self.summaries and self.url_column
-        return SourceList(table=self.table, column=self.url_column, owners=False) if reads_pages else None
-
-    def todays_title(self) -> str:
-        return f"{self.title} {clock.now().astimezone(preferences.zone()).date()}"
 
 
 class Digesting(Options):
@@ -115,7 +51,7 @@ def written_in(note_id: int) -> Written:
     return Written.read(fact.value if fact else {})
 
 
-class Digest(Turn[DigestSettings]):
+class Digest(Prose):
     def next_calls(self, lease: Lease) -> Calls:
         if self.carries_on or self.steps("written").exists() or self.is_busy("digest"):
             return ()
@@ -234,14 +170,14 @@ class Digest(Turn[DigestSettings]):
             step.args["row"]: step.args["text"] for step in self.run.steps.filter(tool="row_summary")
         }
         for lead, *_ in stories[: self.settings.summaries if self._has_model else 0]:
-            if lead.row not in summaries and (call := self._summary(title, rows[lead.row], lease)):
+            if lead.row not in summaries and (call := self.ask_summary(title, rows[lead.row], lease)):
                 return [call]
         entries = [
             Entry(lead, others, summaries.get(lead.row) or lead.text, lead.row in read.updates)
             for lead, *others in stories
         ]
         shown = [rows[entry.lead.row] for entry in entries[:ROWS_SHOWN]]
-        prose, asked = self._introduction(title, shown, lease) if self._has_model else ([], None)
+        prose, asked = self.ask_introduction(title, shown, lease) if self._has_model else ([], None)
         if self.settings.group_column:
             groups = digest_entries.by_group(entries)
             entries, listing = list(chain.from_iterable(groups.values())), digest_entries.as_sections(groups)
@@ -261,66 +197,6 @@ class Digest(Turn[DigestSettings]):
         )
         args = {"title": title, "text": text, "mode": "append"}
         return [as_asked(Call("note_write", args, key="digest", options=options), asked)]
-
-    def _summary(self, title: str, row: Row, lease: Lease) -> Call | None:
-        """Returns the step that keeps the model's summary, or None if there is too little to sum up."""
-        key, columns = f"row:{row.pk}", [self.settings.title_column, self.settings.text_column]
-        fetches = self.run.steps.filter(key=key, tool="web_fetch", status=Step.Status.DONE)
-        pages = [narrowed_step.page_read(step.result, step.args["url"]) for step in fetches]
-        texts = [
-            self.text_of(row, self.settings.text_column),
-            *(str(page.result.get("text", "")) for page in pages),
-        ]
-        if max(map(len, texts)) < LITTLE_TEXT:
-            return None
-        job = (
-            f"Read the next row of {self.table}, then write the note {title}: one sentence on what its "
-            "article says. Use only names and numbers that are in it."
-        )
-        reads = [narrowed_step.rows_read(self, [row], columns, length=ARTICLE_LENGTH), *pages]
-        asked = self._ask(job, title, reads, lease)
-        text, remark = one_line(asked.args["text"]) if asked else "", ""
-        source = " ".join([self.text_of(row, self.settings.title_column), *texts])
-        if made_up := unsupported(text, source):
-            lacking = shorten(", ".join(sorted(made_up)), 100)
-            text, remark = "", f"Dropped the summary of row {row.pk}: its article lacks {lacking}."
-        args = {"table": self.table.name, "row": row.pk, "text": text}
-        return as_asked(
-            Call("row_summary", args, key=key, options=Options(unasked=True, remark=remark)), asked
-        )
-
-    def _introduction(self, title: str, rows: Sequence[Row], lease: Lease) -> tuple[list[str], Call | None]:
-        """Returns the model's paragraphs, less each sentence with a name or number that the rows lack."""
-        columns = [self.settings.title_column, self.settings.text_column]
-        job = (
-            f"Read the new rows of {self.table}, then write the note {title}: one paragraph of two to four "
-            "sentences on what matters most in them. Write no list and no addresses: those are added for you."
-        )
-        asked = self._ask(
-            job, title, [narrowed_step.rows_read(self, rows, columns, length=ROW_LENGTH)], lease
-        )
-        source = " ".join(self.text_of(row, name) for row in rows for name in columns)
-        paragraphs = map(sentences, asked.args["text"].splitlines() if asked else ())
-        return [
-            plain_markdown(" ".join(one for one in said if not unsupported(one, source)))
-            for said in paragraphs
-        ], asked
-
-    def _ask(self, job: str, title: str, reads: Sequence[narrowed_step.Read], lease: Lease) -> Call | None:
-        """Asks for a text, or returns None if the model writes none, after a wait if it is down."""
-        args = closed({"title": {"const": title}, "text": STRING, "mode": {"enum": ["replace", "append"]}})
-        tools = ["web_fetch"] if self.settings.source_list() else []
-        try:
-            return narrowed_step.ask(
-                self, lease, job=job, reads=reads, choices={"note_write": args}, tools=tools, check=_has_text
-            )
-        except Unavailable:
-            waited = clock.now() - (self.run.started_at or clock.now())
-            if self.run.retries < MOST_TRIES and not (self.run.retries and waited > LONGEST_WAIT):
-                raise
-        except (NoValidStep, ModelError) as error:
-            log.warning("%s does without its model: %s", self.run.agent, error)
-        return None
 
     def _cover(self, rows: Iterable[int]) -> None:
         digested = (DigestedRow(agent=self.run.agent, row_id=pk, run=self.run) for pk in rows)
@@ -342,11 +218,6 @@ class Digest(Turn[DigestSettings]):
             details = f"The note {title} covers {counted(len(written.rows), 'new row')} of {self.table}."
             args = {"to": OWNER_NAME, "title": f"{title} is ready", "details": details}
             yield Call("task_add", args, key="ready")
-
-
-def _has_text(args: Args) -> None:
-    if not plain_markdown(args["text"]):
-        raise InvalidStep("the text is empty")
 
 
 DIGEST = Routine(

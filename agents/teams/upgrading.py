@@ -9,7 +9,7 @@ from django.db import transaction
 from agents.actions.members import save_agent
 from agents.models import Agent, Run, Schedule, Step
 from agents.models.runs import OPEN
-from agents.routines.digest import DigestSettings
+from agents.routines.digest_settings import DigestSettings
 from agents.routines.fields import pairs_in
 from agents.routines.fill import FillSettings
 from agents.routines.setup import settings_and_table

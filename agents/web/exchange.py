@@ -3,6 +3,7 @@
 import string
 import time
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import IO
 from urllib.parse import quote
 
@@ -18,7 +19,7 @@ from agents.web.errors import Failure, FetchError
 from agents.web.host_limits import Endpoint, HostLimits
 
 HEADERS = {
-    "User-Agent": "Tholos/0.1 (a personal assistant that reads pages for its owner)",
+    "User-Agent": f"Tholos/{version('tholos')} (a personal assistant that reads pages for its owner)",
     "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
     "Accept-Encoding": ACCEPTED_ENCODINGS,
 }

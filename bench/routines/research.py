@@ -14,7 +14,7 @@ from agents.drivers.driver import Conversation
 from agents.llm.servers import save_server
 from agents.loop import foreground, runner
 from agents.models import ModelServer, Run
-from agents.routines.digest import LITTLE_TEXT
+from agents.routines.digest_prose import LITTLE_TEXT
 from agents.runs import lifecycle
 from agents.step_format.schema import STRING
 from agents.web.document import Document
