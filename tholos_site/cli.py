@@ -32,7 +32,7 @@ GROUPS = {
     "Reading the web": "read_page add_browser site_header",
     "Deciding and undoing": "approvals decide answer undo_run",
     "Tables and exports": "import_table export_table export_workspace export",
-    "Backups and the API": "backup restore create_token revoke_token",
+    "Backups, the API and MCP": "backup restore create_token revoke_token mcp",
     "More than one machine": "move_to_postgres run_huey",
     "Scoring and tuning a model": "bench bench_report save_scenario make_dataset "
     "export_good_runs finetune export_model",

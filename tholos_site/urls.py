@@ -4,6 +4,7 @@ from django.urls import include, path, re_path
 from tholos_site import views
 from tholos_site.api import entry
 from tholos_site.data.views import keep_detail
+from tholos_site.mcp_server import views as mcp_views
 
 urlpatterns = [
     path("healthz", views.healthz, name="healthz"),
@@ -13,6 +14,7 @@ urlpatterns = [
     path("settings/detail/", keep_detail, name="keep_detail"),
     path("api/docs", entry.docs, name="api_docs"),
     re_path(r"^api/(?P<path>[\s\S]*)$", entry.serve, name="api"),
+    re_path(r"^mcp/?$", mcp_views.serve, name="mcp"),
     path("admin/", admin.site.urls),
     path("", include("workspace.urls")),
     path("", include("agents.urls")),

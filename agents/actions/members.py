@@ -1,9 +1,11 @@
 """Finding, saving, pausing and deleting agents."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain, count
 
 from django.core.exceptions import ValidationError
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
 from agents.loop import scheduler
@@ -18,9 +20,37 @@ from workspace import preferences
 from workspace.board import update_task
 from workspace.errors import Refused
 from workspace.history import by_owner
-from workspace.members import add_member, rename_member
+from workspace.members import add_member, refuse_if_client, rename_member
 from workspace.models import Member, Task, named
 from workspace.text import checked_text, name_key
+
+CLIENT_NAME = "MCP client"
+# A table or a note that a role names is exempt from a guard, so this one has no likely name in it.
+CLIENT_ROLE = "Stands for whichever programs connect over MCP."
+CLIENT_TOOLS = (
+    "note_read",
+    "note_write",
+    "search",
+    "table_add",
+    "table_create",
+    "table_read",
+    "table_update",
+    "task_add",
+)
+
+
+def client_agent() -> Agent:
+    """Returns the agent that MCP clients are unless they are given another. It is made on first use."""
+    own = Agent.live.filter(member__is_client=True)
+    if agent := own.first():
+        return agent
+    names = chain([CLIENT_NAME], (f"{CLIENT_NAME} {number}" for number in count(2)))
+    name = next(name for name in names if not named(Member.live.all(), name))
+    # Another client may be making it just now.
+    with suppress(IntegrityError), transaction.atomic():
+        member = Member.objects.create(name=name, key=name_key(name), is_client=True)
+        Agent.objects.create(member=member, role=CLIENT_ROLE, tools=checked_tools(CLIENT_TOOLS))
+    return own.get()
 
 
 def find_agent(name: str) -> Agent:
@@ -43,6 +73,8 @@ def checked_tools(tools: Iterable[str]) -> list[str]:
 
 @transaction.atomic
 def save_agent(*, agent: Agent, name: str) -> Agent:
+    if agent.pk and agent.routine:
+        refuse_if_client(agent.member)
     agent.tools = checked_tools(agent.tools)
     agent.role = checked_text(agent.role.strip(), "A role", MAX_ROLE)
     agent.routine_settings = checked_settings(agent.routine, agent.routine_settings) if agent.routine else {}

@@ -6,6 +6,7 @@ from typing import Any
 
 from django import forms
 
+from agents.actions.members import CLIENT_TOOLS
 from agents.models import Agent, Schedule
 from agents.runs import schedule_syntax, schedules
 from agents.tools.tool import tool_choices
@@ -57,6 +58,14 @@ class AgentForm(forms.ModelForm[Agent]):
     def clean_role(self) -> str:
         role: str = self.cleaned_data["role"]
         return role.replace("\r\n", "\n")
+
+
+class ClientForm(AgentForm):
+    tools = forms.MultipleChoiceField(
+        choices=lambda: [choice for choice in tool_choices() if choice[0] in CLIENT_TOOLS],
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+    )
 
 
 class ScheduleForm(forms.ModelForm[Schedule]):

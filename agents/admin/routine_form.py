@@ -49,7 +49,7 @@ class RoutineAgentForm(AgentForm):
 
 def form_for(agent: Agent | None) -> type[RoutineAgentForm]:
     """Returns the form with a field for each setting, which only shows its value and its errors."""
-    mates = [(mate.name, mate.name) for mate in Agent.live.all() if mate != agent]
+    mates = [(mate.name, mate.name) for mate in Agent.working.all() if mate != agent]
     shown = {}
     for kind, routine in ROUTINES.items():
         for name, field in routine.form().fields.items():

@@ -11,7 +11,7 @@ from django.urls import reverse
 
 from agents.actions import members
 from agents.admin import routine_form
-from agents.admin.forms import AccessForm, ScheduleForm, ScopeFormSet
+from agents.admin.forms import AccessForm, ClientForm, ScheduleForm, ScopeFormSet
 from agents.models import Agent, Schedule, Team
 from agents.runs import schedules
 from policies.models import Access
@@ -46,6 +46,8 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
     list_display = ["name", "team", "server", "routine", "paused"]
 
     def get_fieldsets(self, request: HttpRequest, obj: Agent | None = None) -> Any:
+        if obj and obj.member.is_client:
+            return [(None, {"fields": ["name", "role", "paused", "tools"]})]
         return [
             (None, {"fields": ["name", "team", "role", "paused"]}),
             ("What it can do", {"fields": ["tools", "server", "max_steps"]}),
@@ -55,7 +57,11 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
     def get_form(
         self, request: HttpRequest, obj: Agent | None = None, change: bool = False, **kwargs: Any
     ) -> Any:
-        return super().get_form(request, obj, change, form=routine_form.form_for(obj), **kwargs)
+        form = ClientForm if obj and obj.member.is_client else routine_form.form_for(obj)
+        return super().get_form(request, obj, change, form=form, **kwargs)
+
+    def get_inlines(self, request: HttpRequest, obj: Agent | None) -> Any:
+        return [ScopeInline] if obj and obj.member.is_client else self.inlines
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Agent]:
         return Agent.live.select_related("team", "server")
@@ -111,7 +117,7 @@ class ScheduleAdmin(admin.ModelAdmin[Schedule]):
         return schedule.next_at if schedule.enabled else None
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        return forms.ModelChoiceField(Agent.live.all())
+        return forms.ModelChoiceField(Agent.working.all())
 
     def save_model(self, request: HttpRequest, obj: Schedule, form: Any, change: bool) -> None:
         schedules.save_schedule(schedule=obj)

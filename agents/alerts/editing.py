@@ -11,7 +11,7 @@ from agents.models import Agent, Alert
 from policies.scopes import scope_of
 from workspace import cells
 from workspace.errors import Refused
-from workspace.members import owner
+from workspace.members import owner, refuse_if_client
 from workspace.models import Change, Column, Member, Row, Table
 from workspace.query import readings
 from workspace.query_meaning import ORDERINGS, Columns
@@ -23,6 +23,7 @@ MAX_ALERTS = 100
 
 def drafted(*, table: Table, when: str, to: Member) -> Judge:
     """Returns an alert that isn't saved, or refuses one that could not work as written."""
+    refuse_if_client(to)
     known, when = checking.columns_of(table.pk), one_line(when)
     alert = Alert(table=table, when=when, to=to)
     alert.since = Change.objects.aggregate(last=Max("pk", default=0))["last"]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from agents.drivers import earlier_turns, prompt
 from agents.drivers.step_schema import checked
@@ -14,6 +14,7 @@ from agents.runs.lifecycle import RunFailed
 from agents.runs.options import Options
 from agents.step_format.parsing import Args, InvalidStep
 from agents.tools.context import Context
+from agents.tools.reads import Seen
 from agents.tools.results import Result
 from agents.tools.tool import TOOLS, call_words
 from workspace import bulk
@@ -29,6 +30,7 @@ class Call:
     options: Options | None = None  # A routine's.
     repeated: bool = False
     replies: Sequence[Reply] = ()  # What the model was asked for it, an invalid first try included.
+    seen: Seen = field(default_factory=dict)  # The versions that a client says it has read.
 
 
 def add_steps(context: Context, calls: Sequence[Call]) -> None:
@@ -43,6 +45,7 @@ def add_steps(context: Context, calls: Sequence[Call]) -> None:
             key=call.key,
             options=call.options.stored() if call.options else {},
             repeated=call.repeated,
+            seen=call.seen,
             prompt_tokens=call.replies[0].tokens_in if call.replies else 0,
             tokens_in=sum(reply.tokens_in for reply in call.replies),
             tokens_out=sum(reply.tokens_out for reply in call.replies),

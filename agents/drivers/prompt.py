@@ -16,7 +16,7 @@ from agents.tools.tool import TOOLS
 from policies.decide import exceptions_to_asking
 from workspace import clock
 from workspace.models import Table
-from workspace.text import fold, names_in, one_line, shorten
+from workspace.text import fold, names_in
 
 T = TypeVar("T")
 
@@ -101,8 +101,7 @@ def _teammates(context: Context) -> list[Agent]:
 
 
 def _teammate_line(mate: Agent) -> str:
-    first_sentence = re.split(r"\.(?: |$)", one_line(mate.role), maxsplit=1)[0]
-    return wire.TEAMMATE.format(name=mate.name, role=shorten(first_sentence, 300))
+    return wire.TEAMMATE.format(name=mate.name, role=mate.short_role)
 
 
 def _rule_lines(context: Context) -> Iterable[str]:

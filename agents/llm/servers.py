@@ -195,7 +195,7 @@ def check_unused(server: ModelServer) -> None:
     if naming := ", ".join(map(str, Agent.live.filter(server=server))):
         raise Refused(f"{server} is the model of {naming}. Choose another under each one's Edit first.")
     has_heir = server == default_server() and ModelServer.objects.exclude(pk=server.pk).exists()
-    if has_heir and Agent.live.filter(server=None).exists():
+    if has_heir and Agent.working.filter(server=None).exists():
         raise Refused(f"{server} is the default, which agents use. Make another model the default first.")
 
 

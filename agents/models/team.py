@@ -1,5 +1,6 @@
 """Who the agents are, and when they work."""
 
+import re
 from typing import ClassVar
 
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -9,6 +10,7 @@ from django.db.models.functions import Lower
 from agents.models.servers import ModelServer
 from agents.step_format.wire import DEFAULT_MAX_STEPS
 from workspace.models import Member
+from workspace.text import one_line, shorten
 
 MAX_STEPS = 200
 MAX_ROLE = 4_000
@@ -33,6 +35,11 @@ class Team(models.Model):
 class LiveAgents(models.Manager["Agent"]):
     def get_queryset(self) -> models.QuerySet["Agent"]:
         return super().get_queryset().filter(member__deleted=False).select_related("member")
+
+
+class WorkingAgents(LiveAgents):
+    def get_queryset(self) -> models.QuerySet["Agent"]:
+        return super().get_queryset().filter(member__is_client=False)
 
 
 class Agent(models.Model):
@@ -63,6 +70,7 @@ class Agent(models.Model):
 
     objects: ClassVar[models.Manager["Agent"]] = models.Manager()
     live: ClassVar[LiveAgents] = LiveAgents()
+    working: ClassVar[WorkingAgents] = WorkingAgents()  # Those that Tholos runs: all but the MCP client.
 
     class Meta:
         ordering = ["member__key"]
@@ -73,6 +81,11 @@ class Agent(models.Model):
     @property
     def name(self) -> str:
         return self.member.name
+
+    @property
+    def short_role(self) -> str:
+        """Returns the first sentence of its role, which is what others are told of it."""
+        return shorten(re.split(r"\.(?: |$)", one_line(self.role), maxsplit=1)[0], 300)
 
 
 class Schedule(models.Model):

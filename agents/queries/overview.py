@@ -57,13 +57,13 @@ class News:
 
 def first_steps() -> Start | None:
     """Returns how far a newcomer has come, or None once there is a result or they have plainly got going."""
-    finished = timeline.with_status(Run.objects.order_by("-pk"), Run.Status.DONE)
+    finished = timeline.with_status(Run.objects.filter(client="").order_by("-pk"), Run.Status.DONE)
     results = list(finished.annotate(is_news=_NEWS).values_list("is_news", flat=True)[:SETTLED_IN])
     if any(results) or len(results) == SETTLED_IN:
         return None
     return Start(
         model=ModelServer.objects.exists(),
-        team=Agent.live.exists(),
+        team=Agent.working.exists(),
         has_list=bool(source_lists()),
         filled=Table.live.filter(row_count__gt=0).exists(),
     )

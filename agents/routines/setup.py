@@ -83,7 +83,8 @@ def problems(agent: Agent) -> str:
 
 
 def missing_teammates(settings: Settings) -> list[str]:
-    absent = (name for _, _, name in settings.of_kind(TeammateField) if not find_member(name))
+    named_mates = ((name, find_member(name)) for _, _, name in settings.of_kind(TeammateField))
+    absent = (name for name, member in named_mates if not member or member.is_client)
     return [f"There is no agent called {name} to hand work to." for name in absent]
 
 

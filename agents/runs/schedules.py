@@ -9,6 +9,7 @@ from django.db import IntegrityError, transaction
 from agents.models import Run, Schedule
 from agents.runs import lifecycle, schedule_syntax
 from workspace import cells, clock, preferences
+from workspace.members import refuse_if_client
 from workspace.text import one_line
 
 ON_TIME = timedelta(minutes=2)
@@ -18,6 +19,7 @@ timing_of = lru_cache(maxsize=1024)(schedule_syntax.parse)
 
 def save_schedule(*, schedule: Schedule) -> Schedule:
     """Saves the schedule with its next time. Changing only the prompt keeps that time."""
+    refuse_if_client(schedule.agent.member)
     schedule.when = one_line(schedule.when)
     same = Schedule.objects.filter(pk=schedule.pk, when=schedule.when, enabled=True).first()
     schedule.next_at = (

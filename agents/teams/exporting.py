@@ -22,7 +22,7 @@ from policies.patterns import escape, name_pattern
 from policies.rules import checked_match
 from policies.scopes import scope_of
 from workspace.errors import Refused
-from workspace.models import Memory, Note, Row, Table, Task, named
+from workspace.models import Member, Memory, Note, Row, Table, Task, named
 from workspace.notes import note_called
 from workspace.tables import table_called
 from workspace.text import counted, names_in
@@ -30,11 +30,12 @@ from workspace.transfer import exported_text
 
 
 def export_workspace() -> Spec:
-    agents = list(Agent.live.select_related("team", "server"))
+    agents = list(Agent.working.select_related("team", "server"))
     tasks = (
         board.with_stage(Task.live.filter(assignee__deleted=False)).select_related("assignee").order_by("pk")
     )
     rules, left_out = _rules(agents)
+    left_out += [f"{client}, with its scope and rules" for client in Member.live.filter(is_client=True)]
     alerts = _alerts(Table.live.all(), agents, left_out)
     return _given(left_out=[*_routine_memory(agents), *left_out], alerts=alerts) | {
         "agents": [_agent(agent) | _given(team=agent.team and agent.team.name) for agent in agents],
@@ -51,7 +52,7 @@ def export_team(team: Team | None, *, with_data: bool = False) -> Spec:
 
     Rows and memories go in only `with_data`. The file lists what it leaves out.
     """
-    agents = list(Agent.live.filter(team=team).select_related("server"))
+    agents = list(Agent.working.filter(team=team).select_related("server"))
     tables, notes = used_by(agents)
     (rules, left_out), memories = _rules(agents), _memories(agents)
     if not with_data:

@@ -11,6 +11,9 @@ from agents.tools.context import Context
 from agents.tools.meaning_search import search_by_meaning
 from agents.tools.results import Found, Result, split_part
 from agents.tools.tool import WorkspaceTool
+from policies.decide import decide
+from policies.facts import Facts
+from policies.models import Decision
 from workspace.errors import Refused
 from workspace.models import Member, Note
 from workspace.search import View, search
@@ -28,6 +31,14 @@ def _view(context: Context) -> View:
         members=[context.agent.member_id]
         if scope.lines
         else list(Member.objects.values_list("pk", flat=True)),
+    )
+
+
+def finds_every_task(context: Context) -> bool:
+    """Says whether the agent may search others' tasks unasked. No other tool may show it more than that."""
+    verdict = decide(context.setup.rules, Facts(context.agent.member_id, SEARCH))
+    return (
+        SEARCH.name in context.agent.tools and not context.scope.lines and verdict.decision == Decision.ALLOW
     )
 
 

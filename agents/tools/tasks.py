@@ -1,14 +1,16 @@
-"""The tools for tasks. Only routines may update or close one, and only their own."""
+"""The tools for tasks. Only MCP clients read one, and only routines update or close one of their own."""
 
 from dataclasses import replace
 
+from django.db.models import Q
 from django.utils.text import capfirst
 
-from agents.models import Agent, Step
+from agents.models import Agent, Run, Step
 from agents.runs import handoffs, limits
 from agents.step_format import wire
 from agents.step_format.parsing import Args
 from agents.step_format.schema import INTEGER, STRING
+from agents.tools import search
 from agents.tools.context import Context
 from agents.tools.results import Failure, Plain, Result
 from agents.tools.tool import Preview, Target, WorkspaceTool
@@ -19,6 +21,7 @@ from workspace.members import OWNER_KEYS, find_member
 from workspace.models import Member, Task
 
 NOT_OPEN = "The task is no longer open"
+_STAGES = {"running": "working", "waiting": "waiting", "failed": "failed", "stopped": "stopped"}
 
 
 def _as_target(member: Member) -> Target:
@@ -68,6 +71,43 @@ TASK_ADD = WorkspaceTool(
     identity=lambda args: args,
     content=("title", "details"),
     run=_add,
+)
+
+
+def _read(context: Context, step: Step) -> Result:
+    tasks, member = Task.live.select_related("creator", "assignee"), context.agent.member_id
+    if not search.finds_every_task(context):
+        tasks = tasks.filter(Q(creator=member) | Q(assignee=member))
+    if (task := tasks.filter(pk=step.args["task"]).first()) is None:
+        raise Refused("Unknown task")
+    run = task.runs.order_by("pk").last() if task.status == Task.Status.TODO else None
+    fields = {"task": task.pk, "status": _STAGES.get(run.status, task.status) if run else task.status}
+    fields |= {"result": task.result} if task.result else {}
+    if run and (reason := _holdup(run)):
+        fields["reason"] = reason
+    fields |= {"from": task.creator.name, "to": task.assignee.name, "title": task.title}
+    # A failed run's error may quote what it had read.
+    untrusted = task.untrusted or bool(run and run.error and run.untrusted)
+    return Plain(fields | {"details": task.details}, untrusted=untrusted)
+
+
+def _holdup(run: Run) -> str:
+    if run.is_open and run.agent.paused:
+        return f"{run.agent} is paused."
+    return (
+        "It waits for the owner."
+        if run.status == Run.Status.WAITING and not run.due_at
+        else run.error or run.notice
+    )
+
+
+TASK_READ = WorkspaceTool(
+    name="task_read",
+    arguments={"task": INTEGER},
+    words="read tasks",
+    call_words="read task {task}".format_map,
+    reads=True,
+    run=_read,
 )
 
 

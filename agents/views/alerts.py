@@ -9,8 +9,7 @@ from agents.alerts import editing
 from agents.models import Alert
 from agents.queries import alerts
 from workspace.errors import Refused
-from workspace.members import OWNER_NAME, find_member, owner
-from workspace.models import Member
+from workspace.members import OWNER_NAME, assignees, find_member, owner
 from workspace.text import counted
 from workspace.views.common import go
 from workspace.views.tables import get_table
@@ -30,7 +29,7 @@ def alerts_page(request: HttpRequest, pk: int) -> HttpResponse:
         return go(request, reverse("alerts", args=[pk]), said)
     context = {"table": table, "when": when, "to": to, "listed": alerts.alerts_of(table)}
     context |= {
-        "members": [owner(), *Member.live.filter(is_owner=False)],
+        "members": [owner(), *assignees().filter(is_owner=False)],
         "offers": list(alerts.suggestions(table)),
     }
     try:

@@ -13,7 +13,7 @@ from agents.views.forms import DryRunForm
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def dry_run_page(request: HttpRequest, pk: int) -> HttpResponse:
-    agent = get_object_or_404(Agent.live, pk=pk)
+    agent = get_object_or_404(Agent.working, pk=pk)
     if request.method == "POST":
         dry_run.start(agent=agent, message=cleaned(DryRunForm(request.POST)).cleaned_data["message"])
         return redirect("dry_run", pk)

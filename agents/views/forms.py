@@ -9,7 +9,7 @@ from agents.tools.web import WEB_FETCH
 from agents.web.address import MAX_LENGTH
 from policies.models import Approval
 from workspace.board import MAX_DETAILS, MAX_TITLE
-from workspace.members import owner
+from workspace.members import assignees, owner
 from workspace.models import Member, Task
 
 LARGEST_ID = 2**63 - 1
@@ -26,7 +26,7 @@ class LinesField(forms.CharField):
 
 class AssigneeField(forms.ModelChoiceField[Member]):
     def __init__(self, **options: Any) -> None:
-        super().__init__(Member.live.order_by("is_owner", "key"), empty_label=None, **options)
+        super().__init__(assignees().order_by("is_owner", "key"), empty_label=None, **options)
 
     def label_from_instance(self, obj: Member) -> str:
         return "You" if obj.is_owner else obj.name

@@ -29,7 +29,7 @@ def home(request: HttpRequest) -> HttpResponse:
     failures = inbox.failures()[:EACH_KIND]
     context = {
         "start": start,
-        "agents": Agent.live.all() if start else (),
+        "agents": Agent.working.all() if start else (),
         "approvals": approvals,
         "tasks": tasks,
         "failures": failures,

@@ -9,7 +9,7 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from workspace.errors import Refused
-from workspace.members import find_member
+from workspace.members import assignees, find_member
 from workspace.models import Member
 from workspace.text import shorten
 
@@ -66,5 +66,5 @@ def found(record: T | None, what: str) -> T:
 def member_called(name: str) -> Member:
     if member := find_member(name):
         return member
-    names = ", ".join(["you", *Member.live.filter(is_owner=False).values_list("name", flat=True)])
+    names = ", ".join(["you", *assignees().filter(is_owner=False).values_list("name", flat=True)])
     raise Refused(f"There is no agent called {shorten(name, 100)}. Choose among: {names}.")

@@ -64,18 +64,32 @@ def docs(request: HttpRequest) -> HttpResponse:
     return response
 
 
-def _refusal(request: Request, path: str) -> HttpResponse | None:
+def sign_in_script(request: Request) -> HttpResponse | None:
+    """Gives the request its token, or returns the refusal."""
     scheme, _, secret = request.headers.get("Authorization", "").strip().partition(" ")
     token = tokens.use_token(secret=secret.strip()) if scheme.lower() == "bearer" else None
     if token is None:
         return _unauthorised(request)
     request.token = token
-    needed = ApiToken.Access.APPROVE if path.startswith("approvals") else ApiToken.Access.WRITE
-    if request.method != "GET" and token.access != needed:
-        return error(403, f"This needs a token with {needed} access, and {token} has {token.access} access.")
+    return None
+
+
+def refuse_if_large(request: HttpRequest) -> HttpResponse | None:
     if int(request.headers.get("Content-Length") or 0) > MAX_BODY_BYTES:
         return error(413, f"A request holds at most {MAX_BODY_BYTES // 2**20} MB. Send it in parts.")
     return None
+
+
+def _refusal(request: Request, path: str) -> HttpResponse | None:
+    if refusal := sign_in_script(request):
+        return refusal
+    if (token := request.token).access == ApiToken.Access.MCP:
+        # No rule binds a script, so here a client would get round them.
+        return error(403, f"{token} has mcp access, which works only at /mcp.")
+    needed = ApiToken.Access.APPROVE if path.startswith("approvals") else ApiToken.Access.WRITE
+    if request.method != "GET" and token.access != needed:
+        return error(403, f"This needs a token with {needed} access, and {token} has {token.access} access.")
+    return refuse_if_large(request)
 
 
 def _unauthorised(request: HttpRequest) -> HttpResponse:

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from agents.models import Agent
 from tholos_site.models import ApiToken
 from tholos_site.private_files import make_private
 from tholos_site.sign_in import digest_of
@@ -26,9 +27,15 @@ def free_name(name: str, *, renaming: ApiToken | None = None) -> str:
     return name
 
 
+def check_agent(access: str, agent: Agent | None) -> None:
+    if agent and access != ApiToken.Access.MCP:
+        raise Refused("Only a token with mcp access acts as an agent. No rule binds the others in the API.")
+
+
 @transaction.atomic
 def create_token(*, token: ApiToken) -> str:
     """Saves a new token and returns its secret, which can't be had again."""
+    check_agent(token.access, token.agent)
     secret = f"tholos_{secrets.token_urlsafe(32)}"
     token.name, token.digest = free_name(token.name), digest_of(secret)
     token.save()

@@ -95,7 +95,10 @@ def _migrate() -> None:
         )
     if found.is_behind:
         if is_in_use():
-            raise Refused("An older release of Tholos is running on this data. Stop it, then try again.")
+            raise Refused(
+                "An older release of Tholos is running on this data. Stop it, and any MCP client, "
+                "then try again."
+            )
         back_up_before_migrating()
         database.migrate()
         if database.is_file() and not found.is_blank:

@@ -71,7 +71,8 @@ def move_in(*, file: Path) -> int:
 def _refuse_if_in_use() -> None:
     if data_folder.is_in_use():
         raise Refused(
-            "Tholos is running on this data. Stop it, and any `run_huey` or `run_agent`, then try again. "
+            "Tholos is running on this data. Stop it, and any `run_huey`, `run_agent` or MCP client, "
+            "then try again. "
             "Nothing was changed."
         )
 

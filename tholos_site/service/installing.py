@@ -14,6 +14,8 @@ from tholos_site.service.managers import RESTART_SECONDS, Manager
 from workspace import database
 from workspace.errors import Refused
 
+# Without -P, a folder called `agents` in the owner's home would be imported in place of ours.
+PROGRAM = [sys.executable, "-P", "-m", "tholos_site"]
 # A service gets none of a shell's variables, so those that Tholos and its libraries read are written down.
 CARRIED_PREFIXES = ("THOLOS_", "HF_")
 CARRIED = {
@@ -62,9 +64,7 @@ def uninstall(*, manager: Manager) -> bool:
 
 
 def _command(host: str, port: int) -> list[str]:
-    # Without -P, a folder called `agents` in the owner's home would be imported in place of ours.
-    python = [sys.executable, "-P", "-m", "tholos_site"]
-    return [*python, "serve", "--no-browser", "--host", host, "--port", str(port)]
+    return [*PROGRAM, "serve", "--no-browser", "--host", host, "--port", str(port)]
 
 
 def _environment() -> dict[str, str]:

@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from agents.actions import decisions
+from agents.loop import runner
 from agents.queries import inbox
 from workspace.command import TholosCommand
 from workspace.text import printable
@@ -25,6 +26,9 @@ class Command(TholosCommand):
             run = decisions.always_allow(approval=approval)
         else:
             run = decisions.approve(approval=approval)
+        if run.client:
+            # It needs no model, and neither its client nor a server may be there to carry it out.
+            runner.advance(run.pk)
         self.stdout.write(
             f"Number {approval.pk} is {approval.status}. Run {run.pk} of {run.agent} can go on."
         )
