@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.console import Console
 
-from agents.llm import downloads
+from agents.llm import downloads, engine_support
 from agents.llm.probe import survey
 from agents.llm.servers import default_server, describe_server, key_of, probe_server
 from agents.management.model_options import add_model_options, named_model
@@ -40,6 +40,7 @@ def player(options: dict[str, Any], console: Console) -> ModelServer | None:
         )
     server.json_mode = given.get("json_mode", server.json_mode)
     if server.is_built_in:
+        engine_support.require()
         if downloads.status(server.gguf).state != "done":
             console.print(f"Downloading {server.gguf}")
         downloads.fetch(server.gguf)

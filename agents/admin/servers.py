@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from agents.admin.forms import refusals
-from agents.llm import downloads
+from agents.llm import downloads, engine_support
 from agents.llm.addresses import base_url_from, host_and_port
 from agents.llm.gguf import gguf_from
 from agents.llm.profiles import PROFILES
@@ -90,6 +90,9 @@ class ModelServerForm(forms.ModelForm[ModelServer]):
         return self._as_stored("base_url", base_url_from)
 
     def clean_gguf(self) -> str:
+        if self.cleaned_data["gguf"] and "gguf" in self.changed_data:
+            with refusals():
+                engine_support.require()
         return self._as_stored("gguf", gguf_from)
 
     def _as_stored(self, field: str, convert: Callable[[str], str]) -> str:
@@ -114,7 +117,8 @@ class ModelServerForm(forms.ModelForm[ModelServer]):
 
 
 def _finish_setup(server: ModelServer, *, choose_mode: bool) -> None:
-    downloads.start(server.gguf)
+    if server.is_built_in and not engine_support.obstacle():
+        downloads.start(server.gguf)
     if server.awaits_probe:
         refresh_server(server)
     if choose_mode:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 from django.conf import settings
 
@@ -25,13 +26,17 @@ class Embedder:
     def _names(self) -> list[str]:
         return [f"{self.repository}/{file}" for file in (self.weights, "tokenizer.json")]
 
+    @property
+    def runs_here(self) -> bool:
+        return not self.weights.endswith(".onnx") or bool(find_spec("onnxruntime"))
+
     def files(self) -> ModelFiles | None:
-        """Returns its files, or None until they are all here."""
+        """Returns its files, or None until they are all here, or if it can't run."""
         weights, tokenizer = map(downloads.path_of, self._names)
         cache = settings.THOLOS_HOME / "models" / "vectors.db"
         return (
             ModelFiles(self.name, tokenizer, weights, cache)
-            if weights.exists() and tokenizer.exists()
+            if weights.exists() and tokenizer.exists() and self.runs_here
             else None
         )
 
@@ -42,6 +47,8 @@ class Embedder:
 
     def fetch(self, *, wait: float = 0) -> None:
         """Begins or resumes its download, and waits for it for at most that many seconds."""
+        if not self.runs_here:
+            return
         deadline = time.monotonic() + wait
         for name in self._names:
             downloads.start(name)
@@ -82,6 +89,11 @@ def shortfall(suited: Embedder | None, used: ModelFiles | None) -> str:
         return ""
     download = suited.download()
     state = "is still downloading." if download.state == "running" else f"isn't downloaded. {download.error}"
+    if not suited.runs_here:
+        state = (
+            "needs ONNX Runtime, which isn't available for this system. "
+            "THOLOS_EMBEDDINGS=multilingual chooses a larger model that doesn't."
+        )
     means = f"with the {used.name.title()} model" if used else "by words alone"
     return f"Ranked {means}, since {suited.title} {state}".strip()
 
@@ -90,6 +102,6 @@ def unfinished_downloads() -> list[tuple[Embedder, downloads.Download]]:
     states = (
         (one, one.download())
         for one in EMBEDDERS.values()
-        if settings.THOLOS_EMBEDDINGS in ("auto", one.name)
+        if settings.THOLOS_EMBEDDINGS in ("auto", one.name) and one.runs_here
     )
     return [(one, download) for one, download in states if download.state in ("running", "failed")]

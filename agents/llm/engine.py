@@ -19,7 +19,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from agents.llm import downloads
+from agents.llm import downloads, engine_support
 from agents.llm.errors import ModelError, NoAnswer, TooSlow, Unavailable
 from agents.llm.gguf import trained_context
 from agents.llm.transport import Endpoint
@@ -48,6 +48,7 @@ class _State:
 @contextmanager
 def serving(gguf: str, context: int) -> Iterator[Endpoint]:
     """Holds the engine for the caller alone, with this model in it and no more context than it allows."""
+    engine_support.require()
     path = downloads.local_file(gguf)
     # llama.cpp would set memory aside for the larger size, and then not use it.
     context = min(context, trained_context(path) or context)
@@ -145,6 +146,9 @@ def _start(folder: Path, path: Path, context: int, wanted: str) -> _State:
 def _load_failure(path: Path, exit_code: int, log: Path) -> ModelError:
     if exit_code in (-_KILL, -signal.SIGTERM):
         return Unavailable(f"The built-in engine was stopped while loading {path.name}. Is memory short?")
+    if exit_code in engine_support.ILLEGAL_INSTRUCTION:
+        lacking = "The built-in engine needs instructions that this processor lacks."
+        return ModelError(f"{lacking} {engine_support.SERVER_NEEDED}")
     lines = log.read_text(errors="replace").splitlines()
     # llama.cpp marks its errors with an E, and the first is the cause of the rest.
     reasons = [line.partition(" E ")[2] for line in lines if " E " in line] or lines[-1:]

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
-from agents.llm import downloads
+from agents.llm import downloads, engine_support
 from agents.llm.addresses import base_url_from, host_and_port, is_nearby
 from agents.llm.errors import ModelError
 from agents.llm.gguf import gguf_from, trained_context
@@ -36,6 +36,7 @@ def describe_server(
     server = ModelServer(base_url=base_url_from(base_url) if base_url else "", model=(model or "").strip())
     server.timeout = timeout
     if gguf:
+        engine_support.require()
         server.kind, server.gguf = ModelServer.Kind.BUILT_IN, gguf_from(gguf)
     if api_key_env:
         variable = api_key_env.strip().removeprefix("$")
@@ -146,12 +147,19 @@ def save_server(*, server: ModelServer) -> ModelServer:
             server.save()
             current = default_server()
             assert current is not None
-            failed = is_new and current.is_built_in and downloads.status(current.gguf).state == "failed"
-            make_default(server=server if failed and not is_hosted(server) else current)
+            replaces = is_new and not could_work(current) and not is_hosted(server)
+            make_default(server=server if replaces else current)
     except IntegrityError:
         raise _name_taken(server.name) from None
     server.refresh_from_db(fields=["is_default"])
     return server
+
+
+def could_work(server: ModelServer) -> bool:
+    """Says whether it may yet answer. A GGUF can't without the engine, or after a failed download."""
+    if not server.is_built_in:
+        return True
+    return not engine_support.obstacle() and downloads.status(server.gguf).state != "failed"
 
 
 def default_server() -> ModelServer | None:

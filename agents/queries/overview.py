@@ -7,6 +7,7 @@ from itertools import islice
 
 from django.db.models import Count, Q, QuerySet, Sum
 
+from agents.llm.default_model import engine_warning
 from agents.models import Agent, ModelServer, Run, Schedule
 from agents.models.runs import OPEN
 from agents.queries import timeline
@@ -62,7 +63,7 @@ def first_steps() -> Start | None:
     if any(results) or len(results) == SETTLED_IN:
         return None
     return Start(
-        model=ModelServer.objects.exists(),
+        model=ModelServer.objects.exists() and not engine_warning(),
         team=Agent.working.exists(),
         has_list=bool(source_lists()),
         filled=Table.live.filter(row_count__gt=0).exists(),

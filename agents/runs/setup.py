@@ -3,6 +3,7 @@
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
+from agents.llm import engine_support
 from agents.llm.errors import ModelError
 from agents.models import Limits, ModelServer
 from agents.runs import statements
@@ -49,4 +50,5 @@ class Setup:
     def server(self) -> ModelServer:
         for server in statements.servers(self.agent.server_id):
             return server
-        raise ModelError("No model is set up. Add one in Settings, or with `tholos add_model`.")
+        missing = "No model is set up. Add one in Settings, or with `tholos add_model`."
+        raise ModelError(f"{missing} {engine_support.obstacle()}".strip())

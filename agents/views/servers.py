@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from agents.drivers.server_check import try_server
-from agents.llm import default_model, detection, downloads, embeddings, servers
+from agents.llm import default_model, detection, downloads, embeddings, engine_support, servers
 from agents.llm.errors import ModelError
 from agents.models.servers import ModelServer
 from agents.views.common import back
@@ -22,6 +22,7 @@ def settings(request: HttpRequest) -> HttpResponse:
     context = {
         "servers": ModelServer.objects.select_related("api_key"),
         "default": servers.default_server(),
+        "no_engine": engine_support.obstacle(),
         **_offer_context(),
     }
     return render(request, "agents/settings.html", context)
@@ -43,6 +44,7 @@ def _offer_context() -> dict[str, Any]:
         for one, download in embeddings.unfinished_downloads()
     ]
     return {
+        "engine_warning": default_model.engine_warning(),
         "offers": default_model.offers(),
         "first": default_model.FIRST,
         "downloads": unfinished,
@@ -59,6 +61,7 @@ def accept_offer(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def download(request: HttpRequest, pk: int) -> HttpResponse:
+    engine_support.require()
     downloads.start(get_object_or_404(ModelServer, pk=pk).gguf)
     return HttpResponseClientRefresh()
 

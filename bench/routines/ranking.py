@@ -64,7 +64,7 @@ def measure(folder: Path, model: str) -> Figures:
     if embedder := embeddings.EMBEDDERS.get(model):
         embedder.fetch(wait=3600)
         if not (own := embedder.files()):
-            raise Refused(embedder.download().error)
+            raise Refused(embedder.download().error or "That model needs ONNX Runtime.")
     with sandbox.start() as box:
         # Not its cache, which would spare the work that is timed.
         for path in (own.weights, own.tokenizer) if own else ():

@@ -131,4 +131,6 @@ def test_each_model_is_checked_and_only_one_in_use_is_a_problem(tmp_path):
         ModelServerFactory(name="E", gguf=str(gguf), **built_in)
         levels, words = about("models")
     assert levels == ["problem", "warning", "warning", "warning", "ok"]
-    assert all(part in words for part in ("not answering", "It has small", "NO_SUCH_KEY", "gone.gguf"))
+    assert all(
+        part in words for part in ("not answering", "It has small", "NO_SUCH_KEY", "gone.gguf", "runs on")
+    )

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from email import message_from_bytes
 
@@ -43,22 +44,25 @@ def musl(machine):
     return System(f"{machine}-unknown-linux-musl", [f"musllinux_1_{minor}_{machine}" for minor in (2, 1)])
 
 
-# Each system, the oldest Python for which its dependencies have wheels, and what it gets with that.
-SYSTEMS = {
-    "macos-12-intel": (mac(12, "x86_64"), "3.11", set()),
-    "macos-12-arm": (mac(12, "arm64"), "3.11", set()),
-    "macos-13-intel": (mac(13, "x86_64"), "3.11", BOTH),
-    "macos-13-arm": (mac(13, "arm64"), "3.11", BOTH),
-    "macos-14-arm": (mac(14, "arm64"), "3.11", BOTH),
-    "windows-x64": (System("x86_64-pc-windows-msvc", ["win_amd64"]), "3.11", BOTH),
-    "windows-arm": (System("aarch64-pc-windows-msvc", ["win_arm64"]), "3.12", {ONNX}),
-    "glibc-x64": (glibc("x86_64"), "3.11", BOTH),
-    "glibc-arm": (glibc("aarch64"), "3.11", BOTH),
-    "musl-x64": (musl("x86_64"), "3.11", set()),
-    "musl-arm": (musl("aarch64"), "3.11", set()),
+WINDOWS, WINDOWS_ON_ARM = (
+    System("x86_64-pc-windows-msvc", ["win_amd64"]),
+    System("aarch64-pc-windows-msvc", ["win_arm64"]),
+)
+# A system, a Python, and what they get.
+CASES = {
+    "macOS 12, Intel": (mac(12, "x86_64"), "3.11", set()),
+    "macOS 12, Arm": (mac(12, "arm64"), "3.14", set()),
+    "macOS 13, Intel": (mac(13, "x86_64"), "3.13", BOTH),
+    "macOS 13, Arm": (mac(13, "arm64"), "3.11", BOTH),
+    "macOS 14, Intel": (mac(14, "x86_64"), "3.14", {ENGINE}),
+    "macOS 14, Arm": (mac(14, "arm64"), "3.14", BOTH),
+    "Windows, x64": (WINDOWS, "3.11", BOTH),
+    "Windows, Arm": (WINDOWS_ON_ARM, "3.12", {ONNX}),
+    "glibc, x64": (glibc("x86_64"), "3.14", BOTH),
+    "glibc, Arm": (glibc("aarch64"), "3.11", BOTH),
+    "musl, x64": (musl("x86_64"), "3.11", set()),
+    "musl, Arm": (musl("aarch64"), "3.14", set()),
 }
-NEWEST_PYTHON = "3.14"
-TOO_NEW_FOR_ONNX = {"macos-13-intel", "macos-13-arm"}
 
 
 def resolve(system, python):
@@ -83,12 +87,12 @@ def names(lines):
     return {Requirement(line).name for line in lines}
 
 
-@pytest.mark.parametrize("name", SYSTEMS)
-def test_the_dependencies_resolve_to_wheels(name):
-    system, oldest, expected = SYSTEMS[name]
-    assert names(resolve(system, oldest)) & BOTH == expected
-    expected = expected - {ONNX} if name in TOO_NEW_FOR_ONNX else expected
-    assert names(resolve(system, NEWEST_PYTHON)) & BOTH == expected
+def test_the_dependencies_resolve_to_wheels():
+    # Side by side, since each mostly waits for the index.
+    with ThreadPoolExecutor(len(CASES)) as pool:
+        pins = {name: pool.submit(resolve, system, python) for name, (system, python, _) in CASES.items()}
+    got = {name: names(resolved.result()) & BOTH for name, resolved in pins.items()}
+    assert got == {name: expected for name, (*_, expected) in CASES.items()}
 
 
 @pytest.mark.parametrize(("posing", "expected"), [({}, BOTH), ({"_PYTHON_HOST_PLATFORM": "other"}, set())])

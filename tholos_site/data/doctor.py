@@ -14,7 +14,7 @@ from django.conf import settings
 from django.db import DatabaseError
 from django.template.defaultfilters import filesizeformat
 
-from agents.llm import downloads, probe
+from agents.llm import downloads, engine_support, probe
 from agents.llm.errors import ModelError
 from agents.llm.gguf import check_file
 from agents.llm.servers import default_server, key_of
@@ -180,7 +180,7 @@ def _models() -> Iterator[Verdict]:
     if default is None:
         yield (
             Level.WARNING,
-            "No model is set up.",
+            f"No model is set up. {engine_support.obstacle()}".strip(),
             "Add one in Settings, or find one with: tholos detect_models",
         )
         return
@@ -208,6 +208,8 @@ def _model(server: ModelServer) -> Verdict:
 
 
 def _model_file(server: ModelServer) -> Verdict:
+    if obstacle := engine_support.obstacle():
+        return Level.PROBLEM, obstacle, "Add one in Settings, or find one with: tholos detect_models"
     download = downloads.status(server.gguf)
     if download.state == "failed":
         return Level.PROBLEM, download.error, "Download it again in Settings."
@@ -218,4 +220,6 @@ def _model_file(server: ModelServer) -> Verdict:
         check_file(path)
     except Refused as error:
         return Level.PROBLEM, str(error), "Put the file back, or choose another in Settings."
-    return Level.OK, f"Its file is {path}.", ""
+    if (gpus := engine_support.gpus()) is None:
+        return Level.WARNING, "The built-in engine didn't list its devices.", "Press Test in Settings."
+    return Level.OK, f"Its file is {path}, and the engine runs on {', '.join(gpus) or 'the CPU'}.", ""

@@ -3,6 +3,7 @@ from argparse import ArgumentParser
 from dataclasses import asdict
 from typing import Any
 
+from agents.llm import engine_support
 from agents.llm.detection import FoundServer, detect
 from workspace.command import TholosCommand
 
@@ -24,10 +25,8 @@ class Command(TholosCommand):
         for server in servers:
             self._show(server)
         if not servers:
-            self.stdout.write(
-                "No model server found. Start one, or use the built-in engine: "
-                "tholos add_model NAME --gguf FILE_OR_REPO"
-            )
+            advice = "Start one, or use the built-in engine: tholos add_model NAME --gguf FILE_OR_REPO"
+            self.stdout.write(f"No model server found. {engine_support.obstacle() or advice}")
 
     def _show(self, server: FoundServer) -> None:
         if server.problem:

@@ -1,5 +1,7 @@
 """Choosing and downloading an embedding model."""
 
+import sys
+
 import pytest
 
 from agents.llm import embeddings
@@ -42,3 +44,18 @@ def test_a_download_that_fails_is_shown_and_the_leads_are_ranked_by_words(db, hu
 def test_such_a_file_is_no_language_model():
     with pytest.raises(ModelError):
         gguf_from("owner/name/tokenizer.json")
+
+
+def test_without_onnx_runtime_nothing_is_downloaded_and_the_run_says_that_words_ranked(db, hub, monkeypatch):
+    hub.content, hub.files = b"No GGUF", ["onnx/model_quantized.onnx", "tokenizer.json"]
+    starter("research-desk")
+    add("leads", title="Privacy", status="new")
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "onnxruntime", None)
+        assert "Ranked by words alone, since the ranking model needs ONNX Runtime" in run("Analyst").summary
+        assert (column("leads", "score"), embeddings.ENGLISH.download().state) == ([5], "absent")
+
+    embeddings.ENGLISH.fetch(wait=20)
+    assert embeddings.at_hand(embeddings.ENGLISH)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    assert embeddings.at_hand(embeddings.ENGLISH) is None
