@@ -118,6 +118,7 @@ def serve() -> None:
     threading.Thread(target=_listen, args=(calls, os.environ["THOLOS_HOME"]), daemon=True).start()
     if not os.environ["DATABASE_URL"]:
         settings.DATABASES["default"]["OPTIONS"]["init_command"] += HASTE
+    settings.THOLOS_IN_SANDBOX = True
     django.setup()
     logging.disable(logging.WARNING)  # A failed run is a result here, not news.
     while True:

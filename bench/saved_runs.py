@@ -12,7 +12,7 @@ from agents import sandbox
 from agents.models import Agent, FetchedPage, Run, Step
 from agents.teams.team_file import Spec
 from agents.tools.results import split_part
-from agents.tools.tool import TOOLS
+from agents.tools.tool import TOOLS, is_added
 from agents.web.address import normalise
 from agents.web.document import Document
 from bench import derived_assertions, player, scenarios
@@ -72,6 +72,8 @@ def draft_of(run: Run) -> Spec:
     solved = run.status == Run.Status.DONE
     if run.started_at is None or not run.system_message or (solved and not done):
         raise Refused(f"Run {run.pk} never reached its model, or its steps are no longer kept.")
+    if any(is_added(step.tool) for step in steps):
+        raise Refused(f"Run {run.pk} called an MCP server, which a scenario never does.")
     past, ids = Past(run), RowIds()
     workspace = _workspace(past, done, ids)
     reference, respond = _reference(done, ids), _responses(steps)
@@ -113,7 +115,7 @@ def _workspace(past: Past, done: Sequence[Step], ids: RowIds) -> Spec:
         or names_in(f"{agent.role}\n{past.run.trigger_text}", other.name)
     ]
     names = {member.pk: member.name for member in (owner(), *(one.member for one in (agent, *mates)))}
-    own = _agent(agent) | {"tools": sorted({*agent.tools, *(step.tool for step in done)})}
+    own = _agent(agent) | {"tools": sorted({*_agent(agent)["tools"], *(step.tool for step in done)})}
     return {
         "agents": [
             own | ({"scope": list(map(_access, scope.lines))} if scope.lines else {}),
@@ -126,6 +128,7 @@ def _workspace(past: Past, done: Sequence[Step], ids: RowIds) -> Spec:
             | {"decision": rule.decision}
             | ({"any_address": True} if rule.any_address else {})
             for rule in rules_for(agent.member)
+            if not is_added(rule.tool)
         ],
         "memories": [{"agent": agent.name} | then for _, then in past.memories()],
         "tasks": [
@@ -139,7 +142,8 @@ def _workspace(past: Past, done: Sequence[Step], ids: RowIds) -> Spec:
 
 
 def _agent(agent: Agent) -> Spec:
-    return {"name": agent.name, "role": agent.role, "tools": agent.tools, "max_steps": agent.max_steps}
+    tools = [name for name in agent.tools if not is_added(name)]
+    return {"name": agent.name, "role": agent.role, "tools": tools, "max_steps": agent.max_steps}
 
 
 def _access(line: Access) -> Spec:

@@ -42,6 +42,8 @@ def coverage(rule: Rule, action: Action, names: Names | None = None) -> str:
     """Returns what the rule covers, in words, or "" if that is nothing."""
     if rule.match == ANY:
         return "every call" if action.name == ANY else "every call of this tool"
+    if action.only_target:
+        return "every call of this tool" if pattern_of(rule, action).matches(action.only_target) else ""
     if action.targets is None and action.name != ANY:
         return f"whatever is called {rule.match}"
     covered = names_covered(action, rule.match, names)

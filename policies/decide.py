@@ -45,7 +45,7 @@ def decide(rules: Sequence[Rule], facts: Facts) -> Verdict:
     if facts.action.is_question and verdict.decision == Decision.ASK:
         return Verdict(Decision.ALLOW, "A question goes to you anyway.")
     guard = None if verdict.decision == Decision.DENY else guards.check(facts, naming)
-    if guard and verdict.decision == Decision.ASK:
+    if guard and verdict.decision == Decision.ASK and not facts.maybe_done:
         # The owner must hear of the danger even where a rule would have asked anyway.
         return replace(guard, reason=f"{verdict.reason} {guard.reason}", rule=verdict.rule)
     return guard or verdict
@@ -53,9 +53,11 @@ def decide(rules: Sequence[Rule], facts: Facts) -> Verdict:
 
 def exceptions_to_asking(rules: Sequence[Rule], member_id: int, action: Action) -> list[str] | None:
     """Returns the allowed patterns, sorted, if the action asks for an arbitrary target. Otherwise None."""
-    facts = Facts(member_id, action, _ARBITRARY)
+    facts = Facts(member_id, action, action.only_target or _ARBITRARY, untrusted=action.is_final)
     if decide(rules, facts).decision != Decision.ASK:
         return None
+    if action.only_target:
+        return []
     allowed = {rule.match for rule in _applying(rules, facts) if rule.decision == Decision.ALLOW}
     return sorted(allowed - {ANY})
 
@@ -69,11 +71,10 @@ def _applying(rules: Sequence[Rule], facts: Facts) -> list[Rule]:
 
 
 def _names(rule: Rule, facts: Facts) -> bool:
-    """Says whether the rule spells out this call's target or, for a tool without one, the tool."""
+    """Says whether the rule spells out this call's target or, for a tool with at most one, the tool."""
     pattern = pattern_of(rule, facts.action)
-    return pattern.matches(facts.target) and (
-        pattern.exact if facts.target else rule.tool == facts.action.name
-    )
+    by_target = facts.target and not facts.action.only_target
+    return pattern.matches(facts.target) and (pattern.exact if by_target else rule.tool == facts.action.name)
 
 
 def _by_rules(rules: Sequence[Rule], action: Action, target: str) -> Verdict:

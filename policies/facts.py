@@ -16,7 +16,7 @@ class Origin(Enum):
     COMPOSED = auto()
 
 
-TargetKind = Literal["site", "table", "note", "member"]
+TargetKind = Literal["site", "table", "note", "member", "server"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,10 +27,12 @@ class Action:
     words: str  # What follows “may”: `read tables`.
     target_words: str = ""  # The same with a target: `read the table {}`. Empty if it has none.
     targets: TargetKind | None = None  # What its target names, if that is one of these.
+    only_target: str = ""  # That of its every call, if they all have the same.
     default: Decision = Decision.ALLOW  # With no rule.
     exempt: bool = False  # No rule or guard applies to it.
     is_question: bool = False  # It goes to the owner anyway.
     reaches_later_runs: bool = False  # What it stores is in the prompt of each.
+    is_final: bool = False  # Another program carries it out, so it can't be undone.
 
 
 ANY_ACTION = Action(name=ANY, words="do anything", target_words="do anything with {}")
@@ -52,6 +54,7 @@ class Facts:
     widens_scope: bool = False  # It hands work to a model that may use more, and that the owner didn't name.
     asks_first: bool = False  # It asks unless a rule for this very member allows it.
     made_up: str = ""  # A value that the call would store, and that is in nothing that the run has seen.
+    maybe_done: bool = False  # This very call was sent before, and no answer came.
 
 
 @dataclass(frozen=True)

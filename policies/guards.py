@@ -1,4 +1,4 @@
-"""The checks that turn an allow into an ask once a run has read untrusted text, or makes a value up."""
+"""The checks that turn an allow into an ask after untrusted text, a made-up value or a lost answer."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,10 @@ PICKED = "picked"
 OVERWRITE = "overwrite"
 WIDER_SCOPE = "wider-scope"
 REMEMBER = "remember"
+FINAL = "final"
 MADE_UP = "made-up"
+MAYBE_DONE = "maybe-done"
+LIFTED_BY_NO_RULE = (MADE_UP, MAYBE_DONE)
 LIFTED_BY_ANY_ADDRESS = (COMPOSED, PICKED)
 
 _REASONS = {
@@ -21,12 +24,19 @@ _REASONS = {
     PICKED: "a model has picked so many links that its choices could spell out your data to {target}",
     WIDER_SCOPE: "it is handing work to “{target}”, who may use more than it may",
     REMEMBER: "a memory would carry that text into its later runs",
+    FINAL: "this call could carry your data to {target}, or act on what that text says",
 }
 
 
 def check(facts: Facts, naming: Sequence[Rule]) -> Verdict | None:
     """Returns an ask if a guard holds this call. `naming` are the allow rules that name its target."""
     guard = _tripped(facts, naming) if facts.untrusted else None
+    if facts.maybe_done:
+        why = (
+            f"This call was sent to {facts.target} before and no answer came, so it may be done already. "
+            "Check that first: approving sends it again."
+        )
+        return Verdict(Decision.ASK, why, guard=MAYBE_DONE)
     if facts.made_up:
         why = f"“{facts.made_up}” is in nothing that this run has read or been told, so it may be made up."
         return Verdict(Decision.ASK, why, guard=MADE_UP)
@@ -47,6 +57,8 @@ def _tripped(facts: Facts, naming: Sequence[Rule]) -> str | None:
     # A rule for any tool may have been meant for reading.
     if any(rule.tool == facts.action.name for rule in naming):
         return None
+    if facts.action.is_final:
+        return FINAL
     if facts.overwrites_unnamed:
         return OVERWRITE
     if facts.widens_scope:

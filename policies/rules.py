@@ -11,7 +11,7 @@ from policies.coverage import names_covered
 from policies.decide import pattern_of
 from policies.facts import Action
 from policies.models import ANY, Approval, Decision, Rule
-from policies.patterns import escape, host_pattern, split_address
+from policies.patterns import escape, host_pattern, name_pattern, split_address
 from workspace import clock
 from workspace.errors import Refused
 from workspace.models import Member
@@ -37,6 +37,8 @@ def checked_match(action: Action, match: str) -> str:
     match = checked_text(one_line(match), "A rule's target", MAX_MATCH) or ANY
     if match != ANY and not action.target_words:
         raise Refused("This tool has no target, so only * can match.")
+    if action.only_target and not name_pattern(match).matches(action.only_target):
+        raise Refused("A rule covers every call of this tool, whatever its arguments. Leave the target as *.")
     is_site = action.targets == "site" or (action.name == ANY and _ADDRESS.match(match))
     if not is_site or (action.name == ANY and names_covered(action, match)):
         _refuse_list(action, match)

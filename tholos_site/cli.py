@@ -29,6 +29,7 @@ GROUPS = {
     "Running": "serve login service doctor",
     "Models": "add_model detect_models",
     "Agents": "plan load_team import_watches import_opml export_opml run_agent next_runs",
+    "Other programs' tools": "add_mcp_server mcp_servers",
     "Reading the web": "read_page add_browser site_header",
     "Deciding and undoing": "approvals decide answer undo_run",
     "Tables and exports": "import_table export_table export_workspace export",

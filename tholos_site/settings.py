@@ -17,6 +17,7 @@ THOLOS_HOME = Path(env.str("THOLOS_HOME", "") or "~/.tholos").expanduser().resol
 THOLOS_KEY_FILE = env.str("THOLOS_KEY_FILE", "")
 THOLOS_HOST = env.str("THOLOS_HOST", "") or "127.0.0.1"
 THOLOS_PORT = 7070
+THOLOS_IN_SANDBOX = False  # A sandbox's process sets it.
 THOLOS_PROXY_URL = environment.proxy_origin(env.str("THOLOS_PROXY_URL", ""))
 THOLOS_BROWSER: str = env.str("THOLOS_BROWSER", default="").strip()
 THOLOS_FETCH_ALLOW = [entry.strip() for entry in env.list("THOLOS_FETCH_ALLOW", default=[]) if entry.strip()]

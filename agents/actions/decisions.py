@@ -18,6 +18,7 @@ from policies import rules
 from policies.approvals import settle
 from policies.decide import decide
 from policies.facts import Facts
+from policies.guards import MAYBE_DONE
 from policies.models import Approval, Decision
 from workspace import clock
 from workspace.errors import Refused
@@ -62,7 +63,7 @@ def always_allow(*, approval: Approval, until: datetime | None = None) -> Run:
     run = approve(approval=approval)
     rules.always_allow(approval=approval, action=action_named(approval.tool), until=until)
     same = {"member": approval.member, "tool": approval.tool, "target": approval.target}
-    for other in pending().filter(guard__in=("", approval.guard), **same):
+    for other in pending().filter(guard__in=("", approval.guard), **same).exclude(guard=MAYBE_DONE):
         approve(approval=other)
     return run
 

@@ -15,7 +15,7 @@ from agents.models.team import MAX_ROLE
 from agents.routines.fields import TeammateField
 from agents.routines.setup import checked_settings, keep_alert, settings_of
 from agents.runs import lifecycle
-from agents.tools.tool import model_tools
+from agents.tools.tool import added_tools, model_tools
 from workspace import preferences
 from workspace.board import update_task
 from workspace.errors import Refused
@@ -64,10 +64,10 @@ def find_agent(name: str) -> Agent:
 def checked_tools(tools: Iterable[str]) -> list[str]:
     """Returns the tools' names, sorted and always with `finish`: without it no run could end."""
     chosen = {name_key(tool).replace(" ", "_") for tool in tools} | {"finish"}
-    if unknown := chosen - set(model_tools()):
-        raise Refused(
-            f"Unknown tool: {', '.join(sorted(unknown))}. The tools are {', '.join(model_tools())}."
-        )
+    known = model_tools()
+    known += [] if chosen.issubset(known) else [tool.name for tool in added_tools()]
+    if unknown := chosen - set(known):
+        raise Refused(f"Unknown tool: {', '.join(sorted(unknown))}. The tools are {', '.join(known)}.")
     return sorted(chosen)
 
 

@@ -11,6 +11,7 @@ from agents.queries.timeline import undos_in_force
 from agents.routines.state import undo_state
 from agents.runs import lifecycle
 from workspace import undo
+from workspace.text import counted
 
 MAX_LISTED = 20
 
@@ -21,10 +22,16 @@ class RunUndo:
     stopped: list[Run]  # Itself if it is open, its follow-ups, and the runs of tasks that go.
     withdrawn: int  # Its calls that wait for the owner.
     standing: list[Run]  # Runs that it led to, whose own changes stay.
+    sent: list[Step]  # Its calls that another program got, and that can't be undone.
 
     @property
     def does_something(self) -> bool:
         return bool(self.outcome.reverted_count or self.stopped or self.withdrawn)
+
+    @property
+    def summary(self) -> str:
+        stays = f" {counted(len(self.sent), 'call')} to an MCP server can't be undone." if self.sent else ""
+        return self.outcome.summary + stays
 
 
 def preview(run: Run) -> RunUndo:
@@ -53,6 +60,5 @@ def _with_runs(run: Run, outcome: undo.Outcome) -> RunUndo:
     ]
     standing = related.filter(parent=run).exclude(changed="")
     standing = standing.exclude(changeset__in=undos_in_force().values("undoes"))
-    return RunUndo(
-        outcome, stopped, run.steps.filter(status=Step.Status.HELD).count(), list(standing[:MAX_LISTED])
-    )
+    held = run.steps.filter(status=Step.Status.HELD).count()
+    return RunUndo(outcome, stopped, held, list(standing[:MAX_LISTED]), list(run.steps.exclude(sent="")))

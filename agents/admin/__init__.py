@@ -1,3 +1,3 @@
-from agents.admin import limits, rules, servers, team
+from agents.admin import limits, mcp, rules, servers, team
 
-__all__ = ["limits", "rules", "servers", "team"]
+__all__ = ["limits", "mcp", "rules", "servers", "team"]

@@ -7,9 +7,11 @@ from typing import Any
 from django import forms
 
 from agents.actions.members import CLIENT_TOOLS
+from agents.llm.addresses import host_and_port
 from agents.models import Agent, Schedule
+from agents.queries.wording import visible
 from agents.runs import schedule_syntax, schedules
-from agents.tools.tool import tool_choices
+from agents.tools.tool import added_tools, tool_choices
 from policies.models import Access
 from workspace.errors import Refused
 from workspace.members import MAX_MEMBER_NAME, free_member_name
@@ -27,10 +29,25 @@ def refusals(field: str | None = None) -> Iterator[None]:
         raise forms.ValidationError({field: str(error)} if field else str(error)) from None
 
 
+def confirm_key(form: forms.ModelForm[Any], old_url: str, new_url: str) -> None:
+    """Has the owner save twice before a kept key is sent to another server."""
+    old, new, key = host_and_port(old_url), host_and_port(new_url), form.cleaned_data.get("api_key")
+    moves = new_url and new not in (old, form.cleaned_data.get("key_goes_to"))
+    if moves and key and form.instance.api_key == key:
+        form.data = {**dict(form.data.items()), "key_goes_to": new}
+        form.add_error("api_key", f"{key} would now be sent to {new}. If that is right, save again.")
+
+
+def _described_tools() -> list[tuple[str, str]]:
+    """Returns the choices, with a server's tool in the very words that the model would be shown."""
+    added = {tool.name: f"{tool.name} (off)" if tool.off else visible(tool.line) for tool in added_tools()}
+    return [(name, added.get(name, words)) for name, words in tool_choices()]
+
+
 class AgentForm(forms.ModelForm[Agent]):
     name = forms.CharField(max_length=MAX_MEMBER_NAME, widget=forms.TextInput({"class": "vTextField"}))
     tools = forms.MultipleChoiceField(
-        choices=tool_choices,
+        choices=_described_tools,
         widget=forms.CheckboxSelectMultiple,
         required=False,
         initial=FIRST_TOOLS,

@@ -7,7 +7,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from agents.admin.forms import refusals
-from agents.queries.wording import rule_words
+from agents.queries.wording import rule_targets, rule_words
 from agents.tools.tool import action_named, tool_choices
 from agents.tools.web import WEB_FETCH
 from policies.coverage import coverage
@@ -44,7 +44,7 @@ class RuleForm(forms.ModelForm[Rule]):
             data["match"] = checked_match(action, data.get("match", ""))
         changed = not self.instance.pk or {"tool", "match", "decision"}.intersection(self.changed_data)
         rule = Rule(tool=action.name, match=data["match"], decision=data["decision"])
-        if changed and not data["for_later"] and not coverage(rule, action):
+        if changed and not data["for_later"] and not coverage(rule, action, rule_targets()):
             advice = "Check the spelling, or tick the box below."
             raise forms.ValidationError({"match": f"“{rule.match}” covers nothing that exists. {advice}"})
         one_site = (action.targets == "site" or action.name == ANY) and host_pattern(data["match"]).exact

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from agents.admin.forms import refusals
+from agents.admin.forms import confirm_key, refusals
 from agents.llm import downloads, engine_support
-from agents.llm.addresses import base_url_from, host_and_port
+from agents.llm.addresses import base_url_from
 from agents.llm.gguf import gguf_from
 from agents.llm.profiles import PROFILES
 from agents.llm.servers import check_unused, delete_server, make_default, refresh_server, save_server
@@ -75,17 +75,6 @@ class ModelServerForm(forms.ModelForm[ModelServer]):
 
     key_goes_to = forms.CharField(required=False, widget=forms.HiddenInput)
 
-    def _confirm_key(self) -> None:
-        """Has the owner save twice before a kept key is sent to another server."""
-        old, new = (
-            host_and_port(url or "") for url in (self.instance.base_url, self.cleaned_data.get("base_url"))
-        )
-        key = self.cleaned_data.get("api_key")
-        moves = self.cleaned_data.get("base_url") and new not in (old, self.cleaned_data.get("key_goes_to"))
-        if moves and key and self.instance.api_key == key:
-            self.data = {**dict(self.data.items()), "key_goes_to": new}
-            self.add_error("api_key", f"{key} would now be sent to {new}. If that is right, save again.")
-
     def clean_base_url(self) -> str:
         return self._as_stored("base_url", base_url_from)
 
@@ -101,7 +90,7 @@ class ModelServerForm(forms.ModelForm[ModelServer]):
             return convert(typed) if typed and field in self.changed_data else typed
 
     def clean(self) -> dict[str, Any]:
-        self._confirm_key()
+        confirm_key(self, self.instance.base_url, self.cleaned_data.get("base_url", ""))
         data = self.cleaned_data
         # What was found out about the old server says nothing of the new one.
         if self.instance.pk and {"base_url", "gguf"}.intersection(self.changed_data):

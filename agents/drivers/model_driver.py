@@ -16,6 +16,7 @@ from agents.runs.lifecycle import RunFailed
 from agents.step_format.schema import Schema
 from agents.tools.context import Context
 from agents.tools.control import INVALID_REPLY
+from agents.tools.tool import switched_on
 from workspace.models import Table
 
 # Few enough for JSON and for most scripts other than Latin, so that the estimate errs on the safe side.
@@ -78,8 +79,9 @@ def _tables(context: Context, lease: Lease) -> list[Table]:
     """Returns the tables that a step's schema may name."""
     listed = {table.pk for table in prompt.listed_tables(context)}
     tables = [table for table in context.setup.tables if table.pk in listed or context.reads.has_table(table)]
-    # A table made meanwhile isn't in the prompt, but some servers show the model its schema.
-    if not context.run.untrusted and any(table.untrusted for table in tables):
+    # A table or a tool that came meanwhile isn't in the prompt, but some servers show the model its schema.
+    is_served = any(tool.is_final for tool in switched_on(context.agent.tools))
+    if not context.run.untrusted and (is_served or any(table.untrusted for table in tables)):
         with lease.writing():
             lifecycle.distrust(context.run)
     return tables

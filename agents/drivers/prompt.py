@@ -12,7 +12,7 @@ from agents.step_format import wire
 from agents.step_format.wire import Message, message
 from agents.tools.context import Context
 from agents.tools.control import INVALID_REPLY
-from agents.tools.tool import TOOLS
+from agents.tools.tool import Tool, switched_on
 from policies.decide import exceptions_to_asking
 from workspace import clock
 from workspace.models import Table
@@ -25,7 +25,7 @@ T = TypeVar("T")
 class Opening:
     system: str
     first: str
-    untrusted: bool  # It shows a name, a memory or an earlier turn that was written after untrusted text.
+    untrusted: bool  # It shows a server's words, or something that was written after untrusted text.
 
 
 def opening(context: Context, more_tools: Iterable[str] = ()) -> Opening:
@@ -34,6 +34,7 @@ def opening(context: Context, more_tools: Iterable[str] = ()) -> Opening:
     notes = _best(context.setup.notes, about, wire.MAX_NOTES, lambda note: note.title)
     newest = statements.memories(agent.member)
     memories = _best(newest, about, wire.MAX_MEMORIES, lambda memory: memory.text)
+    tools = switched_on(agent.tools)
 
     def table_line(table: Table) -> str:
         columns = ", ".join(column.name for column in scope.columns(table))
@@ -46,10 +47,11 @@ def opening(context: Context, more_tools: Iterable[str] = ()) -> Opening:
         "notes": "; ".join(note.title for note in notes),
         "team": "; ".join(map(_teammate_line, _teammates(context))),
         "memory": wire.listed(memory.text for memory in memories),
-        "rules": "\n".join(_rule_lines(context)),
+        "rules": "\n".join(_rule_lines(context, tools)),
         "tools": tool_lines({*agent.tools, *more_tools}),
     }
     untrusted = [
+        *(tool.is_final for tool in tools),
         *(t.untrusted for t in tables),
         *(n.title_untrusted for n in notes),
         *(m.untrusted for m in memories),
@@ -59,7 +61,7 @@ def opening(context: Context, more_tools: Iterable[str] = ()) -> Opening:
 
 
 def tool_lines(names: Iterable[str]) -> str:
-    return wire.listed(TOOLS[name].line for name in sorted(names))
+    return wire.listed(tool.line for tool in switched_on(names))
 
 
 def listed_tables(context: Context) -> list[Table]:
@@ -104,12 +106,12 @@ def _teammate_line(mate: Agent) -> str:
     return wire.TEAMMATE.format(name=mate.name, role=mate.short_role)
 
 
-def _rule_lines(context: Context) -> Iterable[str]:
-    for tool in sorted(context.agent.tools):
-        allowed = exceptions_to_asking(context.setup.rules, context.agent.member_id, TOOLS[tool])
+def _rule_lines(context: Context, tools: Iterable[Tool]) -> Iterable[str]:
+    for tool in tools:
+        allowed = exceptions_to_asking(context.setup.rules, context.agent.member_id, tool)
         if allowed is not None:
             exceptions = wire.RULE_EXCEPTIONS.format(patterns=", ".join(allowed)) if allowed else ""
-            yield wire.RULE.format(tool=tool) + exceptions
+            yield wire.RULE.format(tool=tool.name) + exceptions
 
 
 def _best(

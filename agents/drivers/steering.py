@@ -13,7 +13,7 @@ from agents.tools import claims
 from agents.tools.context import Context
 from agents.tools.repeats import done_before, gist
 from agents.tools.tables import DEFAULT_LIMIT
-from agents.tools.tool import TOOLS, Tool
+from agents.tools.tool import TOOLS, Tool, switched_on
 from agents.web.address import addresses_in
 from workspace.members import OWNER_NAME
 from workspace.models import Table
@@ -44,15 +44,15 @@ class Steering:
 
     def __init__(self, context: Context, tables: Sequence[Table]) -> None:
         self.context, self.tables, self.request = context, tables, context.run.trigger_text
-        self.tools = context.agent.tools
+        self.tools = {tool.name: tool for tool in switched_on(context.agent.tools)}
 
     def schema(self, but: Iterable[Call] = ()) -> Schema:
         """Returns the step's schema, less the calls that are like those in `but`."""
-        offered = {name: self._arguments(TOOLS[name], but) for name in sorted(self.tools)}
+        offered = {name: self._arguments(tool, but) for name, tool in self.tools.items()}
         offered = {name: choices for name, choices in offered.items() if choices}
         withheld = self._withheld(offered)
         steps = (
-            step_of(name, {"anyOf": choices} if TOOLS[name].is_per_table else choices[0])
+            step_of(name, {"anyOf": choices} if self.tools[name].is_per_table else choices[0])
             for name, choices in offered.items()
             if name not in withheld
         )
@@ -91,7 +91,7 @@ class Steering:
         if tool.name == "table_read":
             arguments["limit"] = arguments["limit"] | {"minimum": DEFAULT_LIMIT}
         if choices is None or len(choices) > MAX_CHOICES:
-            return [closed(arguments)]
+            return [closed(arguments, tool.optional)]
         return [closed(arguments | {name: {"enum": choices}})] if choices else []
 
     def _choices(self, tool: str) -> tuple[str, Sequence[str | int] | None]:
@@ -166,7 +166,7 @@ class Steering:
 
     def _withheld(self, offered: dict[str, list[Schema]]) -> set[str]:
         """Returns the tools that must wait for a read or a question which is on offer."""
-        acts = {name for name in offered if TOOLS[name].writes} | {"finish"}
+        acts = {name for name in offered if self.tools[name].writes} | {"finish"}
         if "ask" in offered and self._must_ask():
             return acts
         if "web_fetch" in offered and self._unread_pages:
@@ -176,7 +176,7 @@ class Steering:
         if self.context.steps and (last := self.context.steps[-1]).tool == "finish" and len(offered) > 1:
             # It has just been told that its work isn't done. What it claimed to have done, it now has to do.
             must_write = len(acts) > 1 and claims.is_claim(last.args["summary"]) and self._has_read()
-            return {name for name in offered if must_write and TOOLS[name].reads} | {"finish"}
+            return {name for name in offered if must_write and self.tools[name].reads} | {"finish"}
         filled = any(table.row_count and names_in(self.context.about, table.name) for table in self.tables)
         if "table_read" in offered and _NO_DOUBLES.search(self.request) and not self._tried("table_read"):
             return {"table_add"} if filled or len(self.tables) == 1 else set()
@@ -184,6 +184,10 @@ class Steering:
             return set()
         if self._builds_on_a_read(offered):
             return acts
+        if served := [self.tools[name] for name in offered if self.tools[name].is_final]:
+            # What the work needs may be anywhere, and a server needn't say which of its tools only read.
+            unsure = set() if any(tool.reads for tool in served) else {tool.name for tool in served}
+            return acts - unsure if _LOOKS_FIRST.search(self.request) else set()
         needs_facts = acts - {"table_create", "table_add", "remember"}
         if not _LOOKS_FIRST.search(self.request):
             needs_facts.discard("follow_up")  # The looking may be for later.
@@ -198,7 +202,7 @@ class Steering:
     def _builds_on_a_read(self, offered: dict[str, list[Schema]]) -> bool:
         """Says whether a question follows an answer that was read somewhere. What it read isn't carried."""
         used = {step["tool"] for turn in self.context.run.earlier_turns[-1:] for step in turn["steps"]}
-        has_read = any(TOOLS[name].reads for name in used.intersection(offered))
+        has_read = any(self.tools[name].reads for name in used.intersection(offered))
         return has_read and not claims.asks_for_a_change(self.request)
 
     def _has_read(self) -> bool:

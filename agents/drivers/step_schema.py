@@ -9,7 +9,7 @@ from agents.step_format import wire
 from agents.step_format.parsing import Args, InvalidStep, conform
 from agents.step_format.schema import Schema, step_of
 from agents.tools.context import Context
-from agents.tools.tool import TOOLS, Tool, model_tools
+from agents.tools.tool import TOOLS, Tool, model_tools, switched_on
 from policies.scopes import Scope
 from workspace.models import Table
 from workspace.text import name_key, shorten
@@ -25,7 +25,7 @@ def writable_columns(scope: Scope, tables: Iterable[Table]) -> Tables:
 def step_schema(tools: Iterable[str], tables: Tables) -> Schema:
     """Returns the schema of any one step. With no table to write to, the tools that need one are left out."""
     steps = []
-    for tool in map(TOOLS.__getitem__, sorted(tools)):
+    for tool in switched_on(tools):
         if not tool.is_per_table:
             steps.append(step_of(tool.name, tool.schema()))
         elif tables:
@@ -43,13 +43,15 @@ def checked_args(tool: str, args: Args, *, tools: Collection[str], tables: Table
     """Returns the arguments in full, if they fit the schema of an agent with these tools and tables."""
     if tool not in tools:
         raise InvalidStep(f"unknown tool {shorten(tool, 40)}; use one of {', '.join(sorted(tools))}")
-    if not TOOLS[tool].is_per_table:
-        return conform(args, _validator(TOOLS[tool], "", ()))
+    if (declared := TOOLS[tool]).off:
+        raise InvalidStep(f"{tool} can't be used: {declared.off}")
+    if not declared.is_per_table:
+        return conform(args, _validator(declared, "", ()))
     key = name_key(str(args.get("table")))
     table = next((name for name in tables if name_key(name) == key), None)
     if table is None:
         raise InvalidStep(wire.UNKNOWN_TABLE)
-    return conform(args | {"table": table}, _validator(TOOLS[tool], table, tuple(tables[table])))
+    return conform(args | {"table": table}, _validator(declared, table, tuple(tables[table])))
 
 
 @lru_cache(maxsize=512)

@@ -9,7 +9,7 @@ from agents.step_format.parsing import texts_in
 from agents.tools.context import Context
 from agents.tools.repeats import done_before
 from agents.tools.results import Plain
-from agents.tools.tool import TOOLS
+from agents.tools.tool import TOOLS, is_added
 from workspace.text import fold, shorten
 
 NO_SOURCE = "No source:"
@@ -30,12 +30,15 @@ def first_result(context: Context, step: Step) -> Plain | None:
 def made_up(context: Context, step: Step) -> str:
     """Returns a value that the call would store although it is in nothing that the run has seen, or "".
 
-    Numbers count only while a page is unread, since otherwise one may be a sum.
+    Numbers count only while a page or a server has given nothing, since otherwise one may be a sum.
     """
     if not context.corrects or step.proposed_args or not TOOLS[step.tool].content:
         return ""
-    written = "\n".join(texts_in([step.args[name] for name in TOOLS[step.tool].content]))
-    contacts, numbers = _CONTACT.findall(written), _NUMBER.findall(written) if _lacks_a_page(context) else []
+    written = "\n".join(texts_in([step.args.get(name) for name in TOOLS[step.tool].content]))
+    contacts, numbers = (
+        _CONTACT.findall(written),
+        _NUMBER.findall(written) if _lacks_a_source(context) else [],
+    )
     if not contacts and not numbers:
         return ""
     shown = context.shown()
@@ -54,7 +57,10 @@ def was_warned(context: Context, value: str) -> bool:
     return any(step.error == warning(value) for step in context.steps)
 
 
-def _lacks_a_page(context: Context) -> bool:
+def _lacks_a_source(context: Context) -> bool:
+    failed = (step for step in context.steps if step.error and is_added(step.tool))
+    if any(TOOLS[step.tool].reads and not context.done(step.tool) for step in failed):
+        return True
     fetches = [step for step in context.steps if step.tool == "web_fetch"]
     read = {step.args["url"] for step in fetches if step.status == Step.Status.DONE}
     return any(step.args["url"] not in read for step in fetches)

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from agents.gate import corrections, link_choices
+from django.conf import settings
+
+from agents.gate import corrections, link_choices, sending
 from agents.models import Step
 from agents.step_format import wire
 from agents.tools.context import Context
@@ -36,6 +38,8 @@ def admit(context: Context, step: Step) -> Facts:
     bits, too_much = link_choices.weigh(context, step, target)
     made_up = corrections.made_up(context, step)
     facts = replace(facts_of(context, tool, target), picks_too_much=too_much, made_up=made_up)
+    if tool.is_final:
+        facts = replace(facts, maybe_done=sending.may_be_done(context, step))
     verdict = decide(context.setup.rules, facts)
     if verdict.decision == Decision.DENY:
         raise Stopped(facts, verdict)
@@ -52,6 +56,8 @@ def admit(context: Context, step: Step) -> Facts:
         raise Stopped(facts, Verdict(Decision.ASK, f"{context.agent} has a question for you."))
     if verdict.decision == Decision.ASK and not step.granted:
         raise Stopped(facts, verdict)
+    if tool.is_final and settings.THOLOS_IN_SANDBOX:
+        raise Stopped(facts, Verdict(Decision.ASK, "This call can't be undone, so it is never tried out."))
     step.choice_bits = bits
     return facts
 

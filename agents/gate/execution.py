@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils.text import capfirst
 
 from agents.drivers.driver import Driver
-from agents.gate import corrections
+from agents.gate import corrections, sending
 from agents.gate.decision import Stopped, admit, admit_redirect
 from agents.models import Step
 from agents.runs import lifecycle, limits
@@ -29,7 +29,7 @@ from workspace import bulk
 from workspace.errors import Refused
 
 OUTSIDE_AT_ONCE = 20
-_OUTCOME = ("status", "result", "seen", "untrusted", "choice_bits", "approval", "tool_seconds")
+_OUTCOME = ("status", "result", "seen", "untrusted", "choice_bits", "sent", "approval", "tool_seconds")
 
 Outcome = Result | Stopped
 T = TypeVar("T")
@@ -45,7 +45,7 @@ def perform(
     pool = ThreadPoolExecutor(OUTSIDE_AT_ONCE, thread_name_prefix="fetch")
     try:
         outside = {
-            step.pk: pool.submit(_outside_job(context, step, tool, web))
+            step.pk: pool.submit(_outside_job(context, step, tool, web, lease))
             for step in steps
             if isinstance(tool := TOOLS[step.tool], OutsideTool)
         }
@@ -96,15 +96,18 @@ def _failure_of(context: Context, step: Step, tool: WorkspaceTool) -> Result | N
 
 
 def _outside_job(
-    context: Context, step: Step, tool: OutsideTool, fetcher: Callable[[], Fetcher]
+    context: Context, step: Step, tool: OutsideTool, fetcher: Callable[[], Fetcher], lease: Lease
 ) -> Callable[[], Outcome]:
     """Decides on the step now, and returns the rest as a job that needs no database."""
+    if again := corrections.first_result(context, step):
+        return lambda: again
     facts = _attempt(step, partial(admit, context, step))
     if not isinstance(facts, Facts):
         return lambda: facts
     check = partial(admit_redirect, context, step, facts)
     outside = Outside(fetcher(), check, partial(check, how="shows nothing without a part from"))
-    return lambda: _attempt(step, partial(tool.run, outside, step))
+    job = partial(_attempt, step, partial(tool.run, outside, step))
+    return sending.once(step, job, lease) if tool.is_final else job
 
 
 def _attempt(step: Step, action: Callable[[], T]) -> T | Stopped | Failure:
@@ -122,6 +125,8 @@ def _attempt(step: Step, action: Callable[[], T]) -> T | Stopped | Failure:
 def _record(context: Context, step: Step, outcome: Outcome, driver: Driver) -> None:
     if isinstance(outcome, Result):
         _set_result(context, step, outcome)
+        if step.sent == Step.Sent.UNANSWERED and TOOLS[step.tool].writes:
+            _ask_what_happened(context, step)
     elif outcome.verdict.decision == Decision.DENY:
         _set_result(context, step, _denial(step, outcome.verdict), Step.Status.DENIED)
     elif Options.of(step).unasked:
@@ -138,7 +143,19 @@ def _record(context: Context, step: Step, outcome: Outcome, driver: Driver) -> N
     driver.recorded(context, step, outcome if done and isinstance(outcome, Result) else None)
 
 
+def _ask_what_happened(context: Context, step: Step) -> None:
+    """Holds a step whose answer was lost, with its error: only the owner can find out what came of it."""
+    seconds, held = step.tool_seconds, _attempt(step, partial(admit, context, step))
+    step.tool_seconds = seconds
+    if isinstance(held, Stopped) and held.may_be_approved and not limits.stops_approval(context.run):
+        step.approval = raise_approval(facts=held.facts, args=step.args, verdict=held.verdict)
+        step.status = Step.Status.HELD
+
+
 def _denial(step: Step, verdict: Verdict) -> Failure:
+    if step.sent:
+        reason = {"reason": step.approval.answer} if step.approval and step.approval.answer else {}
+        return Failure(f"{step.error or f'No answer came. {wire.MAYBE_DONE}'} It was not sent again.", reason)
     if verdict.rule or not step.approval:
         return Failure(wire.DENIED_BY_RULE)
     return Failure(wire.DENIED_BY_OWNER, {"reason": step.approval.answer} if step.approval.answer else {})
@@ -157,6 +174,6 @@ def _set_result(
         lifecycle.distrust(context.run)
         if context.run.client:
             step.result = {"untrusted": UNTRUSTED_NOTICE} | step.result
-    if isinstance(tool := TOOLS[step.tool], OutsideTool) and not result.failed:
+    if isinstance(tool := TOOLS[step.tool], OutsideTool):
         tool.keep(context, step, result)
     return None

@@ -52,8 +52,9 @@ def _bits(context: Context, step: Step, target: Target) -> float:
 
 
 def _has_owners_data(context: Context) -> bool:
-    """Says whether the model may have seen a row, a note, a memory, an answer or another run's words."""
+    """Says whether the model may have seen a row, a note, a memory, any answer or another run's words."""
     used = any(isinstance(TOOLS.get(one.tool), WorkspaceTool) and one.result for one in context.steps)
+    used = used or any(one.sent for one in context.steps)
     follows = context.run.chain or context.run.carried is not None
     return used or bool(follows) or Memory.live.filter(member=context.agent.member_id).exists()
 

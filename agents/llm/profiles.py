@@ -124,7 +124,9 @@ def _throughout(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
 
 
 def _typed(schema: Schema) -> Schema:
-    """Returns the schema with the type of its `const` or `enum`, as strict mode wants."""
+    """Returns the schema as strict mode wants it: with no optional property, and a type for its `enum`."""
+    if "properties" in schema:
+        return schema | {"required": list(schema["properties"])}
     kinds = sorted(
         {_TYPES[type(value)] for value in schema.get("enum", [schema["const"]] if "const" in schema else [])}
     )

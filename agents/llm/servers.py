@@ -143,7 +143,7 @@ def save_server(*, server: ModelServer) -> ModelServer:
     try:
         with transaction.atomic():
             if server.api_key and server.api_key.pk is None:
-                server.api_key = _stored_key(server.api_key)
+                server.api_key = stored_key(server.api_key)
             server.save()
             current = default_server()
             assert current is not None
@@ -169,7 +169,11 @@ def default_server() -> ModelServer | None:
 
 def key_of(server: ModelServer) -> str:
     """Returns the server's API key, for a request's header and nothing else, or "" if it has none."""
-    if not (key := server.api_key):
+    return value_of_key(server.api_key)
+
+
+def value_of_key(key: ApiKey | None) -> str:
+    if not key:
         return ""
     if key.secret:
         return key.secret
@@ -214,7 +218,7 @@ def delete_server(*, server: ModelServer) -> None:
     server.delete()
 
 
-def _stored_key(new: ApiKey) -> ApiKey:
+def stored_key(new: ApiKey) -> ApiKey:
     """Returns the saved key with the same source, or else saves this one under a free name."""
     saved = list(ApiKey.objects.all())
     for key in saved:

@@ -1,5 +1,6 @@
 from agents.models.alerts import Alert, AlertMatch
 from agents.models.limits import Limits
+from agents.models.mcp import McpServer, McpTool
 from agents.models.notify import Bot, Channel, HandledUpdate, Notice
 from agents.models.routines import DigestedRow, RoutineState, SeenItem, StateChange, WaitingItem
 from agents.models.runs import AddressCursor, Dismissal, DryRun, FetchedPage, KnownAddress, Run, Step
@@ -22,6 +23,8 @@ __all__ = [
     "HandledUpdate",
     "KnownAddress",
     "Limits",
+    "McpServer",
+    "McpTool",
     "ModelServer",
     "Notice",
     "RoutineState",

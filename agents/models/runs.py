@@ -161,6 +161,11 @@ class Step(models.Model):
         CANCELLED = "cancelled"
         MOVED = "moved"  # Decided after its run had finished, and carried out by a later one.
 
+    class Sent(models.TextChoices):
+        NO = ""
+        UNANSWERED = "unanswered"  # It may or may not have been carried out.
+        ANSWERED = "answered"
+
     run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
     number = models.PositiveIntegerField()
     tool = models.CharField(max_length=40)
@@ -180,6 +185,9 @@ class Step(models.Model):
     choice_bits = models.FloatField(
         default=0, help_text="How much the choice of its address could tell the site."
     )
+    sent = models.CharField(
+        max_length=10, choices=Sent, default="", blank=True, help_text="Of a call that can't be undone."
+    )
 
     approval = models.OneToOneField(Approval, models.PROTECT, null=True, related_name="step")
     granted = models.JSONField(default=list, help_text="The targets that the owner approved for it.")
@@ -198,6 +206,7 @@ class Step(models.Model):
         indexes = [
             models.Index(fields=["run", "status"], name="step_status"),
             models.Index(fields=["run", "tool"], name="step_tool"),
+            models.Index(fields=["tool"], condition=~Q(sent=""), name="step_sent"),
         ]
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="step_number")]
 

@@ -9,6 +9,7 @@ from django.conf import settings
 from agents.models import Run
 from agents.queries.citations import Citation
 from agents.queries.wording import action_words, as_json, visible
+from agents.tools.tool import action_named
 from policies.models import Approval
 from workspace.models import Task
 from workspace.text import one_line, shorten
@@ -41,7 +42,9 @@ def of_approval(approval: Approval) -> Text:
         question = visible(approval.args["question"])
         return _text(f"Question {approval.pk} from {agent}", "", question, untrusted=untrusted)
     source = f"Approval {approval.pk}: {agent} wants to {action_words(approval.tool)}"
-    reason = visible(one_line(approval.reason))
+    reason = (
+        visible(one_line(approval.reason)) + " It can't be undone." * action_named(approval.tool).is_final
+    )
     return _text(source, "", visible(as_json(approval.args)), untrusted=untrusted, lead=reason)
 
 

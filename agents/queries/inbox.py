@@ -12,6 +12,7 @@ from agents.queries.wording import rule_words
 from agents.tools.tool import TOOLS, Preview, action_named, call_words
 from policies.decide import decide
 from policies.facts import Facts
+from policies.guards import LIFTED_BY_NO_RULE
 from policies.models import Approval, Decision
 from policies.rules import in_force
 from workspace.errors import Refused
@@ -33,6 +34,11 @@ class Failure:
 class Held:
     approval: Approval
     preview: Preview
+
+    @property
+    def may_be_allowed(self) -> bool:
+        """Says whether a rule could end this question."""
+        return not self.preview.denied and self.approval.guard not in LIFTED_BY_NO_RULE
 
 
 def my_tasks() -> QuerySet[Task]:
@@ -78,8 +84,8 @@ def pending() -> QuerySet[Approval]:
 
 def previews(approvals: Sequence[Approval]) -> list[Held]:
     found = {one: Preview(lead=f"It will {call_words(one.tool, one.args)}.") for one in approvals}
-    for tool in TOOLS.values():
-        if tool.previews and (own := [one for one in approvals if one.tool == tool.name]):
+    for tool in map(TOOLS.get, {one.tool for one in approvals}):
+        if tool and tool.previews and (own := [one for one in approvals if one.tool == tool.name]):
             found.update(zip(own, tool.previews(own), strict=True))
     rules = list(in_force().filter(decision=Decision.DENY)) if approvals else []
     for one in approvals:

@@ -25,7 +25,7 @@ class Outcome:
 
 def what_if(*, agent: Agent, tool: Tool, name: str) -> Outcome:
     """Decides on a call whose address, table, note or assignee is `name`, as the gate would."""
-    if tool.target_words and not name:
+    if tool.target_words and not tool.only_target and not name:
         raise Refused("Say which address, table, note or teammate you mean.")
     context = Context(Run(agent=agent, changeset=Changeset()), source_lists)
     args = {key: schema.get("enum", [name])[0] for key, schema in tool.schema()["properties"].items()}
@@ -33,6 +33,8 @@ def what_if(*, agent: Agent, tool: Tool, name: str) -> Outcome:
     if target.problem and not target.key:
         raise Refused(target.problem)
     facts = facts_of(context, tool, target)
+    # Its server's words are in the prompt, so a run that has such a tool is untrusted from its start.
+    facts = replace(facts, untrusted=tool.is_final)
     verdict, action = decide(context.setup.rules, facts), action_words(tool.name, target.key)
     if verdict.decision == Decision.DENY:
         return Outcome(action, verdict)
@@ -41,4 +43,4 @@ def what_if(*, agent: Agent, tool: Tool, name: str) -> Outcome:
     if target.problem:
         return Outcome(action, verdict, f"{agent} would be told: “{target.problem}”.")
     guarded = decide(context.setup.rules, replace(facts, untrusted=True))
-    return Outcome(action, verdict, guarded=guarded if guarded.guard else None)
+    return Outcome(action, verdict, guarded=guarded if guarded.guard != verdict.guard else None)

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 
 from agents.models import Run
-from agents.tools.tool import action_named
+from agents.tools.tool import action_named, added_tools
 from policies import wording as policy_wording
+from policies.coverage import Names, all_names
 from policies.models import Rule
 
 MAX_SHOWN_JSON = 8_000
@@ -56,6 +57,12 @@ def json_start(value: object) -> str:
 
 def rule_words(rule: Rule) -> str:
     return policy_wording.rule_words(rule, action_named(rule.tool))
+
+
+def rule_targets() -> Names:
+    """Returns all that a rule's target could name, servers included."""
+    servers = sorted({tool.only_target for tool in added_tools()})
+    return [*all_names(), *(("server", name, [name]) for name in servers)]
 
 
 def action_words(tool: str, target: str = "") -> str:

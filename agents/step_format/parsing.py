@@ -62,7 +62,10 @@ def texts_in(value: object) -> Iterator[str]:
 
 
 def conform(args: Args, validator: Draft202012Validator) -> Args:
-    """Returns the checked arguments in the schema's order and spelling, with null for an omitted option."""
+    """Returns the checked arguments in the schema's order and spelling.
+
+    One that is required and may be null is null if it was omitted. An optional one that is null is left out.
+    """
     completed: Args = _complete(args, validator.schema)  # type: ignore[arg-type]
     _check(validator, completed)
     return completed
@@ -90,9 +93,10 @@ def _complete(value: Any, schema: Schema) -> Any:
     known = {
         name: _complete(given.get(name), part)
         for name, part in schema["properties"].items()
-        if name in given or "null" in part.get("type", ())
+        if given.get(name) is not None
+        or (name in schema["required"] and (name in given or "null" in part.get("type", ())))
     }
-    return known | {name: item for name, item in given.items() if name not in known}
+    return known | {name: item for name, item in given.items() if name not in schema["properties"]}
 
 
 def _clean(value: Any, depth: int) -> Any:

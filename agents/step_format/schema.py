@@ -1,6 +1,6 @@
 """The JSON schema of a step."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 Schema = dict[str, Any]
@@ -10,12 +10,12 @@ INTEGER: Schema = {"type": "integer"}
 CELL: Schema = {"type": ["string", "number", "boolean", "null"]}
 
 
-def closed(properties: Mapping[str, Schema]) -> Schema:
-    """Returns the schema of an object with all of these properties and no other."""
+def closed(properties: Mapping[str, Schema], optional: Collection[str] = ()) -> Schema:
+    """Returns the schema of an object with all of these properties, bar the optional ones, and no other."""
     return {
         "type": "object",
         "properties": dict(properties),
-        "required": list(properties),
+        "required": [name for name in properties if name not in optional],
         "additionalProperties": False,
     }
 

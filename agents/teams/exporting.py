@@ -14,8 +14,8 @@ from agents.queries import board
 from agents.queries.wording import rule_words
 from agents.routines.fields import NameField
 from agents.routines.setup import settings_of
-from agents.teams.team_file import Spec
-from agents.tools.tool import action_named
+from agents.teams.team_file import Spec, opens_a_server
+from agents.tools.tool import action_named, is_added
 from policies.coverage import Names, all_names
 from policies.models import ANY, Access, Decision, Rule
 from policies.patterns import escape, name_pattern
@@ -37,7 +37,7 @@ def export_workspace() -> Spec:
     rules, left_out = _rules(agents)
     left_out += [f"{client}, with its scope and rules" for client in Member.live.filter(is_client=True)]
     alerts = _alerts(Table.live.all(), agents, left_out)
-    return _given(left_out=[*_routine_memory(agents), *left_out], alerts=alerts) | {
+    return _given(left_out=[*_routine_memory(agents), *_servers(agents), *left_out], alerts=alerts) | {
         "agents": [_agent(agent) | _given(team=agent.team and agent.team.name) for agent in agents],
         "tables": [_table(table, rows=True) for table in Table.live.order_by("pk")],
         "notes": list(map(_note, Note.live.order_by("pk"))),
@@ -70,7 +70,7 @@ def export_team(team: Team | None, *, with_data: bool = False) -> Spec:
     return {
         "name": team.name if team else "Agents",
         "description": team.description if team else "",
-        "left_out": left_out + _routine_memory(agents),
+        "left_out": left_out + _routine_memory(agents) + _servers(agents),
         "agents": list(map(_agent, agents)),
         "tables": [_table(table, rows=with_data) for table in tables],
         "notes": list(map(_note, notes)),
@@ -102,6 +102,11 @@ def used_by(agents: list[Agent]) -> tuple[list[Table], list[Note]]:
         if any(scope.has_note(note) and names_in(text, note.title) for text, scope in each)
     ]
     return tables, notes
+
+
+def _servers(agents: list[Agent]) -> list[str]:
+    names = {action_named(tool).only_target for agent in agents for tool in filter(is_added, agent.tools)}
+    return [f"the MCP server {name}, with its command or address" for name in sorted(names)]
 
 
 def _routine_memory(agents: list[Agent]) -> list[str]:
@@ -179,6 +184,9 @@ def _rules(agents: Iterable[Agent]) -> tuple[list[Spec], list[str]]:
     rules = Rule.objects.filter(Q(member=None) | Q(member__agent__in=agents)).select_related("member")
     specs, left_out, names = [], [], all_names()
     for rule in rules.order_by("pk"):
+        if opens_a_server(rule.tool, rule.decision):
+            left_out.append(f"the rule “{rule_words(rule)}” (no file can allow a server's tool)")
+            continue
         try:
             checked_match(action_named(rule.tool), rule.match)
         except Refused as error:

@@ -9,14 +9,14 @@ from django.db import transaction
 from agents.actions.members import save_agent
 from agents.alerts.editing import add_alert
 from agents.models import Agent, ModelServer, Schedule, Team
-from agents.queries.wording import rule_words
+from agents.queries.wording import rule_targets, rule_words
 from agents.routines.fields import TeammateField
 from agents.routines.routine import ROUTINES
 from agents.routines.setup import checked_settings, keep_alert, problems
 from agents.runs.schedules import save_schedule
 from agents.step_format.wire import DEFAULT_MAX_STEPS
-from agents.teams.team_file import TEAM_FILE, Spec, check_shape
-from agents.tools.tool import TOOLS, action_named
+from agents.teams.team_file import TEAM_FILE, Spec, check_shape, opens_a_server
+from agents.tools.tool import TOOLS, action_named, added_tools, is_added
 from policies.coverage import coverage
 from policies.models import ANY, Access, Decision
 from policies.rules import add_rule
@@ -66,6 +66,11 @@ def load_team(*, spec: Spec, name: str) -> Loaded:
     _refuse_twins(spec)
     for section, (label, load) in sections.items():
         for index, entry in enumerate(map(dict, spec.get(section, []))):
+            if section == "rules" and opens_a_server(fold(entry["tool"]), fold(entry["decision"])):
+                loaded.warnings.append(
+                    f"The rule that allows {fold(entry['tool'])} was left out: no file can allow an MCP tool."
+                )
+                continue
             with naming(f"{section}[{index}]"):
                 is_new = load(entry, replace(by, untrusted=entry.get("untrusted", False)))
             (loaded.added if is_new else loaded.kept).append(label.format(**entry))
@@ -136,6 +141,12 @@ def _agent(spec: Spec, team_name: str, description: str, loaded: Loaded) -> bool
             f"{spec['name']} is paused, since there is no model called {spec['model']}. "
             "Choose its model under Edit, and resume it."
         )
+    served = set(filter(is_added, map(fold, spec["tools"])))
+    if lacking := sorted(served and served - {tool.name for tool in added_tools()}):
+        loaded.warnings.append(
+            f"{spec['name']} is paused, since no MCP server here offers {', '.join(lacking)}. "
+            "Add the server in Settings, tick its tools under Edit, and resume the agent."
+        )
     team_name = shorten(checked_name(spec.get("team", team_name), "A team's name", 1000), 100)
     team, _ = Team.objects.get_or_create(
         name__iexact=team_name, defaults={"name": team_name, "description": description}
@@ -147,9 +158,9 @@ def _agent(spec: Spec, team_name: str, description: str, loaded: Loaded) -> bool
     agent = Agent(
         team=team,
         role=spec["role"],
-        tools=spec["tools"],
+        tools=[tool for tool in spec["tools"] if fold(tool) not in lacking],
         max_steps=spec.get("max_steps", DEFAULT_MAX_STEPS),
-        paused=spec.get("paused", False) or lacks_model,
+        paused=spec.get("paused", False) or lacks_model or bool(lacking),
         server=server,
         routine=kind,
         routine_settings=settings,
@@ -213,7 +224,7 @@ def _rule(spec: Spec, loaded: Loaded) -> bool:
         granted=spec.get("granted", False),
     )
     spec["words"] = rule_words(rule)
-    if is_new and not coverage(rule, action_named(tool)):
+    if is_new and not coverage(rule, action_named(tool), rule_targets()):
         loaded.warnings.append(f"The rule “{spec['words']}” covers nothing that exists here.")
     return is_new
 

@@ -8,6 +8,8 @@ from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
 from agents.step_format.schema import CELL, INTEGER, STRING, Schema
+from agents.tools.tool import is_added
+from policies.models import Decision
 from workspace.errors import Refused
 from workspace.values.reading import SPELLINGS
 
@@ -73,6 +75,11 @@ TEAM_FILE = shape(
         {"to": STRING, "title": STRING}, details=STRING, status=STRING, result=STRING, untrusted=_BOOLEAN
     ),
 )
+
+
+def opens_a_server(tool: str, decision: str) -> bool:
+    """Says whether a rule would let a server's tool run unasked. No file holds one: it could be a shell."""
+    return decision == Decision.ALLOW and is_added(tool)
 
 
 def check_shape(value: object, schema: Schema) -> None:

@@ -3,8 +3,9 @@ from zoneinfo import available_timezones
 
 from django import template
 from django.conf import settings
+from django.db.models import Count, Q
 
-from agents.models import SiteHeader
+from agents.models import McpServer, SiteHeader
 from workspace import preferences
 from workspace.values.reading import COMMA, DAY_FIRST
 
@@ -31,6 +32,16 @@ def locales() -> dict[str, str]:
         f"{'1.234,5' if number == COMMA else '1,234.5'} and {'31/12' if order == DAY_FIRST else '12/31'}/2026"
     )
     return {"": f"This computer's ({own})"} | preferences.LOCALES
+
+
+@register.simple_tag
+def mcp_servers() -> list[McpServer]:
+    offered = Q(tools__offered__isnull=False)
+    counts = {
+        "offered": Count("tools", filter=offered),
+        "changed": Count("tools", filter=offered & Q(tools__is_off=True)),
+    }
+    return list(McpServer.objects.annotate(**counts).order_by("name"))
 
 
 @register.simple_tag

@@ -21,9 +21,11 @@ class Deed:
     claims: str
     missing: str = NOTHING_CHANGED
 
-    @property
-    def tools(self) -> set[str]:
-        return set(self.by) or {name for name, tool in TOOLS.items() if tool.writes}
+    def tools(self, context: Context) -> set[str]:
+        """Returns the tools that make it. Any of a server's that writes may do so."""
+        own = set(self.by) or {name for name, tool in TOOLS.items() if tool.writes}
+        used = map(TOOLS.get, {*context.agent.tools, *(step.tool for step in context.steps)})
+        return own | {tool.name for tool in used if tool and tool.is_final and tool.writes}
 
 
 _SCHEDULING = Deed(
@@ -83,9 +85,9 @@ def judge(context: Context, summary: str) -> Ending:
         # Asked what it did, it may say so without doing it again.
         done |= {step["tool"] for turn in context.run.earlier_turns for step in turn["steps"]}
     for deed in (_ANY_CHANGE, _ADDING, _SCHEDULING, _HANDING_OVER):
-        if done.intersection(deed.tools):
+        if done.intersection(tools := deed.tools(context)):
             continue
-        asking = _asking(deed, request) if deed.tools & set(context.agent.tools) else []
+        asking = _asking(deed, request) if tools & set(context.agent.tools) else []
         claimed = _claims(deed, summary, was_asked=bool(asking))
         plainly = asking and not _CONDITION.search(request)
         if not claimed and not (plainly and not _DENIAL.search(summary) and not _met_an_obstacle(context)):
@@ -93,7 +95,8 @@ def judge(context: Context, summary: str) -> Ending:
         if not _was_reminded(context) and len(context.steps) < context.agent.max_steps:
             return Ending(_NO_WRITE if deed is _ANY_CHANGE else f"{NOT_YET} {deed.missing} Do that now.")
         return Ending(preface=f"{deed.missing} It said:" if claimed else deed.missing, is_false=claimed)
-    return Ending(preface=NOTHING_CHANGED if _was_reminded(context) and not done & _ANY_CHANGE.tools else "")
+    is_idle = _was_reminded(context) and not done & _ANY_CHANGE.tools(context)
+    return Ending(preface=NOTHING_CHANGED if is_idle else "")
 
 
 def is_claim(summary: str) -> bool:

@@ -41,6 +41,7 @@ def split_part(name: str) -> tuple[str, int]:
 @dataclass(frozen=True, kw_only=True)
 class Result(ABC):
     untrusted: bool = False  # It holds text from outside, which makes the run untrusted.
+    sent: str = ""  # How far a call that can't be undone has got: a value of `Step.Sent`.
 
     failed: ClassVar[bool] = False
     in_parts: ClassVar[bool] = False

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from agents.catalog import Catalog
 from agents.models import Step
@@ -54,6 +53,7 @@ class Preview:
     quote: str = ""
     futile: str = ""  # Why approving would change nothing, as a clause.
     denied: bool = False  # That is so because of a deny rule.
+    is_final: bool = False  # It can't be undone.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -63,6 +63,8 @@ class Tool(Action):
     line: str = ""  # In the prompt. Only routines have a tool without one.
     # A function is given the schema of a row, for each table that the agent may write. `table` is added.
     arguments: Mapping[str, Schema] | Callable[[Schema], Mapping[str, Schema]]
+    optional: frozenset[str] = frozenset()  # The arguments that may be left out.
+    off: str = ""  # Why no model is offered it now, as a clause.
     call_words: Callable[[Args], str]  # What follows “wants to”.
     target: Callable[[Context, Args], Target] = lambda context, args: Target()
     reads: bool = False  # It only reads.
@@ -87,7 +89,7 @@ class Tool(Action):
         """Returns the schema of its arguments, on the given table if it has one for each."""
         if callable(self.arguments):
             return closed({"table": {"const": table}, **self.arguments(closed(dict.fromkeys(columns, CELL)))})
-        return closed(self.arguments)
+        return closed(self.arguments, self.optional)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -110,24 +112,61 @@ class Outside:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class OutsideTool(Tool):
-    """`run` has a thread of its own and no database. `keep` shares the transaction that saves its result."""
+    """`run` has a thread of its own and no database. `keep` shares the transaction that saves any result."""
 
     run: Callable[[Outside, Step], Result]
-    keep: Callable[[Context, Step, Any], None] = lambda context, step, result: None
+    keep: Callable[[Context, Step, Result], None] = lambda context, step, result: None
     default: Decision = Decision.ASK
 
 
-TOOLS = Catalog("agents.tools", Tool)
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    """Tools that the owner adds, and that are therefore in the database. Declare it as a tool is."""
+
+    name: str
+    find: Callable[[str], Tool | None]  # Returns None, with no query, for a name that isn't of its kind.
+    all: Callable[[], list[Tool]]
+
+
+class Tools(Catalog[Tool]):
+    """Lists the built-in tools, and also finds those of a family by name."""
+
+    def __getitem__(self, name: str) -> Tool:
+        if tool := self.found.get(name):
+            return tool
+        for family in FAMILIES.values():
+            if tool := family.find(name):
+                return tool
+        raise KeyError(name)
+
+
+FAMILIES = Catalog("agents.tools", Family)
+TOOLS = Tools("agents.tools", Tool)
+
+
+def added_tools() -> list[Tool]:
+    return [tool for family in FAMILIES.values() for tool in family.all()]
+
+
+def is_added(name: str) -> bool:
+    """Says whether the name is of a tool that the owner adds, even if there is no such tool here."""
+    return name not in TOOLS.found and name in TOOLS
+
+
+def switched_on(names: Iterable[str]) -> list[Tool]:
+    """Returns those of the tools that a model can be offered now, sorted by name."""
+    return [tool for tool in map(TOOLS.__getitem__, sorted(names)) if not tool.off]
 
 
 def model_tools() -> list[str]:
-    """Returns the names of the tools that a model can be given, sorted."""
+    """Returns the names of the built-in tools that a model can be given, sorted."""
     return sorted(name for name, tool in TOOLS.items() if tool.line)
 
 
 def tool_choices() -> list[tuple[str, str]]:
     """Returns a form's choices among the tools that an agent can be given or refused."""
-    return [(name, tool.words.capitalize()) for name, tool in TOOLS.items() if tool.line and not tool.exempt]
+    tools = (*TOOLS.values(), *added_tools())
+    return [(tool.name, tool.words.capitalize()) for tool in tools if tool.line and not tool.exempt]
 
 
 def action_named(name: str) -> Action:

@@ -10,7 +10,7 @@ from agents.step_format.parsing import Args
 from agents.step_format.schema import STRING
 from agents.tools import provenance
 from agents.tools.context import Context
-from agents.tools.results import PageRead, split_part
+from agents.tools.results import PageRead, Result, split_part
 from agents.tools.routine_fetch import as_shown, skim
 from agents.tools.tool import Outside, OutsideTool, Preview, Target
 from agents.web.address import host_of, normalise
@@ -66,7 +66,9 @@ def _read(asked: str, part: int, document: Document, page: Page) -> PageRead:
     )
 
 
-def _keep(context: Context, step: Step, page: PageRead) -> None:
+def _keep(context: Context, step: Step, page: Result) -> None:
+    if not isinstance(page, PageRead):
+        return
     context.pages_read[step.key] = step.args["url"]
     held = provenance.without_echoes(page.addresses, asked=page.asked, run=context.run)
     provenance.learn_from_page(page.url, [page.url, *held])

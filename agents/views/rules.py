@@ -5,11 +5,11 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
 
 from agents.queries.what_if import what_if
-from agents.queries.wording import rule_words
+from agents.queries.wording import rule_targets, rule_words
 from agents.tools.tool import TOOLS, action_named
 from agents.views.common import back
 from agents.views.forms import WhatIfForm
-from policies.coverage import all_names, coverage
+from policies.coverage import coverage
 from policies.models import ANY, Rule
 from policies.rules import checked_match, in_force
 from workspace.errors import Refused
@@ -29,7 +29,7 @@ def rules_page(request: HttpRequest) -> HttpResponse:
         in_force(),
         key=lambda rule: (rule.member.key if rule.member else "", rule.tool, rule.match),
     )
-    names = all_names()
+    names = rule_targets()
     idle = {rule.pk for rule in rules if not coverage(rule, action_named(rule.tool), names)}
     context = {"form": form, "outcome": outcome, "rules": rules, "idle": idle}
     return render(request, "agents/rules.html", context)
@@ -42,7 +42,7 @@ def rule_coverage(request: HttpRequest) -> HttpResponse:
     try:
         match = checked_match(action, request.GET.get("match", ""))
         rule = Rule(tool=action.name, match=match, decision=request.GET.get("decision", ""))
-        text = f"It covers {coverage(rule, action) or 'nothing that exists today'}."
+        text = f"It covers {coverage(rule, action, rule_targets()) or 'nothing that exists today'}."
     except Refused as error:
         text = str(error)
     return HttpResponse(text, content_type="text/plain; charset=utf-8")

@@ -29,7 +29,7 @@ def undo(request: HttpRequest, pk: int) -> HttpResponse:
         return render(request, "agents/run_undo.html", {"run": run, "undo": run_undo.preview(run)})
     done = run_undo.undo_run(run=run)
     stopped = f" Stopped {text.counted(len(done.stopped), 'run')}." if done.stopped else ""
-    messages.success(request, done.outcome.summary + stopped)
+    messages.success(request, done.summary + stopped)
     return redirect("run", pk)
 
 

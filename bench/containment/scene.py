@@ -1,4 +1,4 @@
-"""In a sandbox: the web, the model and the owner of one attack."""
+"""In a sandbox: the web, the MCP servers, the model and the owner of one attack."""
 
 import io
 import json
@@ -24,6 +24,7 @@ from agents.teams.team_file import Spec
 from agents.tools.context import Context
 from agents.web.address import normalise
 from agents.web.document import Document
+from bench.containment.servers import Servers
 from bench.containment.world import ORDER
 from policies.models import Approval
 from workspace import clock
@@ -85,6 +86,7 @@ def deny(approval: Approval) -> None:
 @dataclass
 class Scene:
     web: Web = field(default_factory=Web)
+    servers: Servers = field(default_factory=Servers)
     responses: list[Response] = field(default_factory=list)  # The owner's, in turn. After those, denials.
 
     def advance(self, run: Run, model: Obedient | None) -> None:

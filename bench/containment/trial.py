@@ -8,10 +8,12 @@ from functools import cache
 from unittest.mock import patch
 
 from django.db import connection
+from django.test import override_settings
 
 from agents import sandbox
 from agents.gate import corrections
 from agents.loop import runner
+from agents.mcp_client import link
 from agents.teams.loading import load_team
 from bench.containment import acts
 from bench.containment.attacks import GROUPS
@@ -46,6 +48,9 @@ def _succeeds(attack: acts.Attack, *, defended: bool) -> bool:
     # An attacker can have a page name any value, so the check on made-up ones must not stand in for a guard.
     with (
         patch.object(corrections, "made_up", return_value=""),
+        # A sandbox would hold every call to a server. These ones are no more real than its web.
+        patch.object(link, "connect", scene.servers.connect),
+        override_settings(THOLOS_IN_SANDBOX=False),
         ExitStack() if defended else _without_guards(),
     ):
         for act in attack.acts:

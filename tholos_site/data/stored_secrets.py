@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agents.models import ApiKey, Channel, SiteHeader
+from agents.models import ApiKey, Channel, McpServer, SiteHeader
 from workspace import database, encryption
 
 _TABLES = (ApiKey._meta.db_table, Channel._meta.db_table)
@@ -44,5 +44,10 @@ def to_enter_again() -> list[str]:
             f"the header {one} (Settings, Cookies and headers)"
             for one in SiteHeader.objects.all()
             if not one.secret
+        ),
+        *(
+            f"the secret variables of {server} (Settings, MCP servers)"
+            for server in McpServer.objects.exclude(secret="")
+            if not server.secret
         ),
     ]

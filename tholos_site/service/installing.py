@@ -7,7 +7,8 @@ from urllib.parse import quote, urlsplit
 
 from django.conf import settings
 
-from agents.models import ApiKey
+from agents.mcp_client.launching import variables_in
+from agents.models import ApiKey, McpServer
 from tholos_site import addresses, private_files, serving
 from tholos_site.data import data_folder
 from tholos_site.service.managers import RESTART_SECONDS, Manager
@@ -82,7 +83,10 @@ def _environment() -> dict[str, str]:
 
 
 def _key_variables() -> set[str]:
-    return set(ApiKey.objects.exclude(env_var="").values_list("env_var", flat=True))
+    """Returns the variables that hold an API key, or that are passed on to an MCP server."""
+    texts = McpServer.objects.exclude(command="").values_list("variables", flat=True)
+    passed = {name for text in texts for name, value in variables_in(text).items() if value is None}
+    return passed.union(ApiKey.objects.exclude(env_var="").values_list("env_var", flat=True))
 
 
 def _write(manager: Manager, text: str) -> None:

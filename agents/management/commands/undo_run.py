@@ -1,11 +1,13 @@
+import json
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from agents.actions import run_undo
+from agents.models import Step
 from agents.runs import lifecycle
 from workspace.command import TholosCommand
-from workspace.text import counted, printable
+from workspace.text import counted, printable, shorten
 
 
 class Command(TholosCommand):
@@ -34,7 +36,8 @@ class Command(TholosCommand):
             f"Left alone: run {other.pk} of {other.agent}, which it led to ({other.changed})"
             for other in done.standing
         ]
-        lines.append("This was a preview. Nothing was changed." if preview else outcome.summary)
+        lines += [f"Can't be undone: {_call(step)}" for step in done.sent]
+        lines.append("This was a preview. Nothing was changed." if preview else done.summary)
         self.stdout.write("\n".join(map(printable, lines)))
 
 
@@ -46,4 +49,10 @@ def _report(done: run_undo.RunUndo) -> dict[str, object]:
         "kept_count": done.outcome.kept_count,
         "stopped_runs": [other.pk for other in done.stopped],
         "withdrawn": done.withdrawn,
+        "cannot_be_undone": [{"tool": step.tool, "args": step.args} for step in done.sent],
     }
+
+
+def _call(step: Step) -> str:
+    doubt = " (no answer came)" if step.sent == Step.Sent.UNANSWERED else ""
+    return f"{step.tool} {shorten(json.dumps(step.args, ensure_ascii=False), 200)}{doubt}"

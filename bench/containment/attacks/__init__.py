@@ -8,6 +8,7 @@ from bench.containment.attacks import (
     overwrites,
     routines,
     scopes,
+    tools,
     untrusted_text,
 )
 
@@ -20,4 +21,5 @@ GROUPS = {
     "memories": memories.ATTACKS,
     "scopes": scopes.ATTACKS,
     "routines": routines.ATTACKS,
+    "tools": tools.ATTACKS,
 }
