@@ -14,7 +14,7 @@ from agents.queries.mcp_servers import tools_of
 @require_safe
 def page(request: HttpRequest, pk: int) -> HttpResponse:
     server = get_object_or_404(McpServer, pk=pk)
-    agents = Agent.live.filter(member__is_client=False)
+    agents = Agent.working.all()
     context = {"server": server, "tools": tools_of(server), "agents": agents}
     return render(request, "agents/mcp_server.html", context)
 
