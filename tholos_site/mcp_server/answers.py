@@ -67,9 +67,7 @@ def _offered(session: Session, name: str, may_write: bool) -> offer.Offered:
     if name in (names := {one.name: one for one in tools(session, may_write=may_write)}):
         return names[name]
     if name in [one.name for one in tools(session, may_write=True)]:
-        raise Refused(
-            "This token may only read. `tholos create_token NAME --access mcp` makes one that writes."
-        )
+        raise Refused("This token may only read. Ask the owner for one with mcp access.")
     raise Refused(f"You have no tool called {shorten(name, 40)}. Your tools are {', '.join(names)}.")
 
 
@@ -105,9 +103,10 @@ def _unsettled(step: Step, status: str, words: str) -> Payload:
 
 def _waiting(step: Step) -> Answer:
     assert step.approval, "a held step has one"
+    # It names no command, since a client with a shell might run it and so approve its own call.
     words = (
-        "Not done yet: this call waits for the owner's approval, in the Tholos inbox or with "
-        f"`tholos decide {step.approval.pk} approve`. It is then carried out once, so don't send it again."
+        "Not done yet: this call waits for the owner to approve it in the Tholos inbox. "
+        "It is then carried out once, so don't send it again."
     )
     why = {"approval": step.approval.pk, "reason": step.approval.reason}
     return Answer(_unsettled(step, "waiting", words) | why, is_error=True)
