@@ -13,7 +13,7 @@ CATEGORY = "own"
 
 
 def mark_good(*, run: Run) -> None:
-    if run.status != Run.Status.DONE or run.routine:
+    if run.status != Run.Status.DONE or run.routine or run.client:
         raise Refused("Only a finished run that a model drove can be marked as good.")
     if not run.system_message:
         raise Refused(f"The steps of run {run.pk} have been pruned, so there is nothing to learn from.")

@@ -11,9 +11,6 @@ from tholos_site import addresses
 from tholos_site.service.installing import PROGRAM
 from workspace import database
 
-# A client passes on almost none of its environment.
-_CARRIED = ("TZ", "THOLOS_EMBEDDINGS")
-
 
 def for_stdio(agent: Agent | None = None) -> str:
     """Returns settings that start this very installation on this data, from any folder and with any PATH."""
@@ -24,7 +21,8 @@ def for_stdio(agent: Agent | None = None) -> str:
         str(settings.THOLOS_HOME),
         *([f"--agent={agent}"] if agent else []),
     ]
-    env = {name: os.environ[name] for name in _CARRIED if os.environ.get(name)}
+    # A client passes on almost none of its environment.
+    env = {"THOLOS_EMBEDDINGS": chosen} if (chosen := os.environ.get("THOLOS_EMBEDDINGS")) else {}
     if not database.is_file():
         env["DATABASE_URL"] = "PUT YOUR DATABASE_URL HERE"  # It may hold a password.
     elif os.environ.get("DATABASE_URL"):

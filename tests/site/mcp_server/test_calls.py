@@ -68,7 +68,7 @@ def test_a_write_waits_while_reads_go_on_and_is_carried_out_once(connect, plants
     scheduler.tick()
     later = connect()
     assert later("call_result", call=held["call"]) == later("call_result", call=held["call"])
-    assert later("call_result", call=held["call"])["rows"] == [2]
+    assert later("call_result", call=held["call"])["rows"] == [Row.live.get(cells__value="Basil").pk]
     run = Run.objects.get()
     assert (Row.live.count(), run.status, run.changed) == (2, "done", "1 new row in plants")
 
@@ -169,7 +169,8 @@ def test_it_asks_whatever_the_rules_for_everyone_allow_and_whatever_its_name(con
     assert approval(held).member == own.member
 
     runner.advance(decisions.always_allow(approval=approval(held)).pk)
-    assert connect()("table_add", **BASIL) == {"rows": [3]}
+    connect()("table_add", **BASIL)
+    assert Row.live.count() == 3
     own.member.rules.all().delete()
     assert connect()("table_add", **BASIL, fails=True)["status"] == "waiting"
     RuleFactory(tool="table_read", decision="deny")

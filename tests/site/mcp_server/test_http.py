@@ -129,6 +129,6 @@ def test_the_pages_give_lines_to_paste(client, settings, monkeypatch):
     assert json.dumps(str(settings.THOLOS_HOME)) in page and "DATABASE_URL" in page and "hunter2" not in page
 
     page = client.post(reverse("admin:tholos_site_apitoken_add"), {"name": "Desk", "access": "mcp"}).text
-    lines = json.loads(unescape(page.split('settings">')[1].split("</textarea>")[0]))["mcpServers"]["tholos"]
+    lines = json.loads(unescape(page.split('settings">')[1].split("</pre>")[0]))["mcpServers"]["tholos"]
     assert lines["url"].endswith("/mcp")
     assert post(Client(), Accept="application/json", **lines["headers"]).status_code == 200
