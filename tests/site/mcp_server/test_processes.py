@@ -16,7 +16,6 @@ from tholos_site.api import tokens
 from tholos_site.models import ApiToken
 from workspace.models import Row
 
-pytestmark = pytest.mark.process
 INSPECTOR = ROOT / "build/node_modules/@modelcontextprotocol/inspector-cli/build"
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "Desk", "version": "1"}}
 NOTE = {"title": "Żółw", "text": "Feed it.", "mode": "append"}
@@ -28,6 +27,7 @@ def pasted(home):
 
 @pytest.mark.sqlite
 @pytest.mark.parametrize("start", ["first", "upgrade"])
+@pytest.mark.process
 def test_standard_output_holds_only_the_protocol(tmp_path, start):
     if start == "upgrade":
         zipfile.ZipFile(ROOT / "tests/site/released/0.1.0.zip").extractall(tmp_path)
@@ -49,6 +49,7 @@ def test_standard_output_holds_only_the_protocol(tmp_path, start):
 
 
 @pytest.mark.sqlite
+@pytest.mark.process
 def test_the_pasted_lines_work_from_anywhere_with_no_server(used_home, tmp_path):
     from mcp import Client, StdioServerParameters
 
@@ -75,6 +76,7 @@ def served(transactional_db, plants):
         yield f"{server.url}/mcp", header
 
 
+@pytest.mark.process
 def test_calls_side_by_side_over_http_are_each_done_once_in_one_run(served):
     from mcp import Client
     from mcp.client.streamable_http import streamable_http_client
@@ -110,6 +112,7 @@ def inspect(*arguments):
 
 
 @pytest.mark.sqlite
+@pytest.mark.mcp
 def test_the_inspector_on_stdio(used_home):
     server = pasted(used_home)
     call = [
@@ -125,6 +128,7 @@ def test_the_inspector_on_stdio(used_home):
     assert held["isError"] and held["structuredContent"]["status"] == "waiting"
 
 
+@pytest.mark.mcp
 def test_the_inspector_over_http(served):
     target = [served[0], "--transport", "http", "--header", f"Authorization: {served[1]}"]
     assert len(inspect(*target, "--method", "tools/list")["tools"]) == 11
