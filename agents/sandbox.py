@@ -25,7 +25,7 @@ import django
 from django.conf import settings
 from django.db import connection
 
-from workspace import clock, database, encryption
+from workspace import clock, database, encryption, portable
 from workspace.errors import Refused
 
 P = ParamSpec("P")
@@ -33,7 +33,6 @@ T = TypeVar("T")
 
 HASTE = "; PRAGMA synchronous=OFF"
 _COMMAND = [sys.executable, "-P", "-c", f"import {__name__}; {__name__}.serve()"]
-_ENGINE_FOLDERS = ("engine", "models")
 _answers: IO[bytes] | None = None  # Set in the child only.
 
 
@@ -47,7 +46,7 @@ class Sandbox:
     def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Runs a module's function in the child and returns its result. Its refusal is raised here."""
         assert self.child.stdin and self.child.stdout
-        with suppress(BrokenPipeError):
+        with suppress(OSError):  # A broken pipe, which Windows calls an invalid argument.
             _send(self.child.stdin, pickle.dumps(partial(function, *args, **kwargs)))
         for kind, value in _received(self.child.stdout):
             if kind == "refused":
@@ -66,23 +65,20 @@ def start(*, engine: bool = False, within: Path | None = None, database_url: str
     """
     with TemporaryDirectory(prefix="tholos-sandbox-", dir=within, ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        for shared in _ENGINE_FOLDERS if engine else ():
-            (settings.THOLOS_HOME / shared).mkdir(mode=0o700, exist_ok=True)
-            (folder / shared).symlink_to(settings.THOLOS_HOME / shared, target_is_directory=True)
         own = {"THOLOS_HOME": name, "DATABASE_URL": database_url, "PYTHONPATH": os.pathsep.join(sys.path)}
         own["THOLOS_KEY_FILE"] = str(encryption.key_file())  # For the secrets in a copy of the database.
-        # A session of its own spares it the terminal's Ctrl-C, so that it ends when its pipe closes.
+        own["THOLOS_MODELS_HOME"] = str(settings.THOLOS_MODELS_HOME or settings.THOLOS_HOME) if engine else ""
         child = subprocess.Popen(
             _COMMAND,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | own,
-            start_new_session=True,
+            **portable.APART,
         )
         try:
             yield Sandbox(child, folder)
         finally:
-            with suppress(BrokenPipeError), child:
+            with suppress(OSError), child:
                 child.kill()
 
 
@@ -114,8 +110,11 @@ def serve() -> None:
     # Whatever a library prints goes to the terminal, and not into an answer.
     _answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # On Windows, a library can't load while a thread waits to read standard input.
+    pipe = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     calls: SimpleQueue[bytes] = SimpleQueue()
-    threading.Thread(target=_listen, args=(calls, os.environ["THOLOS_HOME"]), daemon=True).start()
+    threading.Thread(target=_listen, args=(pipe, calls, os.environ["THOLOS_HOME"]), daemon=True).start()
     if not os.environ["DATABASE_URL"]:
         settings.DATABASES["default"]["OPTIONS"]["init_command"] += HASTE
     settings.THOLOS_IN_SANDBOX = True
@@ -128,9 +127,9 @@ def serve() -> None:
             _send(_answers, ("refused", str(error)))
 
 
-def _listen(calls: SimpleQueue[bytes], folder: str) -> None:
+def _listen(pipe: IO[bytes], calls: SimpleQueue[bytes], folder: str) -> None:
     """Queues the parent's calls, then cleans up and exits. The pipe closes however the parent ends."""
-    for call in _received(os.fdopen(os.dup(0), "rb")):
+    for call in _received(pipe):
         calls.put(call)
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(0)

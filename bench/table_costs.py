@@ -25,7 +25,7 @@ class Figure:
 
 def write_sample(path: Path, rows: int) -> None:
     chance = random.Random(0)
-    with path.open("w", newline="") as file:
+    with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(["name", "url", "price", "status", "added"])
         for number in range(rows):
@@ -37,6 +37,8 @@ def write_sample(path: Path, rows: int) -> None:
 
 
 def command(name: str, home: Path, *arguments: str | Path, program: Sequence[str] = THOLOS) -> Figure:
+    if sys.platform == "win32":
+        raise Refused("It measures memory in a way that needs Linux or macOS.")
     env = os.environ | {"THOLOS_HOME": str(home), "DATABASE_URL": ""}
     child = subprocess.Popen([*program, *arguments], env=env, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)

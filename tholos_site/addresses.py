@@ -38,13 +38,17 @@ def origin(host: str, port: int) -> str:
 
 
 def remember_origin(value: str) -> None:
-    (settings.THOLOS_HOME / "address").write_text(value)
+    (settings.THOLOS_HOME / "address").write_text(value, encoding="utf-8")
 
 
 def last_origin() -> str:
     """Returns the address at which this data folder is served or was last, or else the default one."""
     file = settings.THOLOS_HOME / "address"
-    return file.read_text() if file.exists() else origin(settings.THOLOS_HOST, settings.THOLOS_PORT)
+    return (
+        file.read_text(encoding="utf-8")
+        if file.exists()
+        else origin(settings.THOLOS_HOST, settings.THOLOS_PORT)
+    )
 
 
 def _literal(host: str) -> IPv4Address | IPv6Address | None:

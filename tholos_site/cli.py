@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import io
 import os
 import signal
 import sqlite3
@@ -19,6 +20,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser, get
 from django.db import DatabaseError, connections
 
 from workspace.errors import Refused
+from workspace.portable import IS_WINDOWS
 
 # These must see the schema as it is, or work while the migrations are in conflict.
 SCHEMA_COMMANDS = {"makemigrations", "migrate", "showmigrations", "sqlmigrate", "squashmigrations"}
@@ -43,6 +45,10 @@ DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--n
 
 
 def main() -> None:
+    # Windows gives a pipe or a file the local code page, which lacks most of what pages and tables hold.
+    for stream in (sys.stdin, sys.stdout, sys.stderr) if IS_WINDOWS else ():
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     # Unwinding, unlike the default action, lets a command stop the processes that it started.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -8,6 +8,7 @@ from django.conf import settings
 from huey.contrib.djhuey import HUEY
 
 from workspace import database
+from workspace.portable import patiently
 
 # A tick is due each minute.
 STALLED_AFTER_SECONDS = 180
@@ -18,8 +19,8 @@ def beat() -> None:
         HUEY.storage.put_data("heartbeat", str(time.time()).encode())
         return
     draft = _file().with_suffix(f".{os.getpid()}")
-    draft.write_text(str(time.monotonic()))
-    draft.replace(_file())
+    draft.write_text(str(time.monotonic()), encoding="utf-8")
+    patiently(lambda: draft.replace(_file()))
 
 
 def is_stalled() -> bool:
@@ -31,7 +32,7 @@ def is_stalled() -> bool:
         shared = HUEY.storage.peek_data("heartbeat")
         return not isinstance(shared, bytes) or abs(time.time() - float(shared)) > STALLED_AFTER_SECONDS
     try:
-        last = float(_file().read_text())
+        last = float(patiently(_file().read_bytes))
     except (OSError, ValueError):
         return True
     return not 0 <= time.monotonic() - last <= STALLED_AFTER_SECONDS

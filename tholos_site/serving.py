@@ -23,7 +23,7 @@ from tholos_site.workers import Workers
 from workspace import database, file_locks
 from workspace.errors import Refused
 
-STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+STOP_SIGNALS = [one for one in signal.Signals if one.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 def claim_folder() -> BaseFileLock | None:

@@ -14,6 +14,8 @@ django_stubs_ext.monkeypatch()
 env = environ.Env()
 
 THOLOS_HOME = Path(env.str("THOLOS_HOME", "") or "~/.tholos").expanduser().resolve()
+# A sandbox sets this to the data folder whose engine and downloaded models it uses.
+THOLOS_MODELS_HOME = env.str("THOLOS_MODELS_HOME", "")
 THOLOS_KEY_FILE = env.str("THOLOS_KEY_FILE", "")
 THOLOS_HOST = env.str("THOLOS_HOST", "") or "127.0.0.1"
 THOLOS_PORT = 7070

@@ -59,7 +59,9 @@ class Plan:
         if not path.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
             invented = [vars(domain) for domain in self._invented(domains)]
-            path.write_text(json.dumps({"settings": settings, "domains": invented}, indent=1))
+            path.write_text(
+                json.dumps({"settings": settings, "domains": invented}, indent=1), encoding="utf-8"
+            )
         with naming(path):
             setup = read_json(path)
             if not isinstance(setup, dict) or setup.get("settings") != settings:

@@ -31,7 +31,7 @@ def encrypt(secret: str) -> str:
         with FileLock(f"{key_file()}.lock", mode=0o600):
             if not _key():
                 key_file().touch(mode=0o600)
-                key_file().write_text(secrets.token_urlsafe(32))
+                key_file().write_text(secrets.token_urlsafe(32), encoding="utf-8")
     return PREFIX + _cipher().encrypt(secret.encode()).decode()
 
 

@@ -16,6 +16,7 @@ from filelock import BaseFileLock
 from agents.llm.errors import ModelError, Unavailable
 from agents.llm.gguf import HubModel, check_file, hub_model
 from workspace import file_locks
+from workspace.portable import patiently
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +44,11 @@ class Download:
         return self.size / 1e9
 
 
+def home() -> Path:
+    """Returns the data folder that has the models and the engine. A sandbox may use its parent's."""
+    return Path(settings.THOLOS_MODELS_HOME or settings.THOLOS_HOME)
+
+
 def status(gguf: str) -> Download:
     """Returns how far the download has come. A file on this computer counts as done."""
     if hub_model(gguf) is None:
@@ -52,7 +58,7 @@ def status(gguf: str) -> Download:
     if path_of(gguf).exists():
         return Download("done")
     try:
-        note = json.loads((folder / "note.json").read_text())
+        note = json.loads(patiently((folder / "note.json").read_bytes))
         received = sum(part.stat().st_size for part in folder.glob("*.part"))
     except (FileNotFoundError, ValueError):
         return Download("running" if running else "absent")
@@ -116,7 +122,7 @@ def _raise_if_failed(download: Download) -> None:
 
 def _folder(gguf: str) -> Path:
     name = gguf.split("/")[1].partition(":")[0][:100]
-    return Path(settings.THOLOS_HOME, "models", f"{name}-{hashlib.sha256(gguf.encode()).hexdigest()[:8]}")
+    return home() / "models" / f"{name}-{hashlib.sha256(gguf.encode()).hexdigest()[:8]}"
 
 
 def _note(
@@ -126,8 +132,8 @@ def _note(
     # The error is read only once the lock is free, so the default one is what a kill leaves behind.
     draft = folder / "note.new"
     draft.touch(mode=0o600)
-    draft.write_text(json.dumps({"size": size, "error": error, "may_pass": may_pass}))
-    draft.replace(folder / "note.json")
+    draft.write_text(json.dumps({"size": size, "error": error, "may_pass": may_pass}), encoding="utf-8")
+    patiently(lambda: draft.replace(folder / "note.json"))
 
 
 def _download(model: HubModel, folder: Path, lock: BaseFileLock) -> None:
@@ -138,8 +144,9 @@ def _download(model: HubModel, folder: Path, lock: BaseFileLock) -> None:
         remote = hub.find(model)
         size = remote.size
         _note(folder, size)
-        hub.download(remote, folder).replace(folder / f"model{model.suffix}")
-        (folder / "note.json").unlink()
+        whole = hub.download(remote, folder)
+        patiently(lambda: whole.replace(folder / f"model{model.suffix}"))
+        patiently((folder / "note.json").unlink)
     except ModelError as error:
         _note(folder, size, str(error), may_pass=isinstance(error, Unavailable))
     except Exception as error:

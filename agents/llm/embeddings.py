@@ -33,7 +33,7 @@ class Embedder:
     def files(self) -> ModelFiles | None:
         """Returns its files, or None until they are all here, or if it can't run."""
         weights, tokenizer = map(downloads.path_of, self._names)
-        cache = settings.THOLOS_HOME / "models" / "vectors.db"
+        cache = downloads.home() / "models" / "vectors.db"
         return (
             ModelFiles(self.name, tokenizer, weights, cache)
             if weights.exists() and tokenizer.exists() and self.runs_here

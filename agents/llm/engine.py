@@ -17,13 +17,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from django.conf import settings
-
 from agents.llm import downloads, engine_support
 from agents.llm.errors import ModelError, NoAnswer, TooSlow, Unavailable
 from agents.llm.gguf import trained_context
 from agents.llm.transport import Endpoint
-from workspace import file_locks
+from workspace import file_locks, portable
 
 IDLE_SECONDS = 300
 LOAD_SECONDS = 300
@@ -52,7 +50,7 @@ def serving(gguf: str, context: int) -> Iterator[Endpoint]:
     path = downloads.local_file(gguf)
     # llama.cpp would set memory aside for the larger size, and then not use it.
     context = min(context, trained_context(path) or context)
-    folder = Path(settings.THOLOS_HOME, "engine")
+    folder = downloads.home() / "engine"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     turn = file_locks.take(folder / "turn.lock", seconds=TURN_SECONDS)
     if turn is None:
@@ -84,7 +82,7 @@ def stop_engine() -> None:
     child, _child = _child, None
     if child is not None:
         # Leaving the block closes its pipes and reaps it.
-        with suppress(BrokenPipeError), child:
+        with suppress(OSError), child:
             child.kill()
 
 
@@ -92,7 +90,7 @@ def _running(folder: Path) -> _State | None:
     if not file_locks.is_held(folder / "alive.lock"):
         return None
     try:
-        return _State(**json.loads((folder / "state.json").read_text()))
+        return _State(**json.loads((folder / "state.json").read_text(encoding="utf-8")))
     except (FileNotFoundError, ValueError):
         return None
 
@@ -100,7 +98,7 @@ def _running(folder: Path) -> _State | None:
 def _end(folder: Path) -> None:
     """Ends the engine, whoever started it. While the lock is held, the id in the state is still its own."""
     if state := _running(folder):
-        with suppress(ProcessLookupError):
+        with suppress(OSError):
             os.kill(state.pid, _KILL)
     stop_engine()
     (folder / "state.json").unlink(missing_ok=True)
@@ -120,9 +118,8 @@ def _start(folder: Path, path: Path, context: int, wanted: str) -> _State:
     }
     log.touch(mode=0o600)
     with log.open("wb") as errors:
-        # A session of its own spares it the terminal's Ctrl-C, so that it ends when its parent says.
         _child = child = subprocess.Popen(
-            _COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, start_new_session=True
+            _COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, **portable.APART
         )
     assert child.stdin and child.stdout
     patience = threading.Timer(LOAD_SECONDS, child.kill)
@@ -139,7 +136,7 @@ def _start(folder: Path, path: Path, context: int, wanted: str) -> _State:
 
     state = _State(ready["pid"], ready["address"], key, wanted)
     (folder / "state.json").touch(mode=0o600)
-    (folder / "state.json").write_text(json.dumps(asdict(state)))
+    (folder / "state.json").write_text(json.dumps(asdict(state)), encoding="utf-8")
     return state
 
 
@@ -149,7 +146,7 @@ def _load_failure(path: Path, exit_code: int, log: Path) -> ModelError:
     if exit_code in engine_support.ILLEGAL_INSTRUCTION:
         lacking = "The built-in engine needs instructions that this processor lacks."
         return ModelError(f"{lacking} {engine_support.SERVER_NEEDED}")
-    lines = log.read_text(errors="replace").splitlines()
+    lines = log.read_text(errors="replace", encoding="utf-8").splitlines()
     # llama.cpp marks its errors with an E, and the first is the cause of the rest.
     reasons = [line.partition(" E ")[2] for line in lines if " E " in line] or lines[-1:]
     reason = reasons[0].strip()[:300] if reasons else f"it ended with code {exit_code}"

@@ -24,9 +24,12 @@ SEEN_TOKENS, GUESSED_TOKENS = 3, 8
 def main() -> None:
     order = json.loads(sys.stdin.readline())
     # Whatever the native code prints goes to the log, and not into the answer.
-    answer = os.fdopen(os.dup(1), "w")
+    answer = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(2, 1)
-    watch = threading.Thread(target=exit_with_parent, daemon=True)
+    # On Windows, a library can't load while a thread waits to read standard input.
+    parent = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    watch = threading.Thread(target=exit_with_parent, args=(parent,), daemon=True)
     watch.start()
     with FileLock(order["lock"], mode=0o600, timeout=10):
         server = serve(order)
@@ -34,9 +37,9 @@ def main() -> None:
         watch.join()
 
 
-def exit_with_parent() -> None:
+def exit_with_parent(pipe: int) -> None:
     """Ends this process when the parent's end of the pipe closes, which it does however the parent ends."""
-    os.read(0, 1)
+    os.read(pipe, 1)
     os._exit(0)
 
 

@@ -6,6 +6,7 @@ process id, a lock can't be reused or linger.
 
 import atexit
 import threading
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -68,9 +69,16 @@ def _arrive(folder: Path) -> tuple[str, BaseFileLock | None]:
     with FileLock(folder / "door", mode=0o600):
         for sign in folder.glob("*.lock"):
             if not file_locks.is_held(sign):
-                sign.unlink(missing_ok=True)
+                _remove(sign)
         place.touch(mode=0o600)
-        if not place.read_text():
-            place.write_text(uuid4().hex)
-        atexit.register(own.unlink, missing_ok=True)
-        return f"{place.read_text()}/{_PROCESS}", file_locks.take(own, seconds=5)
+        if not place.read_text(encoding="utf-8"):
+            place.write_text(uuid4().hex, encoding="utf-8")
+        lock = file_locks.take(own, seconds=5)
+        atexit.register(_remove, own)
+        return f"{place.read_text(encoding='utf-8')}/{_PROCESS}", lock
+
+
+def _remove(sign: Path) -> None:
+    # Windows deletes no open file. There, the next process to arrive sweeps it away.
+    with suppress(OSError):
+        sign.unlink()

@@ -23,9 +23,13 @@ def start(command: Sequence[str], *, home: Path, site: str, database_url: str = 
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
     unset = dict.fromkeys(("THOLOS_HOST", "THOLOS_PROXY_URL"), "")
-    with (home / "stderr").open("a") as errors:
+    with (home / "stderr").open("a", encoding="utf-8") as errors:
         return subprocess.Popen(
-            command, env=os.environ | settings | unset, stdout=subprocess.PIPE, stderr=errors, text=True
+            command,
+            env=os.environ | settings | unset,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            encoding="utf-8",
         )
 
 
@@ -36,10 +40,10 @@ def link_of(server: subprocess.Popen[str]) -> str:
 
 
 def errors_in(home: Path) -> list[str]:
-    logs = "".join(file.read_text() for file in home.glob("logs/*"))
-    return [line for line in logs.splitlines() if " ERROR " in line] + (
-        home / "stderr"
-    ).read_text().splitlines()
+    logs = "".join(file.read_text(encoding="utf-8") for file in home.glob("logs/*"))
+    return [line for line in logs.splitlines() if " ERROR " in line] + (home / "stderr").read_text(
+        encoding="utf-8"
+    ).splitlines()
 
 
 class Owner:

@@ -1,5 +1,6 @@
 """Research desk's Analyst on reading lists and headlines with known answers, in a sandbox."""
 
+import shutil
 import sys
 import time
 from collections.abc import Hashable, Sequence
@@ -68,9 +69,7 @@ def measure(folder: Path, model: str) -> Figures:
     with sandbox.start() as box:
         # Not its cache, which would spare the work that is timed.
         for path in (own.weights, own.tokenizer) if own else ():
-            link = box.folder / "models" / path.parent.name
-            link.parent.mkdir(exist_ok=True)
-            link.symlink_to(path.parent, target_is_directory=True)
+            shutil.copytree(path.parent, box.folder / "models" / path.parent.name)
         every = list({one["title"]: one for topic in files.values() for one in topic["articles"]}.values())[
             :CROWD
         ]
@@ -126,7 +125,9 @@ def _stories(model: str, headlines: Any) -> tuple[float, float]:
 
 def _cost(model: str, focus: str, articles: Sequence[Any]) -> tuple[float, float, int]:
     """Returns the run's seconds, its CPU seconds, and the peak memory of its two processes added up."""
-    import resource  # Windows has none, and `tholos measure` imports every benchmark.
+    if sys.platform == "win32":
+        raise Refused("It measures memory in a way that needs Linux or macOS.")
+    import resource
 
     _load(model, focus, articles)
     started, before = time.monotonic(), time.process_time()

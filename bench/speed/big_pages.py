@@ -74,7 +74,7 @@ def _peak_memory(sites: Sequence[str], urls: Sequence[str]) -> float:
     spec["tables"][0]["rows"] = [{"url": url, "target": 1} for url in urls]
     scene.load(spec)
     _watch(len(urls))
-    return int(re.findall(r"VmHWM:\s*(\d+)", _STATUS.read_text())[0]) * 1024 / 1e6
+    return int(re.findall(r"VmHWM:\s*(\d+)", _STATUS.read_text(encoding="utf-8"))[0]) * 1024 / 1e6
 
 
 def _times(urls: Sequence[str], rounds: int) -> tuple[float, float]:

@@ -43,7 +43,7 @@ def _ours(file: Path, rows: int) -> float:
 
 
 def _theirs(file: Path, rows: int) -> float:
-    with TemporaryDirectory() as name, file.open() as text:
+    with TemporaryDirectory() as name, file.open(encoding="utf-8") as text:
         database, columns = Path(name, "theirs.db"), text.readline().strip().split(",")
         program = [sys.executable, "-c", _THEIRS]
         seconds = command("sqlite-utils", Path(name), database, file, *columns, program=program).cpu_seconds

@@ -27,7 +27,7 @@ def measure(options: Options) -> Iterator[Figure]:
         raise Missing("It needs `ollama` on PATH.")
     with sandbox.start() as box, ollama.serving(program, box.folder / "ollama") as environment:
         modelfile = box.folder / "Modelfile"
-        modelfile.write_text(f'FROM "{gguf}"\n')
+        modelfile.write_text(f'FROM "{gguf}"\n', encoding="utf-8")
         made = subprocess.run(
             [program, "create", "peer", "-f", modelfile], env=environment, capture_output=True
         )

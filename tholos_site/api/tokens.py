@@ -59,7 +59,7 @@ def revoke_token(*, name: str) -> None:
 def revoke(*, token: ApiToken) -> None:
     """Deletes the token, and notes that outside the database, so that no restore brings it back."""
     make_private(_revoked_file())
-    with _revoked_file().open("a") as revoked:
+    with _revoked_file().open("a", encoding="utf-8") as revoked:
         revoked.write(f"{token.digest}\n")
     token.delete()
 
@@ -67,7 +67,7 @@ def revoke(*, token: ApiToken) -> None:
 def revoke_again() -> None:
     """Deletes the tokens that a restore has brought back."""
     if _revoked_file().exists():
-        ApiToken.objects.filter(digest__in=_revoked_file().read_text().split()).delete()
+        ApiToken.objects.filter(digest__in=_revoked_file().read_text(encoding="utf-8").split()).delete()
 
 
 def _revoked_file() -> Path:

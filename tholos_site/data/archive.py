@@ -42,7 +42,7 @@ def pack(database: Path, target: Path) -> None:
         with os.fdopen(descriptor, "wb") as draft:
             with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
                 described = database.with_name(MANIFEST)
-                described.write_text(json.dumps(asdict(manifest)))
+                described.write_text(json.dumps(asdict(manifest)), encoding="utf-8")
                 for part, known_as in ((described, MANIFEST), (database, DATABASE)):
                     part.chmod(0o600)
                     archive.write(part, known_as, compresslevel=3)

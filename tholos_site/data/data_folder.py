@@ -53,9 +53,9 @@ def setting_up() -> Iterator[None]:
 
 def _secret_key(file: Path) -> str:
     make_private(file)
-    if not file.read_text().strip():
-        file.write_text(secrets.token_urlsafe(48))
-    return file.read_text().strip()
+    if not file.read_text(encoding="utf-8").strip():
+        file.write_text(secrets.token_urlsafe(48), encoding="utf-8")
+    return file.read_text(encoding="utf-8").strip()
 
 
 def _shared_key(own: str) -> str:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
+from pathlib import Path
 
 from django.conf import settings
 from django.db import DatabaseError
@@ -25,6 +26,7 @@ from tholos_site import addresses, heartbeat
 from tholos_site.data import archive, backups, data_folder, stored_secrets, upkeep
 from workspace import database, encryption, preferences
 from workspace.errors import Refused
+from workspace.portable import IS_WINDOWS
 from workspace.postgres.locks import Lock, held
 from workspace.text import counted
 
@@ -52,7 +54,7 @@ Verdict = tuple[Level, str, str]
 
 def examine() -> Iterator[Finding]:
     # Permissions come first: preparing the folder, as the database's check does, closes it.
-    yield from _findings("permissions", _permissions)
+    yield from _findings("permissions", _place if IS_WINDOWS else _permissions)
     yield from _findings("disk", _disk)
     found = _findings("database", _database)
     yield from found
@@ -92,6 +94,18 @@ def _permissions() -> Iterator[Verdict]:
     if exposed:
         advice = f"If others use this computer, replace your API keys and tokens. {advice}"
     yield Level.PROBLEM if exposed else Level.WARNING, f"These were open to other users: {names}.", advice
+
+
+def _place() -> Iterator[Verdict]:
+    """Checks where the folder is: Windows has no permission bits, and keeps a user's folder private."""
+    folder = settings.THOLOS_HOME
+    with suppress(DatabaseError):
+        data_folder.prepare(migrate=False)
+    if folder.is_relative_to(Path.home().resolve()):
+        yield Level.OK, f"{folder} is inside your user folder.", ""
+    else:
+        advice = "If others use this computer, check who may open it under Properties, Security."
+        yield Level.WARNING, f"{folder} is outside your user folder.", advice
 
 
 def _disk() -> Iterator[Verdict]:

@@ -99,6 +99,7 @@ class Launchd:
 
     @property
     def _domain(self) -> str:
+        assert sys.platform != "win32"
         return f"gui/{os.getuid()}"
 
     def describe(self, command: Sequence[str], environment: Mapping[str, str]) -> str:
@@ -141,7 +142,7 @@ def _quoted(word: str) -> str:
 def _run(*command: str) -> None:
     try:
         done = subprocess.run(
-            command, capture_output=True, text=True, errors="replace", timeout=PATIENCE_SECONDS
+            command, capture_output=True, errors="replace", timeout=PATIENCE_SECONDS, encoding="utf-8"
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Refused(f"Can't run `{shlex.join(command)}`: {error}") from None

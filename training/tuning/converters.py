@@ -37,7 +37,7 @@ class Ollama:
 
     def convert(self, model: Path, quantisation: str) -> Path:
         store, modelfile = model.with_name("ollama"), model / "Modelfile"
-        modelfile.write_text("FROM .\n")
+        modelfile.write_text("FROM .\n", encoding="utf-8")
         quantise = [] if quantisation == UNQUANTISED else ["--quantize", quantisation]
         with ollama.serving(self.program, store) as environment:
             _run(self.program, "create", "tuned", "--file", modelfile, *quantise, environment=environment)
@@ -69,7 +69,7 @@ def find(llama_cpp: Path | None, quantisation: str) -> LlamaCpp | Ollama:
 
 
 def _run(*command: str | Path, environment: Mapping[str, str] | None = None) -> None:
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
+    done = subprocess.run(command, env=environment, capture_output=True, errors="replace", encoding="utf-8")
     if done.returncode:
         said = (done.stderr.strip() or done.stdout.strip()).splitlines()
         raise Refused(f"The converter failed: {said[-1][-300:] if said else done.returncode}")

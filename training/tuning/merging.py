@@ -36,5 +36,7 @@ def merge(*, base: str, adapter: Path, into: Path) -> str:
             shutil.copyfile(found, into / name)
     # Ollama looks for the template only here, and newer models keep it in a file of its own.
     template, settings = loaded(AutoTokenizer, base).get_chat_template(), into / "tokenizer_config.json"
-    settings.write_text(json.dumps(json.loads(settings.read_bytes()) | {"chat_template": template}))
+    settings.write_text(
+        json.dumps(json.loads(settings.read_bytes()) | {"chat_template": template}), encoding="utf-8"
+    )
     return str(template)

@@ -44,4 +44,4 @@ def check_same(recipe: Recipe, folder: Path) -> None:
 
 
 def save(recipe: Recipe, folder: Path) -> None:
-    (folder / FILE).write_text(json.dumps(asdict(recipe), indent=2))
+    (folder / FILE).write_text(json.dumps(asdict(recipe), indent=2), encoding="utf-8")

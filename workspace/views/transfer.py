@@ -17,6 +17,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from workspace.errors import Refused
 from workspace.models import Table
+from workspace.portable import patiently
 from workspace.text import MAX_NAME
 from workspace.transfer import importing, limits, planning, spellings
 from workspace.transfer.csv_files import ENCODINGS
@@ -128,15 +129,15 @@ def preview(request: HttpRequest, token: str) -> HttpResponse:
 def _import(request: HttpRequest, path: Path, name: str, filename: str, options: Options) -> HttpResponse:
     try:
         # Only one request can rename it, so a second click imports nothing.
-        taken = path.rename(path.with_suffix(".taken"))
+        taken = patiently(lambda: path.rename(path.with_suffix(".taken")))
     except FileNotFoundError:
         raise Refused("That file is being imported already.") from None
     try:
         done = importing.import_file(name=name, path=taken, options=options, label=filename)
     except Exception:
-        taken.rename(path)
+        patiently(lambda: taken.rename(path))
         raise
-    taken.unlink()
+    patiently(taken.unlink)
     return go(request, reverse("table", args=[done.table.pk]), done.summary.outcome, undo=done.changeset)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -80,7 +81,7 @@ async def _launch(playwright: Playwright) -> Browser:
             executable_path=own_chromium(),
             args=[*_NO_NETWORK, "--disable-gpu"],
             env={name: os.environ[name] for name in _ENVIRONMENT if name in os.environ},
-            chromium_sandbox=os.name == "nt" or os.geteuid() != 0,  # Chromium has none for root.
+            chromium_sandbox=sys.platform == "win32" or os.geteuid() != 0,  # Chromium has none for root.
         )
     except PlaywrightError as error:
         if "sandbox" in error.message.lower().partition("call log")[0].replace("--no-sandbox", ""):
