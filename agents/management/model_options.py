@@ -20,7 +20,7 @@ def add_model_options(parser: ArgumentParser) -> None:
     )
 
 
-def named_model(options: dict[str, Any]) -> dict[str, str]:
+def named_model(options: dict[str, Any]) -> dict[str, Any]:
     """Returns those of the options that were given, as arguments for `describe_server`."""
     return {
         key: options[key] for key in ("base_url", "model", "gguf", "api_key_env", "json_mode") if options[key]

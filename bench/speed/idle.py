@@ -41,7 +41,8 @@ def measure(options: Options) -> Iterator[Figure]:
 
 def _usage(pid: int) -> tuple[float, float]:
     """Returns the process's CPU seconds so far, and its resident megabytes."""
-    assert sys.platform == "linux"
+    if sys.platform != "linux":
+        raise Missing("It reads /proc, so it needs Linux.")
     fields = Path(f"/proc/{pid}/stat").read_text(encoding="utf-8").rpartition(")")[2].split()
     ticks, pages = int(fields[11]) + int(fields[12]), int(fields[21])
     return ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE") / 1e6

@@ -99,7 +99,8 @@ class Launchd:
 
     @property
     def _domain(self) -> str:
-        assert sys.platform != "win32"
+        if sys.platform == "win32":
+            raise Refused("launchd is part of macOS.")
         return f"gui/{os.getuid()}"
 
     def describe(self, command: Sequence[str], environment: Mapping[str, str]) -> str:
