@@ -6,6 +6,8 @@ import re
 import pytest
 from django.conf import settings
 
+from agents import sandbox
+from agents.llm import downloads
 from tests.process import ROOT
 from tholos_site.data import doctor
 from workspace import portable
@@ -97,3 +99,10 @@ def test_on_windows_doctor_goes_by_the_folder_s_place(
     monkeypatch.setattr(doctor.data_folder, "prepare", lambda migrate: None)
     monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path / user_folder)
     assert next(doctor.examine()).level == level
+
+
+@pytest.mark.process
+@pytest.mark.parametrize("engine", [True, False])
+def test_a_sandbox_finds_its_parent_s_models_only_if_it_may(engine):
+    with sandbox.start(engine=engine) as box:
+        assert box.call(downloads.home) == (settings.THOLOS_HOME if engine else box.folder.resolve())
