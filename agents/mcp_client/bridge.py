@@ -174,7 +174,7 @@ class Bridge:
         command, variables, home = self.order["command"], self.order["variables"], self.order["folder"]
         reading, writing = os.pipe()
         try:
-            with os.fdopen(writing, "w") as stderr:
+            with os.fdopen(writing, "w", encoding="utf-8") as stderr:
                 if sys.platform == "win32":
                     process = await create_windows_process(command[0], command[1:], variables, stderr, home)
                 else:

@@ -21,6 +21,7 @@ from agents.models import McpServer
 from agents.step_format.parsing import Args
 from workspace.encryption import Unreadable
 from workspace.errors import Refused
+from workspace.portable import APART
 from workspace.text import one_line, printable, shorten, storable
 
 _BRIDGE = [sys.executable, "-P", "-m", "agents.mcp_client.bridge"]
@@ -53,7 +54,7 @@ def connect(server: McpServer) -> Iterator[Link]:
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        start_new_session=True,
+        **APART,
     )
     link = _Bridged(server, child, secrets, [])
     try:
