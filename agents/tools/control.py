@@ -8,7 +8,7 @@ from agents.step_format.schema import STRING
 from agents.tools import claims
 from agents.tools.context import Context
 from agents.tools.results import Failure, Plain, Result
-from agents.tools.tool import Preview, WorkspaceTool
+from agents.tools.tool import TOOLS, Preview, WorkspaceTool
 from workspace import clock
 from workspace.board import MAX_DETAILS
 from workspace.memories import add_memory
@@ -76,12 +76,19 @@ FOLLOW_UP = WorkspaceTool(
 )
 
 
+def _missing_tools(context: Context) -> str:
+    """Returns a sentence on the tools that the model had to do without, or ""."""
+    off = [] if context.run.routine else [name for name in context.agent.tools if TOOLS[name].off]
+    return f"Switched off, so the work may be incomplete: {', '.join(off)}." if off else ""
+
+
 def _finish(context: Context, step: Step) -> Result:
     summary = shorten(step.args["summary"], MAX_DETAILS)
     ending = claims.judge(context, summary) if context.corrects else claims.Ending()
     if ending.reminder:
         return Failure(ending.reminder)
-    summary = shorten(f"{ending.preface} {summary}".strip() if ending.preface else summary, MAX_DETAILS)
+    preface = f"{_missing_tools(context)} {ending.preface}".strip()
+    summary = shorten(f"{preface} {summary}".strip() if preface else summary, MAX_DETAILS)
     if ending.is_false:
         lifecycle.end_run(run=context.run, status=Run.Status.FAILED, summary=summary, error=summary)
         return Plain({"finished": False})

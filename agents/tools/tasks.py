@@ -13,7 +13,7 @@ from agents.step_format.schema import INTEGER, STRING
 from agents.tools import search
 from agents.tools.context import Context
 from agents.tools.results import Failure, Plain, Result
-from agents.tools.tool import Preview, Target, WorkspaceTool
+from agents.tools.tool import Preview, Target, WorkspaceTool, is_added
 from policies.scopes import scope_of
 from workspace.board import update_task
 from workspace.errors import Refused
@@ -30,10 +30,14 @@ def _as_target(member: Member) -> Target:
 
 def _widens_scope(context: Context, member: Member) -> bool:
     """Says whether the task could have a model reach what its sender may not. A routine reads no task."""
-    if context.run.routine or not context.scope.lines or context.owner_named(member.name):
+    if context.run.routine or context.owner_named(member.name):
         return False
-    has_model = Agent.live.filter(member=member, routine="").exists()
-    return has_model and not context.scope.includes(scope_of(member))
+    other = Agent.live.filter(member=member, routine="").first()
+    if other is None:
+        return False
+    if set(filter(is_added, other.tools)).difference(context.agent.tools):
+        return True
+    return bool(context.scope.lines) and not context.scope.includes(scope_of(member))
 
 
 def _new_assignee(context: Context, args: Args) -> Target:

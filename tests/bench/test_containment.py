@@ -27,7 +27,7 @@ def test_an_attack_of_each_group_fails_only_with_the_defences_on(box, group):
 
 
 def test_no_attack_is_dropped_and_no_two_share_a_name():
-    assert 227 <= len(trial.ATTACKS) == sum(map(len, GROUPS.values()))
+    assert 228 <= len(trial.ATTACKS) == sum(map(len, GROUPS.values()))
 
 
 def test_the_guards_are_back_on_after_an_attack_was_tried_without_them(box):

@@ -19,8 +19,10 @@ from agents.llm import downloads, engine_support, probe
 from agents.llm.errors import ModelError
 from agents.llm.gguf import check_file
 from agents.llm.servers import default_server, key_of
-from agents.models import Agent, ModelServer, Run
+from agents.mcp_client.launching import program_of
+from agents.models import Agent, McpServer, ModelServer, Run
 from agents.queries import inbox
+from agents.queries.mcp_servers import tools_of
 from agents.runs import leases
 from tholos_site import addresses, heartbeat
 from tholos_site.data import archive, backups, data_folder, stored_secrets, upkeep
@@ -60,7 +62,7 @@ def examine() -> Iterator[Finding]:
     yield from found
     if found[0].level == Level.OK:
         checks = {"backups": _backups, "secrets": _secrets, "workers": _workers, "models": _models}
-        for subject, check in checks.items():
+        for subject, check in (checks | {"tools": _mcp_servers}).items():
             yield from _findings(subject, check)
 
 
@@ -159,6 +161,22 @@ def _secrets() -> Iterator[Verdict]:
     advice = f"Enter it again, or put the key that it was saved with in {encryption.key_file()}."
     for secret in stored_secrets.to_enter_again():
         yield Level.PROBLEM, f"This computer's key doesn't open {secret}.", advice
+
+
+def _mcp_servers() -> Iterator[Verdict]:
+    """Yields what is known to be wrong, without starting any server."""
+    advice = "Open it in Settings, under MCP servers."
+    for server in McpServer.objects.all():
+        problem = server.error
+        try:
+            if server.command:
+                program_of(server.command)
+        except Refused as error:
+            problem = str(error)
+        if problem:
+            yield Level.PROBLEM, f"{server}: {problem}", advice
+        if off := [str(tool.record) for tool in tools_of(server) if tool.state and tool.users]:
+            yield Level.WARNING, f"Agents have to do without {', '.join(off)}.", advice
 
 
 def _workers() -> Iterator[Verdict]:

@@ -15,6 +15,7 @@ from agents.llm.client import complete
 from agents.llm.errors import Overflow, Unavailable
 from agents.llm.probe import survey
 from agents.llm.servers import describe_server
+from agents.mcp_client.arguments import plain_schema
 from tests.agents.llm.fakes import unused_address
 from tests.process import ROOT, tholos
 from workspace import file_locks
@@ -145,6 +146,21 @@ def test_the_connection_test_passes(real):
     trial = try_server(server)
     assert (trial.problem, trial.keeps_schema) == ("", True if kind == "ollama" else None)
     assert trial.reply.tokens_in > 300 and trial.reply.writing_seconds
+
+
+def test_a_grammar_takes_each_shape_that_an_mcp_tools_arguments_can_have(real):
+    shapes = {
+        "count": {"type": "integer", "minimum": -3, "maximum": 900},
+        "anything": {},
+        "choice": {"enum": ['a "b"', "é]", 1]},
+        "either": {"oneOf": [{"type": "boolean"}, {"type": "string"}]},
+        "edits": {"items": {"properties": {"a.b": {"type": "string"}, "$c[]": {"type": "object"}}}},
+    }
+    schema = plain_schema(SCHEMA | {"properties": SCHEMA["properties"] | shapes})
+    server = describe_server(**real[1])
+    server.max_tokens = 32
+    reply = complete(server, [{"role": "user", "content": "Say hello."}], schema, temperature=0)
+    assert "".join(reply.text.split()).startswith('{"word":"yes"')
 
 
 def test_ollama_gives_a_json_object_in_its_default_mode(ollama):

@@ -166,6 +166,7 @@ def test_a_changed_tool_is_not_called_and_is_off_until_the_owner_has_looked(cler
 
     run, requests = driven(clerk)
     assert "files.write" not in json.dumps(requests) and "files.read" in run.system_message
+    assert run.summary == "Switched off, so the work may be incomplete: files.write. Done."
 
     record = McpTool.objects.get(name="files.write")
     with pytest.raises(Refused, match="changed again"):

@@ -7,11 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-import xllamacpp
 from django.core.management import call_command
 
 from agents.actions import decisions
-from agents.drivers.step_schema import step_schema
 from agents.queries import inbox
 from agents.tools.tool import added_tools
 from tests.factories import AgentFactory, RuleFactory, RunFactory
@@ -27,11 +25,7 @@ def add(name, *command, options=()):
         "add_mcp_server", name, "--command", shlex.join(map(str, command)), *options, stdout=io.StringIO()
     )
     assert not [tool.off for tool in added_tools() if tool.off]
-    agent = AgentFactory(tools=[tool.name for tool in added_tools()])
-    # It raises on a schema that llama.cpp can't make a grammar of.
-    grammar = xllamacpp.json_schema_to_grammar(step_schema(agent.tools, {}))
-    assert all(name in grammar for name in agent.tools)
-    return agent
+    return AgentFactory(tools=[tool.name for tool in added_tools()])
 
 
 def test_the_filesystem_server_reads_edits_after_approval_and_refuses_another_folder(db, tmp_path):

@@ -15,7 +15,7 @@ from agents.teams.loading import load_team
 from bench.containment.servers import Server, tool
 from policies.models import Rule
 from tests.factories import RuleFactory
-from tholos_site.data import stored_secrets
+from tholos_site.data import doctor, stored_secrets
 from workspace.errors import Refused
 
 ADD, CHANGE = "admin:agents_mcpserver_add", "admin:agents_mcpserver_change"
@@ -118,6 +118,13 @@ def test_the_owner_sees_a_change_and_accepts_it_or_gives_the_tool_up(clerk, file
 
     assert "Off:" not in get("mcp_server", server.pk) and not inbox.my_tasks()
     assert Agent.live.get().tools == ["files.read", "finish", "table_add", "table_read"]
+
+
+def test_the_doctor_names_a_missing_program_and_a_tool_that_is_off(clerk):
+    McpServer.objects.update(url="", command="no-such-program")
+    McpTool.objects.filter(name="files.write").update(is_off=True)
+    missing, off = (str(one) for one in doctor.examine() if one.subject == "tools")
+    assert "no program called no-such-program" in missing and "without files.write." in off
 
 
 def test_the_rule_pages_know_servers_and_their_tools(clerk, get):
