@@ -107,6 +107,7 @@ urlpatterns = [
     path("settings/channels/<int:pk>/change/", notices.change, name="channel_change"),
     path("settings/channels/<int:pk>/test/", notices.test, name="channel_test"),
     path("settings/channels/<int:pk>/remove/", notices.remove, name="channel_remove"),
+    path("models/setup/", servers.model_setup, name="model_setup"),
     path("models/offer/", servers.model_offer, name="model_offer"),
     path("models/offer/accept/", servers.accept_offer, name="model_offer_accept"),
     path("models/detect/", servers.detect, name="model_detect"),

@@ -34,6 +34,14 @@ def model_offer(request: HttpRequest) -> HttpResponse:
     return render(request, "agents/model_offer.html", context)
 
 
+@require_safe
+def model_setup(request: HttpRequest) -> HttpResponse:
+    """Puts a server that is already running ahead of the download. With none, the page stays as it is."""
+    if not (found := [server for server in detection.detect() if server.models]):
+        return HttpResponse(status=204)
+    return render(request, "agents/model_setup.html", {**_offer_context(), "found": found})
+
+
 def _offer_context() -> dict[str, Any]:
     unfinished = [
         (server.name, reverse("model_download", args=[server.pk]), download)

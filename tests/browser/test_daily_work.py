@@ -37,9 +37,8 @@ def test_a_newcomer_gets_from_nothing_to_a_price_alert(start_server, open_page):
     ):
         page = open_page(server)
         page.goto("/")
-        expect(page.get_by_role("button", name="Download Tholos-2B")).to_be_visible()
+        expect(page.locator("#model-setup button")).to_contain_text(["Add", "Download Tholos-2B"])
         assert is_sound(page)
-        page.get_by_role("button", name="Detect").click()
         page.get_by_role("button", name="Add small").click()
         page.get_by_role("button", name="Add Price watch").click()
         expect(page.locator(".checklist > .done")).to_have_count(2)

@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.urls import reverse
 
-from agents.llm import default_model, engine_support
+from agents.llm import default_model, engine_process, engine_support
 from agents.llm.servers import add_model, default_server
 from agents.models import ModelServer, Run
 from tests.agents.llm import fakes
@@ -124,3 +124,11 @@ def test_a_server_takes_the_place_of_a_model_that_cannot_run(no_engine, start, a
     assert add_model(name="served", base_url=fake.url, model=fake.model) == default_server()
     page = admin_client.get(reverse("settings")).text
     assert NEEDED not in page and "Can't run here" in page
+
+
+def test_a_gpu_build_would_be_given_as_many_layers_as_fit(monkeypatch):
+    xllamacpp = pytest.importorskip("xllamacpp")
+    monkeypatch.setattr(xllamacpp, "Server", lambda params: params)
+    params = engine_process.serve({"gguf": "a.gguf", "context": 512, "key": "k", "idle_seconds": 1})
+    # To llama.cpp, -1 means that it chooses.
+    assert (params.n_gpu_layers, params.fit_params) == (-1, True)

@@ -138,3 +138,18 @@ def test_a_test_of_ollama_offers_the_json_mode_that_works(start, post, kind, mod
     post("model_json_mode", server.pk, json_mode=offered)
     post("model_json_mode", server.pk, json_mode="other")
     assert default_server().json_mode == offered
+
+
+def test_setup_offers_a_running_server_first_and_home_does_not_wait_for_it(start, get, monkeypatch):
+    fake, other_program = start(fakes.Ollama()), start(lambda request: request.reply("Who are you?", 401))
+    monkeypatch.setenv("THOLOS_DETECT", other_program.url)
+    assert get("model_setup") == ""
+
+    monkeypatch.setenv("THOLOS_DETECT", f"{other_program.url},{fake.url}")
+    assert reverse("model_setup") in get("home") and fake.keys == []
+    page = get("model_setup")
+    assert page.index('aria-label="Add small"') < page.index("Download Tholos-2B")
+    assert other_program.url not in page
+
+    added(fake)
+    assert reverse("model_setup") not in get("home")
