@@ -1,7 +1,7 @@
 """Settles Tholos's dependencies when it is installed, leaving out those that have no wheel for this Python.
 
 Environment markers can't do that. They don't tell musl from glibc, and comparing `platform_release` to find
-the version of macOS makes older pips fail on Linux.
+the version of macOS makes some releases of pip fail on Linux.
 """
 
 from collections.abc import Collection, Mapping
