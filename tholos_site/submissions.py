@@ -44,6 +44,11 @@ def once(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpR
     return middleware
 
 
+def forget_unfinished() -> None:
+    """Lets the forms that a kill cut off be sent again. The server calls it as it starts."""
+    Submission.objects.filter(location="").delete()
+
+
 def _digest(request: HttpRequest) -> str:
     """Returns what identifies a signed-in page's POST, or "" for any other request."""
     if request.method != "POST" or not request.user.is_authenticated:

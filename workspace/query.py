@@ -116,6 +116,19 @@ def continued(text: str, columns: Sequence[str], last_row: int) -> str:
     return f"{split_cursor(text, columns)[0]} {name}>{last_row}".strip()
 
 
+def without_columns(text: str, columns: Sequence[str], left_out: Sequence[str]) -> str:
+    """Returns the query if it names none of `left_out`, or else its plain conditions on other columns."""
+    query, keys = readings(text, columns)[-1], set(map(name_key, left_out))
+    if keys.isdisjoint(one.column for one in query.conditions):
+        return text
+    parts = () if query.root.either or query.root.negated else query.root.parts
+    kept = (one for one in parts if isinstance(one, Condition) and one.column not in keys)
+    return " and ".join(
+        one.column + one.operator + (f'"{one.value}"' if one.quoted or not one.value else one.value)
+        for one in kept
+    )
+
+
 def readings(text: str, columns: Sequence[str], *, moves: bool = False) -> list[Query]:
     """Returns the ways to understand a query, likeliest first. With `moves` it is an alert's.
 

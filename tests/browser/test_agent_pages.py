@@ -58,7 +58,7 @@ def test_no_page_has_a_serious_violation_or_scrolls_sideways(start_server, open_
         page = open_page(server)
         for path in [*app_pages(), *admin_pages()]:
             assert page.goto(path).ok, path
-            expect(page.locator("[hx-trigger=load]")).to_have_count(0)
+            expect(page.locator("[hx-trigger=load][hx-swap=outerHTML], .htmx-request")).to_have_count(0)
             page.evaluate("document.querySelectorAll('details').forEach((one, at) => (one.open = at < 4))")
             faults[path] = checks.axe_violations(page) + ["scrolls sideways"] * checks.scrolls_sideways(page)
             faults[path] += [] if path.startswith("/admin/") else checks.small_targets(page)

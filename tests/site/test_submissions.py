@@ -14,6 +14,8 @@ from django.utils import timezone
 from agents.models import Run
 from agents.runs import lifecycle
 from tests.factories import RunFactory, TableFactory
+from tholos_site import submissions
+from tholos_site.models import Submission
 from workspace.members import owner
 from workspace.models import Row, Task
 
@@ -55,6 +57,15 @@ def test_it_holds_for_a_retry_and_for_a_row_through_htmx(admin_client):
 def test_a_refused_form_is_answered_afresh(admin_client, task):
     form = task() | {"title": ""}
     assert all("required" in admin_client.post("/tasks/new/", form).text for _ in range(2))
+
+
+def test_a_form_that_a_kill_cut_off_can_be_sent_again_after_the_restart(admin_client, task, monkeypatch):
+    monkeypatch.setattr(submissions, "WAIT_SECONDS", 0.1)
+    admin_client.post("/tasks/new/", form := task())
+    Submission.objects.update(location="")
+    assert admin_client.post("/tasks/new/", form).status_code == 409
+    submissions.forget_unfinished()
+    assert admin_client.post("/tasks/new/", form).status_code == 302
 
 
 @pytest.mark.django_db(transaction=True)

@@ -24,7 +24,7 @@ from agents.tools.source_lists import SourceList
 from agents.web.sighting import Sighting
 from workspace import clock
 from workspace.models import Row, Table, Value, named
-from workspace.query import continued
+from workspace.query import continued, without_columns
 from workspace.text import counted, name_key, one_line, shorten
 
 ROWS_AT_ONCE = 200
@@ -82,7 +82,10 @@ class WatchSettings(Settings):
         price, target, currency, name, stock = (named(table.columns, one) if one else None for one in names)
         if not (price and target):
             return None
-        parts = [f"{price}<={target}", f"{stock}!=out" if stock else "", self.query and f"({self.query})"]
+        written = [value for _, column, value in self.of_kind(fields.ColumnsField) if column.written]
+        # A condition such as `checked<today` picks the rows to check, and no longer holds after the check.
+        lasting = without_columns(self.query, [column.name for column in table.columns], written)
+        parts = [f"{price}<={target}", f"{stock}!=out" if stock else "", lasting and f"({lasting})"]
         return Target(" and ".join(filter(None, parts)), price, target, currency, name)
 
     def source_list(self) -> SourceList:

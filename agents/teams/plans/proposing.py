@@ -24,7 +24,7 @@ def proposal(
     chosen, remarks = RECIPES.get(recipe) or recipes.likeliest(wish, sight), []
     if sight.problem:
         remarks.append(f"The page can't be read now, so this is a guess. {sight.problem}")
-    if server and not recipe and not wish.is_only_addresses and len(recipes.possible(sight)) > 1:
+    if server and not recipe and not wish.is_only_addresses and len(recipes.plausible(wish, sight)) > 1:
         try:
             chosen = recipes.chosen_by_model(wish, sight, server)
         except ModelError as error:

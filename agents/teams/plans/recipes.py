@@ -70,9 +70,7 @@ RECIPES = {
         ),
     )
 }
-_QUESTION = "Which kind of chore does the request ask for? Reply with JSON.\n" + "\n".join(
-    f"- {recipe.name}: {recipe.about}" for recipe in RECIPES.values()
-)
+_QUESTION = "Which kind of chore does the request ask for? Reply with JSON."
 _PAGES = {
     PRODUCT: "a product's page",
     FEED: "a news feed",
@@ -88,12 +86,21 @@ def possible(sight: Sight) -> list[Recipe]:
     return sorted(fitting, key=lambda one: one.pages[0] != (sight.kind or PAGE))
 
 
+def _hinted(wish: Wish, sight: Sight) -> set[str]:
+    hinted = {name for name, recipe in RECIPES.items() if re.search(recipe.cues, wish.words.lower())}
+    hinted |= {"listing"} if wish.subject or (wish.bounds and sight.kind == LISTING) else set()
+    return hinted | ({"price"} if wish.bounds or wish.drop or wish.restock else set())
+
+
+def plausible(wish: Wish, sight: Sight) -> list[Recipe]:
+    """Returns those that the model chooses among: no price watch where neither page nor wish has a price."""
+    may_be_priced = sight.kind != PAGE or "price" in _hinted(wish, sight)
+    return [one for one in possible(sight) if one.name != "price" or may_be_priced]
+
+
 def likeliest(wish: Wish, sight: Sight) -> Recipe:
     """Returns the recipe that the sentence's words point to or, failing that, the page."""
-    words, offered = wish.words.lower(), {one.name: one for one in possible(sight)}
-    hinted = {name for name, recipe in offered.items() if re.search(recipe.cues, words)}
-    hinted |= {"listing"} if wish.subject or (wish.bounds and sight.kind == LISTING) else set()
-    hinted |= {"price"} if wish.bounds or wish.drop or wish.restock else set()
+    hinted, offered = _hinted(wish, sight), {one.name: one for one in possible(sight)}
     order = ("brief", "listing", "price", "feed", "changes")
     return next(
         (offered[name] for name in order if name in hinted and name in offered), next(iter(offered.values()))
@@ -102,12 +109,13 @@ def likeliest(wish: Wish, sight: Sight) -> Recipe:
 
 def chosen_by_model(wish: Wish, sight: Sight, server: ModelServer) -> Recipe:
     """Asks the model, which sees the sentence and the page's kind but none of its text. Raises ModelError."""
-    names = [recipe.name for recipe in possible(sight)]
+    names = [recipe.name for recipe in plausible(wish, sight)]
+    question = "\n".join([_QUESTION, *(f"- {name}: {RECIPES[name].about}" for name in names)])
     request = (
         f"ADDRESS is {_PAGES.get(sight.kind, 'a page')}.\nRequest: "
         f"{json.dumps(wish.words, ensure_ascii=False)}"
     )
-    messages = [{"role": "system", "content": _QUESTION}, {"role": "user", "content": request}]
+    messages = [{"role": "system", "content": question}, {"role": "user", "content": request}]
     reply = complete(server, messages, closed({"chore": {"type": "string", "enum": names}}), temperature=0)
     if len(named := [name for name in names if re.search(rf'"{name}"', reply.text)]) != 1:
         raise ModelError(f"{server.name} chose none of the recipes.")

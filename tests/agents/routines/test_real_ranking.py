@@ -1,14 +1,13 @@
 """The embedding models themselves, which are downloaded, on outside data."""
 
 import json
-from io import StringIO
 from pathlib import Path
 from statistics import mean
 
 import pytest
-from django.core.management import call_command
 
 from tests.agents.routines.world import add, column, rows, run, starter, write
+from tests.process import tholos
 
 pytestmark = [pytest.mark.shared, pytest.mark.django_db]
 
@@ -35,9 +34,19 @@ def on(settings, own_process):
     settings.THOLOS_EMBEDDINGS = "auto"
 
 
-def test_the_reading_lists_are_ranked_and_the_stories_found():
-    call_command("measure", "ranking", TOPICS, "--json", stdout=(out := StringIO()))
-    found = json.loads(out.getvalue())
+def test_the_reading_lists_are_ranked_and_the_stories_found(settings):
+    # In a process of its own, since a child starts with its parent's peak of memory.
+    measured = tholos(
+        "measure",
+        "ranking",
+        TOPICS,
+        "--json",
+        home=settings.THOLOS_HOME,
+        env={"THOLOS_EMBEDDINGS": "auto"},
+        timeout=900,
+    )
+    assert measured.returncode == 0, measured.stderr
+    found = json.loads(measured.stdout)
     assert mean(topic["from_focus"] for topic in found["topics"]) >= 0.72
     assert mean(topic["with_judgements"] for topic in found["topics"]) >= 0.82
     assert mean(topic["unwanted_over_bar"] for topic in found["topics"]) <= 0.08

@@ -154,7 +154,8 @@ def test_a_target_fires_as_soon_as_the_owner_raises_it(check, kettle):
     assert tasks() == [("Kettle is at 310 EUR", "todo")]
 
 
-def test_a_watch_with_other_column_names_and_a_query_keeps_to_them(web):
+@pytest.mark.parametrize("query", ["state!=bought", "now= state!=bought", "(now= or now>7) and state="])
+def test_a_watch_with_other_column_names_and_a_query_keeps_to_them(web, query):
     TableFactory(name="gear", columns=["link", "what", "now", "in", "aim", "state"])
     names = {
         "url": "link",
@@ -167,7 +168,7 @@ def test_a_watch_with_other_column_names_and_a_query_keeps_to_them(web):
     }
     settings = {f"{role}_column": name for role, name in names.items()} | {
         "table": "gear",
-        "query": "state!=bought",
+        "query": query,
     }
     load_team(
         spec={

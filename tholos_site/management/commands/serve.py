@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from waitress.server import create_server
 
-from tholos_site import addresses, logs, serving
+from tholos_site import addresses, logs, serving, submissions
 from tholos_site.workers import Workers
 from workspace.command import TholosCommand
 
@@ -34,6 +34,7 @@ class Command(TholosCommand):
         listener = serving.listen(host, port)
         (logs.to_file if self.claim else logs.to_terminal)()
         addresses.allow(host)
+        submissions.forget_unfinished()
         web = create_server(
             get_wsgi_application(),
             sockets=[listener],
