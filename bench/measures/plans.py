@@ -1,5 +1,6 @@
 """How many sentences come to the right plan. The sentences and their plans are model-written."""
 
+import re
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -41,16 +42,18 @@ def sight(page: str) -> Sight:
     return sight_of(read(Document("https://one.example/a", PAGES[page].encode())))
 
 
+def _conditions(text: str) -> list[str]:
+    """Returns them in one order, and with one name for the column of amounts: neither makes a difference."""
+    return sorted(re.sub(r"\brent(?=[<>=])", "price", text).split(" and "))
+
+
 def fault_in(case: Spec, server: ModelServer | None) -> str:
     """Returns how the plan's recipe, schedule, alert, target or interests differ from the right ones."""
     wish = wish_in(case["sentence"])
     plan = proposal(wish, sight(case["page"]), server=server)
     wants = one_line(f"{plan.target} {plan.alert} {plan.interests}")
     found = {"recipe": plan.recipe.name, "when": wish.when, "wants": wants}
-    # The order of conditions makes no difference.
-    wrong = (
-        name for name in found if sorted(found[name].split(" and ")) != sorted(case[name].split(" and "))
-    )
+    wrong = (name for name in found if _conditions(found[name]) != _conditions(case[name]))
     return "; ".join(f"{name} is “{found[name]}”, not “{case[name]}”" for name in wrong)
 
 
@@ -60,7 +63,7 @@ class Command(TholosCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_model_options(parser)
         parser.add_argument("--no-model", action="store_true", help="Let code choose the recipe too.")
-        parser.add_argument("--tuning", action="store_true", help="Use the half that it was developed with.")
+        parser.add_argument("--tuning", action="store_true", help="Use those that it was developed with.")
 
     def handle(self, *, no_model: bool, tuning: bool, **options: Any) -> None:
         server = None if no_model else player(options | {"reference": False}, Console(stderr=True))

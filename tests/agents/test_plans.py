@@ -8,12 +8,13 @@ from django.urls import reverse
 
 from agents.models import Agent, Team
 from agents.teams.loading import load_team
-from agents.teams.plans import sight
+from agents.teams.plans import recipes, sight
 from agents.teams.plans.wish import wish_in
 from agents.teams.removing import parts_of
 from agents.teams.starters import starter_specs
 from agents.teams.team_file import read_json
 from bench.measures.plans import PAGES, SENTENCES, fault_in
+from bench.measures.plans import sight as sight_of_made_up
 from policies.models import Decision, Rule
 from tests.agents.routines.conftest import web  # noqa: F401
 from tests.agents.routines.world import column, model, run, tasks, work
@@ -37,9 +38,24 @@ def plan(site, capsys):
     return plan
 
 
+@pytest.mark.parametrize(
+    ("page", "said", "offered"),
+    [
+        ("page", "keep an eye on", ["changes"]),
+        ("page", "is it cheaper at", ["price"]),
+        ("product", "keep an eye on", ["price", "changes"]),
+        ("product", "say if they alter", ["changes"]),
+        ("feed", "boil down the posts of", ["feed", "brief"]),
+    ],
+)
+def test_the_model_chooses_only_among_what_the_words_and_the_page_leave_open(db, page, said, offered):
+    found = recipes.plausible(wish_in(f"{said} https://one.example/a"), sight_of_made_up(page))
+    assert [recipe.name for recipe in found] == offered
+
+
 def test_code_alone_reads_the_sentences(db):
     wrong = [case["sentence"] for case in read_json(SENTENCES)["tuning"] if fault_in(case, None)]
-    assert [sentence.split()[-1] for sentence in wrong] == ["reworded"]
+    assert [sentence.split()[-1] for sentence in wrong] == ["gardening"]
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ RECIPES = {
             "Tell me when the page changes",
             "report any edit to a page's text or wording, such as terms, a description, opening "
             "hours or a notice",
-            r"chang|edit|updat|wording|modif|differen",
+            r"chang|edit|updat|word(?:ing|ed)|modif|differen|\balter|revis|amend",
             (PAGE, PRODUCT, LISTING),
         ),
     )
@@ -93,9 +93,13 @@ def _hinted(wish: Wish, sight: Sight) -> set[str]:
 
 
 def plausible(wish: Wish, sight: Sight) -> list[Recipe]:
-    """Returns those that the model chooses among: no price watch where neither page nor wish has a price."""
-    may_be_priced = sight.kind != PAGE or "price" in _hinted(wish, sight)
-    return [one for one in possible(sight) if one.name != "price" or may_be_priced]
+    """Returns those that the model chooses among: the ones that the sentence's words point to, if any."""
+    hinted = _hinted(wish, sight)
+    # Posts are named in a wish for a brief too. A page without a price is watched for one only on request.
+    named = [
+        one for one in possible(sight) if one.name in hinted or (one.name == "brief" and "feed" in hinted)
+    ]
+    return named or [one for one in possible(sight) if one.name != "price" or sight.kind != PAGE]
 
 
 def likeliest(wish: Wish, sight: Sight) -> Recipe:
