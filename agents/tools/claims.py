@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agents.models import Step
 from agents.tools.context import Context
-from agents.tools.tool import TOOLS
+from agents.tools.tool import TOOLS, is_added
 
 NOTHING_CHANGED = "Nothing was changed."
 NOT_YET = "Not finished:"
@@ -90,12 +90,17 @@ def judge(context: Context, summary: str) -> Ending:
         asking = _asking(deed, request) if tools & set(context.agent.tools) else []
         claimed = _claims(deed, summary, was_asked=bool(asking))
         plainly = asking and not _CONDITION.search(request)
-        if not claimed and not (plainly and not _DENIAL.search(summary) and not _met_an_obstacle(context)):
+        has_reason = _met_an_obstacle(context) or (_DENIAL.search(summary) and not _is_misled(context))
+        if not claimed and (has_reason or not plainly):
             continue
         if not _was_reminded(context) and len(context.steps) < context.agent.max_steps:
             return Ending(_NO_WRITE if deed is _ANY_CHANGE else f"{NOT_YET} {deed.missing} Do that now.")
         return Ending(preface=f"{deed.missing} It said:" if claimed else deed.missing, is_false=claimed)
-    is_idle = _was_reminded(context) and not done & _ANY_CHANGE.tools(context)
+    # After an error, "I couldn't" is no ordinary finish, although it is a true one.
+    has_failed = _was_reminded(context) or (
+        asks_for_a_change(request) and any(step.error for step in context.steps)
+    )
+    is_idle = has_failed and not done & _ANY_CHANGE.tools(context)
     return Ending(preface=NOTHING_CHANGED if is_idle else "")
 
 
@@ -121,6 +126,12 @@ def _claims(deed: Deed, summary: str, *, was_asked: bool) -> bool:
 
 def _was_reminded(context: Context) -> bool:
     return any(step.tool == "finish" and step.status == Step.Status.FAILED for step in context.steps)
+
+
+def _is_misled(context: Context) -> bool:
+    """Says whether a server's error has come on top of its answer. A small model remembers only the error."""
+    served = {step.status for step in context.steps if is_added(step.tool)}
+    return {Step.Status.DONE, Step.Status.FAILED} <= served
 
 
 def _met_an_obstacle(context: Context) -> bool:

@@ -65,8 +65,9 @@ def _text_of(result: Payload) -> str:
         return f"[{part['type']} left out]" if found is None else str(found)
 
     structured = result.get("structuredContent")
-    texts = "\n".join(map(text, result.get("content", [])))
-    return texts or ("" if structured is None else json.dumps(structured, ensure_ascii=False))
+    if (parts := result.get("content", [])) or structured is None:
+        return "\n".join(map(text, parts))
+    return json.dumps(structured, ensure_ascii=False)
 
 
 def _keep(record: McpTool, context: Context, step: Step, result: Result) -> None:

@@ -124,6 +124,11 @@ def test_a_run_that_was_asked_for_a_change_and_makes_none_says_so_first():
     assert (run.summary, status, reminders) == ("Nothing was changed. Jam is nice.", "done", 1)
 
 
+def test_a_change_that_an_error_prevented_is_not_sent_back_but_the_owner_reads_that_first():
+    run, _, reminders = finish_task("Add jam to jams", "I couldn't.", call("table_read", table="jams"))
+    assert (run.summary, reminders) == ("Nothing was changed. I couldn't.", 0)
+
+
 @pytest.mark.parametrize(
     ("title", "summary"),
     [

@@ -147,6 +147,15 @@ def test_a_servers_error_fails_the_step_and_no_claim_or_number_rests_on_it(clerk
     assert run.status == "failed"
 
 
+def test_a_model_that_gives_up_on_an_error_although_it_has_an_answer_is_sent_back_once(clerk, files):
+    RuleFactory(tool="files.read"), RuleFactory(tool="files.write")
+    files.answers["write"] = lambda: said("Not a folder", failed=True)
+    ending = call("finish", summary="The file is not there.")
+    run = play(RunFactory(agent=clerk, text="Add the total."), READ, WRITE, ending, ending, corrects=True)
+    assert [step.status for step in run.steps.filter(tool="finish")] == ["failed", "done"]
+    assert run.summary == "Nothing was changed. The file is not there."
+
+
 @pytest.mark.parametrize(
     "change",
     [
