@@ -16,9 +16,9 @@ from filelock import FileLock
 PROMPT_CACHE_MIB = 2048
 WARNINGS_AND_ERRORS = 2
 # Steps copy names, addresses and keys from their prompt. When the last few tokens have been seen before, the
-# ones that followed them are tried in one pass. That writes about 20% faster while the model copies, and no
-# faster otherwise. Guesses of 4 or 16 tokens gain less than 8: long ones cost a CPU more than they save.
-SEEN_TOKENS, GUESSED_TOKENS = 3, 8
+# ones that followed them are tried in one pass. The CPU's kernels take four tokens in about the time of one,
+# so three guesses are nearly free. With eight, a 1.7B model writes slower than with none.
+SEEN_TOKENS, GUESSED_TOKENS = 2, 3
 
 
 def main() -> None:
