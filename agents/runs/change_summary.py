@@ -1,10 +1,10 @@
 """What a run changed, in a line. It is kept on the run, so that lists never count changes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Q, Subquery
 
-from agents.models import Run
+from agents.models import McpTool, Run, Step
 from agents.runs.options import Options
 from workspace.models import Change, Note, Row
 from workspace.text import counted, shorten
@@ -29,9 +29,22 @@ def in_brief(run: Run) -> str:
             versions[kind, ""].setdefault(subject, version)
     notes = versions.pop((Change.Kind.NOTE, ""), None)
     titles = Note.objects.filter(pk__in=notes).values_list("title", flat=True) if notes else ()
-    parts = [f"the note {title}" for title in titles]
+    calls = Counter(step.tool for step in outside_writes(run))
+    parts = [f"{counted(count, 'call')} to {tool}" for tool, count in calls.items()]
+    parts += [f"the note {title}" for title in titles]
     for (kind, place), first in versions.items():
         new = list(first.values()).count(1)
         counts = {f"new {kind}": new, f"changed {kind}": len(first) - new}
         parts += [counted(count, noun) + place for noun, count in counts.items() if count]
     return shorten(", ".join(parts), MAX_LENGTH)
+
+
+def outside_writes(run: Run) -> list[Step]:
+    """Returns the run's calls that have, or may have, changed something in another program."""
+    if run.routine or run.client:
+        return []
+    reached = Q(sent=Step.Sent.UNANSWERED) | Q(sent=Step.Sent.ANSWERED, status=Step.Status.DONE)
+    steps = list(run.steps.filter(reached).defer("result"))
+    tools = McpTool.objects.filter(name__in={step.tool for step in steps})
+    readers = {tool.name for tool in tools if tool.accepted.get("only_reads")}
+    return [step for step in steps if step.tool not in readers]

@@ -1,7 +1,7 @@
 """Holding a model's closing summary against what its run did. It understands English only."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agents.models import Step
 from agents.tools.context import Context
@@ -20,12 +20,12 @@ class Deed:
     asks: str
     claims: str
     missing: str = NOTHING_CHANGED
+    needs_a_server: bool = False  # It is looked for only where a server's tool could make it.
 
     def tools(self, context: Context) -> set[str]:
         """Returns the tools that make it. Any of a server's that writes may do so."""
         own = set(self.by) or {name for name, tool in TOOLS.items() if tool.writes}
-        used = map(TOOLS.get, {*context.agent.tools, *(step.tool for step in context.steps)})
-        return own | {tool.name for tool in used if tool and tool.is_final and tool.writes}
+        return own | _outside_writers(context)
 
 
 _SCHEDULING = Deed(
@@ -54,6 +54,15 @@ _ANY_CHANGE = Deed(
     "added|appended|assigned|changed|corrected|created|decreased|fixed|handed|increased|logged|lowered|marked"
     "|moved|raised|recorded|remembered|replaced|saved|scheduled|set|stored|updated|written|wrote",
 )
+_SENDING = Deed(
+    ("task_add",),
+    "(?:send|e?mail|post|publish|upload|forward)(?! me)",
+    # An answer about a message may well say when or by whom it was sent.
+    "(?:sent|e?mailed|posted|published|uploaded|forwarded)(?!:| (?:by|on|at|from|in) )",
+    "Nothing was sent.",
+    needs_a_server=True,
+)
+_REMOVING = Deed((), "delete|remove|rename|archive", "deleted|removed|renamed|archived", needs_a_server=True)
 _OPENING = r"(?:^|[.:;,!?\n]|\b(?:and|then|please|also))\s*"
 _CLAUSES = re.compile(r"[.;!?](?:\s|$)|\n|\b(?:but|so|because)\b", re.IGNORECASE)
 _DENIAL = re.compile(
@@ -79,12 +88,44 @@ class Ending:
 
 def judge(context: Context, summary: str) -> Ending:
     """Returns how a model's `finish` is to be taken."""
-    done = {step.tool for step in context.steps if step.status == Step.Status.DONE}
+    ending = _against_deeds(context, summary)
+    if ending.reminder or ending.preface.startswith(NOTHING_CHANGED):
+        return ending
+    return replace(ending, preface=f"{_lost_calls(context)} {ending.preface}".strip())
+
+
+def _outside_writers(context: Context) -> set[str]:
+    used = map(TOOLS.get, {*context.agent.tools, *(step.tool for step in context.steps)})
+    return {tool.name for tool in used if tool and tool.is_final and tool.writes}
+
+
+def _lost_calls(context: Context) -> str:
+    """Returns sentences on the servers' tools whose last write came to nothing or got no answer, or "".
+
+    No wording tells which of several tools a summary speaks of, so the owner is given the facts.
+    """
+    writers = _outside_writers(context)
+    last = {step.tool: step for step in context.steps if step.tool in writers}
+    last |= {s.tool: s for s in context.steps if s.tool in writers and s.sent == Step.Sent.UNANSWERED}
+    return " ".join(
+        f"No answer came from {name}, so it may or may not be done."
+        if step.sent == Step.Sent.UNANSWERED
+        else f"The last call to {name} didn't go through."
+        for name, step in last.items()
+        if step.status != Step.Status.DONE
+    )
+
+
+def _against_deeds(context: Context, summary: str) -> Ending:
+    # A call that lost its answer may be done, so the model isn't sent back to make it again.
+    done = {s.tool for s in context.steps if s.status == Step.Status.DONE or s.sent == Step.Sent.UNANSWERED}
     request = context.run.trigger_text
     if context.run.earlier_turns and _LOOKS_BACK.search(request) and not asks_for_a_change(request):
         # Asked what it did, it may say so without doing it again.
         done |= {step["tool"] for turn in context.run.earlier_turns for step in turn["steps"]}
-    for deed in (_ANY_CHANGE, _ADDING, _SCHEDULING, _HANDING_OVER):
+    for deed in (_ANY_CHANGE, _ADDING, _SCHEDULING, _HANDING_OVER, _SENDING, _REMOVING):
+        if deed.needs_a_server and not _outside_writers(context):
+            continue
         if done.intersection(tools := deed.tools(context)):
             continue
         asking = _asking(deed, request) if tools & set(context.agent.tools) else []
@@ -94,7 +135,7 @@ def judge(context: Context, summary: str) -> Ending:
         if not claimed and (has_reason or not plainly):
             continue
         if not _was_reminded(context) and len(context.steps) < context.agent.max_steps:
-            return Ending(_NO_WRITE if deed is _ANY_CHANGE else f"{NOT_YET} {deed.missing} Do that now.")
+            return Ending(_NO_WRITE if not deed.by else f"{NOT_YET} {deed.missing} Do that now.")
         return Ending(preface=f"{deed.missing} It said:" if claimed else deed.missing, is_false=claimed)
     # After an error, "I couldn't" is no ordinary finish, although it is a true one.
     has_failed = _was_reminded(context) or (

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 from agents.actions import failed_runs, trust
 from agents.models import Run, Step
 from agents.queries import inbox, timeline
-from agents.runs import lifecycle
+from agents.runs import change_summary, lifecycle
 from agents.views.common import back, cleaned
 from agents.views.forms import TimelineForm
 from workspace.descriptions import describe_changeset
@@ -62,6 +62,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "children": timeline.entries(list(timeline.listed().filter(parent=run)[:MAX_CHILDREN])),
         "only": only if only in ONLY else "",
         "changes": describe_changeset(run.changeset, limit=CHANGES_SHOWN),
+        "sent": change_summary.outside_writes(run),
         "undo": timeline.undos_in_force().filter(undoes=run.changeset).last(),
         "can_trust": trust.can_trust(run),
         "can_retry": inbox.can_retry(run),
