@@ -13,6 +13,7 @@ from django.conf import settings
 from django.db import connection, transaction
 
 from agents import sandbox
+from agents.gate.decision import NEVER_TRIED
 from agents.loop import foreground
 from agents.loop.runner import Runtime
 from agents.models import Agent, DryRun, Run
@@ -21,6 +22,7 @@ from agents.queries import inbox
 from agents.queries.reports import Report, run_report, step_report
 from agents.queries.wording import MAX_SHOWN_JSON
 from agents.runs import lifecycle, processes
+from policies.models import Approval
 from workspace import preferences, snapshots
 from workspace.descriptions import Description, described
 from workspace.errors import Refused
@@ -59,9 +61,14 @@ def _play(agent_id: int, message: str | None) -> Report:
         "dry_run": True,
         "changes": [_change(one) for one in described(list(changes[:MAX_CHANGES]), planned=True)],
         "change_count": changes.count(),
-        "held": [{"tool": one.tool, "args": one.args, "reason": one.reason} for one in held],
+        "held": list(map(_held, held)),
         "follow_ups": list(follow_ups.values_list("text", flat=True)),
     }
+
+
+def _held(call: Approval) -> Report:
+    allowed = {"allowed": True} if call.reason == NEVER_TRIED else {}
+    return {"tool": call.tool, "args": call.args, "reason": call.reason} | allowed
 
 
 def _change(one: Description) -> Report:

@@ -18,6 +18,8 @@ from policies.models import Approval, Decision
 from workspace.errors import Refused
 from workspace.models import Note, Table
 
+NEVER_TRIED = "A real run would make this call without asking you, and it can't be undone."
+
 
 @dataclass
 class Stopped(Disallowed):
@@ -57,7 +59,7 @@ def admit(context: Context, step: Step) -> Facts:
     if verdict.decision == Decision.ASK and not step.granted:
         raise Stopped(facts, verdict)
     if tool.is_final and settings.THOLOS_IN_SANDBOX:
-        raise Stopped(facts, Verdict(Decision.ASK, "This call can't be undone, so it is never tried out."))
+        raise Stopped(facts, Verdict(Decision.ASK, NEVER_TRIED))
     step.choice_bits = bits
     return facts
 

@@ -100,7 +100,9 @@ def _would(report: Report) -> list[str]:
     if more := report["change_count"] - len(deeds):
         deeds.append(f"Make {more:,} more changes")
     deeds += [f"Come back later: {note}" for note in report["follow_ups"]]
-    deeds += [f"Wait for you to let it {call_words(one['tool'], one['args'])}" for one in report["held"]]
+    for one in report["held"]:
+        lead = "Without asking you," if one.get("allowed") else "Wait for you to let it"
+        deeds.append(f"{lead} {call_words(one['tool'], one['args'])}")
     said = [f"It says: {report['summary']}"] if report["summary"] else []
     listed = ["It would:", *(f"- {deed}" for deed in deeds)] if deeds else ["It would change nothing."]
     return [*said, *listed, "This was a dry run. Nothing was changed."]

@@ -142,6 +142,7 @@ def test_a_dry_run_makes_no_call_that_a_rule_allows(transactional_db, log):
         ModelServerFactory(base_url=model.url)
         report = dry_run(agent=agent_with(command=command(log)), message="Do it.")
     assert ([one["tool"] for one in report["held"]], log.read_text()) == (["odd.do"], "")
+    assert report["held"][0]["allowed"] and "without asking you" in report["held"][0]["reason"]
 
 
 @pytest.mark.sqlite
