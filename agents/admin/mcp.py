@@ -119,10 +119,15 @@ class McpServerAdmin(admin.ModelAdmin[McpServer]):
         # The admin's transaction would keep every writer waiting for a slow server.
         transaction.on_commit(lambda: listing.refresh(obj))
 
-    def response_post_save_add(self, request: HttpRequest, obj: McpServer) -> Any:
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **options: Any) -> Any:
+        context |= {"show_save_and_continue": False, "show_save_and_add_another": False}
+        return super().render_change_form(request, context, *args, **options)
+
+    # The admin's own message would call it a success before the server has been started.
+    def response_add(self, request: HttpRequest, obj: McpServer, post_url_continue: Any = None) -> Any:
         return redirect("mcp_server", obj.pk)
 
-    def response_post_save_change(self, request: HttpRequest, obj: McpServer) -> Any:
+    def response_change(self, request: HttpRequest, obj: McpServer) -> Any:
         return redirect("mcp_server", obj.pk)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:

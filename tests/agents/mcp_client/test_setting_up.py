@@ -6,7 +6,7 @@ import sys
 import pytest
 from django.db import connection
 
-from agents.mcp_client import listing
+from agents.mcp_client import link, listing
 from agents.mcp_client.launching import variables_in
 from agents.models import Agent, ApiKey, McpServer, McpTool
 from agents.queries import inbox
@@ -31,6 +31,18 @@ def test_the_admin_adds_a_server_and_shows_its_tools(servers, get, post, django_
     assert "notes.find" in page and "&lt;b&gt;Find" in page and "\u202e" not in page
     assert "notes.find(words): &lt;b&gt;Find" in get("admin:agents_agent_add")
     assert "1 tool" in get("settings")
+
+
+def test_a_server_that_fails_to_start_is_not_called_a_success(
+    db, get, post, monkeypatch, django_capture_on_commit_callbacks
+):
+    def connect(server):
+        raise Refused("It ended with code 1.")
+
+    monkeypatch.setattr(link, "connect", connect)
+    with django_capture_on_commit_callbacks(execute=True):
+        assert "successfully" not in post(ADD, **FORM).text
+    assert "It ended with code 1." in get("mcp_server", McpServer.objects.get().pk)
 
 
 @pytest.mark.parametrize(
