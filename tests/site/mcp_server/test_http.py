@@ -9,6 +9,7 @@ from asgiref.sync import async_to_sync, sync_to_async
 from django.test import Client
 from django.urls import reverse
 from jsonschema import Draft202012Validator
+from mcp import types
 
 from agents.actions import members
 from agents.models import Run
@@ -111,7 +112,8 @@ def test_the_door_turns_away_what_it_should(client):
     for body in (b"{", b"\xff", b"[" * 100_000, [LIST]):
         assert post(web, body).status_code == 400
     tokens.revoke_token(name="Desk")
-    assert post(web).status_code == 401
+    assert (reply := post(web)).status_code == 401
+    assert "Send a valid token" in types.JSONRPCError.model_validate(reply.json()).error.message
 
 
 def test_no_request_holds_a_web_thread_open():
