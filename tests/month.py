@@ -66,7 +66,7 @@ def shop_page(name, price):
 
 def set_up():
     """Both teams, without their default sources, and an agent that the model drives."""
-    for spec in starter_specs().values():
+    for spec in map(starter_specs().get, ("price-watch", "research-desk")):
         for note in spec.get("notes", ()):
             if note["title"] == "Sources":
                 note["body"] = "\n".join(f"- {url}" for url in SOURCES)
@@ -193,7 +193,7 @@ class Month:
     def loose_ends(self):
         """The last hour: an edit, two replies, a follow-up, a failure, two approvals and a question."""
         focus, row = find_note("Focus"), find_table("prices").rows.order_by("pk")[1]
-        body = focus.body.replace("- Open-source software", "- Open-source software\n- Tool use")
+        body = f"{focus.body}\n- Tool use"
         replace_note(note=focus, body=body, version=focus.version, by=by_owner("Edited Focus"))
         update_row(row=row, values={"target": 160}, version=row.version, by=by_owner("Edited prices"))
         self.told(

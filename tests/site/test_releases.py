@@ -13,11 +13,13 @@ from huey.contrib.djhuey import HUEY
 from huey.registry import Message
 
 from agents.actions import decisions
+from agents.actions.members import find_agent
 from agents.loop import runner, scheduler
 from agents.models import Agent, AlertMatch, Run, Schedule
 from agents.queries import inbox
 from agents.runs import lifecycle
 from agents.web.fetch import FixtureFetcher
+from tests.agents.routines.test_follow import flats
 from tests.agents.routines.world import column, edit, feed, item, model, product, tasks
 from tests.factories import RunFactory
 from tests.scripted import call, play
@@ -179,6 +181,15 @@ def test_each_routines_held_steps_carry_on_with_what_it_remembered(restored):
         ("Terms changed", "todo"),
         ("Digest", "todo"),
     ]
+
+
+@of("0.2.0")
+def test_a_listing_keeps_its_known_entries_and_its_alert(restored):
+    page = flats({4: 850, 5: 880, 6: 990, 7: 1400})
+    run, count = lifecycle.run_now(agent=find_agent("Finder"), workers=False), Task.live.count()
+    runner.advance(run.pk, runner.Runtime(fetcher=FixtureFetcher({"https://flats.example/s": page})))
+    assert find_table("flats").row_count == 5
+    assert [task.title[:6] for task in Task.live.order_by("pk")[count:]] == ["Flat 5"]
 
 
 def test_a_task_that_0_1_0_left_in_the_queue_wakes_its_run():
