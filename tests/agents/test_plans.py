@@ -45,7 +45,8 @@ def plan(site, capsys):
         ("page", "is it cheaper at", ["price"]),
         ("product", "keep an eye on", ["price", "changes"]),
         ("product", "say if they alter", ["changes"]),
-        ("feed", "boil down the posts of", ["feed", "brief"]),
+        ("feed", "what matters in the posts of", ["feed", "brief"]),
+        ("feed", "sum up the posts of", ["brief"]),
     ],
 )
 def test_the_model_chooses_only_among_what_the_words_and_the_page_leave_open(db, page, said, offered):
@@ -55,7 +56,7 @@ def test_the_model_chooses_only_among_what_the_words_and_the_page_leave_open(db,
 
 def test_code_alone_reads_the_sentences(db):
     wrong = [case["sentence"] for case in read_json(SENTENCES)["tuning"] if fault_in(case, None)]
-    assert [sentence.split()[-1] for sentence in wrong] == ["gardening"]
+    assert wrong == []
 
 
 @pytest.mark.parametrize(

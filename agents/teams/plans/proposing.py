@@ -16,6 +16,10 @@ from workspace.text import fold, one_line
 from workspace.values.meaning import meaning
 from workspace.values.reading import PLAIN, comparable
 
+_EITHER_WAY = re.compile(
+    r"chang|\bmove|fluctuat|differen|up (?:or|and) down|down or up|(?:rise|fall|drop)s? or (?:rise|fall|drop)"
+)
+
 
 def proposal(
     wish: Wish, sight: Sight, *, recipe: str = "", listed: int = 0, server: ModelServer | None = None
@@ -58,7 +62,7 @@ def proposal(
 
 
 def _on_a_price(wish: Wish, *, has_target: bool) -> Iterator[str]:
-    if wish.cheapest and len(wish.addresses) > 1:
+    if wish.cheapest and len(wish.addresses) > 1 and not (wish.bounds or wish.drop):
         yield "price is lowest per product and stock!=out"
         return
     if wish.drop:
@@ -72,7 +76,7 @@ def _on_a_price(wish: Wish, *, has_target: bool) -> Iterator[str]:
         words = wish.words.lower()
         yield (
             "price changed"
-            if "chang" in words
+            if _EITHER_WAY.search(words)
             else "price is lowest yet"
             if "lowest" in words
             else "price fell"

@@ -56,7 +56,8 @@ RECIPES = {
             "research-desk",
             "Write a brief of the best posts",
             "write one summary, digest, brief, round-up or newsletter of the best articles",
-            r"brief|digest|summar|round-?up|newsletter|recap|overview|highlights",
+            r"brief|digest|summar|round-?up|newsletter|recap|overview|highlights|\bsum(?: \w+)? up|\bboil"
+            r"|\bgist|rundown|condens|catch me up|the best (?:of|bits)",
             (FEED, LISTING),
         ),
         Recipe(
@@ -71,6 +72,9 @@ RECIPES = {
     )
 }
 _QUESTION = "Which kind of chore does the request ask for? Reply with JSON."
+_DISCLAIMED = re.compile(
+    r"(?:(?:\bnot|n['’]t) (?:care|bother|interest|mind|fuss)\w*|never mind|forget|ignore|, not) [^,.;]*"
+)
 _PAGES = {
     PRODUCT: "a product's page",
     FEED: "a news feed",
@@ -87,7 +91,8 @@ def possible(sight: Sight) -> list[Recipe]:
 
 
 def _hinted(wish: Wish, sight: Sight) -> set[str]:
-    hinted = {name for name, recipe in RECIPES.items() if re.search(recipe.cues, wish.words.lower())}
+    words = _DISCLAIMED.sub("", wish.words.lower())
+    hinted = {name for name, recipe in RECIPES.items() if re.search(recipe.cues, words)}
     hinted |= {"listing"} if wish.subject or (wish.bounds and sight.kind == LISTING) else set()
     return hinted | ({"price"} if wish.bounds or wish.drop or wish.restock else set())
 
@@ -95,10 +100,12 @@ def _hinted(wish: Wish, sight: Sight) -> set[str]:
 def plausible(wish: Wish, sight: Sight) -> list[Recipe]:
     """Returns those that the model chooses among: the ones that the sentence's words point to, if any."""
     hinted = _hinted(wish, sight)
-    # Posts are named in a wish for a brief too. A page without a price is watched for one only on request.
-    named = [
-        one for one in possible(sight) if one.name in hinted or (one.name == "brief" and "feed" in hinted)
-    ]
+    if "brief" in hinted:
+        hinted -= {"feed"}  # Posts are named in a wish for a brief too.
+    elif "feed" in hinted:
+        hinted |= {"brief"}
+    named = [one for one in possible(sight) if one.name in hinted]
+    # A page without a price is watched for one only on request.
     return named or [one for one in possible(sight) if one.name != "price" or sight.kind != PAGE]
 
 
