@@ -96,7 +96,7 @@ def test_there_is_no_password_and_no_form_for_one(client):
         assert client.get(f"/admin/{path}").status_code == 404
 
 
-def test_only_sign_in_the_health_check_and_the_door_of_the_api_are_open():
+def test_only_sign_in_the_health_check_and_the_doors_for_tokens_are_open():
     def open_routes(patterns):
         for pattern in patterns:
             if isinstance(pattern, URLResolver):
@@ -104,7 +104,7 @@ def test_only_sign_in_the_health_check_and_the_door_of_the_api_are_open():
             elif not getattr(pattern.callback, "login_required", True):
                 yield pattern.name
 
-    assert set(open_routes(get_resolver().url_patterns)) == {"api", "healthz", "login"}
+    assert set(open_routes(get_resolver().url_patterns)) == {"api", "healthz", "login", "mcp"}
 
 
 @pytest.mark.parametrize("path", ["/inbox-count/", "/admin/"])
