@@ -34,14 +34,14 @@ def on(settings, own_process):
     settings.THOLOS_EMBEDDINGS = "auto"
 
 
-def test_the_reading_lists_are_ranked_and_the_stories_found(settings):
+def test_the_reading_lists_are_ranked_and_the_stories_found(used_home):
     # In a process of its own, since a child starts with its parent's peak of memory.
     measured = tholos(
         "measure",
         "ranking",
         TOPICS,
         "--json",
-        home=settings.THOLOS_HOME,
+        home=used_home,
         env={"THOLOS_EMBEDDINGS": "auto"},
         timeout=900,
     )
