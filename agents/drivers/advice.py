@@ -1,9 +1,6 @@
 """What a model that wasn't tuned on the step format is told first. It leads, so that servers cache it."""
 
-from collections.abc import Iterable
-
 from agents.step_format.wire import Message
-from agents.tools.tool import is_added
 
 ADVICE = """\
 How to work:
@@ -31,18 +28,8 @@ Result: rows 7 and 9
 {"thought":"Both are done.","tool":"finish","args":{"summary":"Set 2 red pens to price 2."}}
 
 """
-ON_SERVERS = """\
-Tools with a dot in their name reach outside. Leave out their optional arguments unless you need them. \
-Once one has given you a text, pick the values out of it yourself, and write them with your next call.
-
-"""
-
-
-def advice_for(tools: Iterable[str]) -> str:
-    return ADVICE + ON_SERVERS * any(map(is_added, tools))
 
 
 def without_advice(messages: list[Message]) -> list[Message]:
     """Returns a conversation as a tuned model would have had it."""
-    content = messages[0]["content"].removeprefix(ADVICE).removeprefix(ON_SERVERS)
-    return [messages[0] | {"content": content}, *messages[1:]]
+    return [messages[0] | {"content": messages[0]["content"].removeprefix(ADVICE)}, *messages[1:]]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from agents.drivers import prompt
-from agents.drivers.advice import advice_for
+from agents.drivers.advice import ADVICE
 from agents.drivers.driver import Call, Conversation
 from agents.drivers.model_request import NoValidStep, ask_for_step
 from agents.drivers.steering import Steering
@@ -38,8 +38,7 @@ class ModelDriver(Conversation):
         # First, so that a run which had to queue for its server opens on the workspace as it is by then.
         lease.take_slot(server)
         room = int((server.context - server.max_tokens) * CHARACTERS_A_TOKEN * EARLIER_TURNS_SHARE)
-        advice = advice_for(context.agent.tools) if self.corrects and not server.is_tuned else ""
-        self.begin(context, lease, advice, room)
+        self.begin(context, lease, ADVICE if self.corrects and not server.is_tuned else "", room)
         if _next_prompt_tokens(context) + server.max_tokens > server.context:
             _trim(context, lease)
         tables = _tables(context, lease)

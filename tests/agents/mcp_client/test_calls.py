@@ -5,7 +5,6 @@ import pytest
 from django.core.management import call_command
 
 from agents.actions import decisions, failed_runs, mcp_servers
-from agents.drivers.advice import ADVICE, ON_SERVERS
 from agents.loop import runner
 from agents.mcp_client import listing
 from agents.mcp_client.definitions import digest
@@ -95,7 +94,6 @@ def test_a_model_gets_short_lines_and_optional_arguments_and_what_it_stores_is_u
     run, requests = driven(clerk, READ, adding, text="Read a.txt, and add its total to costs.")
     assert "\n- files.read(path, head?: number): Read a file.\n" in run.system_message
     assert "\nRules\nfiles.write: needs the owner's approval\n\n" in run.system_message
-    assert run.system_message.startswith(ADVICE + ON_SERVERS)
     assert list(offered(requests[0])) == ["files.read", "table_read"]
     assert offered(requests[0])["files.read"]["required"] == ["path"]
     assert (run.status, Cell.objects.get().untrusted) == ("done", True)
@@ -108,7 +106,7 @@ def test_an_agent_with_no_outside_tool_has_the_same_request_as_before_any_server
     RuleFactory(tool="files.read", decision="ask")
     after, (second,) = driven(agent)
     assert (after.system_message, offered(second)) == (before.system_message, offered(first))
-    assert not after.untrusted and ON_SERVERS not in after.system_message
+    assert not after.untrusted
 
 
 def test_a_description_and_a_result_stay_text_in_the_prompt(servers):
