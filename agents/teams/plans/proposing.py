@@ -7,10 +7,11 @@ from dataclasses import replace
 from agents.llm.errors import ModelError
 from agents.models import ModelServer
 from agents.teams.plans import columns, recipes
+from agents.teams.plans.bounds import Bound
 from agents.teams.plans.plan import Plan
 from agents.teams.plans.recipes import RECIPES
 from agents.teams.plans.sight import Sight
-from agents.teams.plans.wish import Bound, Wish
+from agents.teams.plans.wish import Wish
 from agents.teams.starters import starter_specs
 from workspace.text import fold, one_line
 from workspace.values.meaning import meaning
