@@ -15,6 +15,7 @@ from workspace.errors import Refused
 BUSY_SECONDS = 30
 _PAGES_AT_ONCE = 2_000
 # A cache of 16 MB, no file for what would undo each statement, and fewer copies of the same pages.
+_ANALYZE_THRESHOLD, _ANALYZE_SCALE_FACTOR = 50, 0.1  # As autovacuum has them.
 _FOR_MUCH = {"cache_size": -16_000, "temp_store": "MEMORY", "wal_autocheckpoint": 8_000}
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -98,6 +99,18 @@ def writing_much() -> Iterator[None]:
         yield
     finally:
         _set(usual)
+
+
+def plan_for(changes: int) -> None:
+    """Has PostgreSQL look at its tables again if one changeset has written this much of their history.
+
+    It would by itself, but only later. Until then, it plans as if they were small, which can cost minutes.
+    """
+    if is_file() or changes <= _ANALYZE_THRESHOLD:
+        return
+    [(known,)] = bulk.select("SELECT reltuples FROM pg_class WHERE oid = 'workspace_change'::regclass")
+    if changes > known * _ANALYZE_SCALE_FACTOR:
+        bulk.execute("ANALYZE workspace_changeset, workspace_change, workspace_row, workspace_cell")
 
 
 def _set(pragmas: Mapping[str, object]) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Subquery
 
+from workspace import database
 from workspace.history import untrusted_flags
 from workspace.models import Cell, Change, Changeset, Confirmation, Memory, Note, Row, Table, Task, Versioned
 from workspace.notes import body_before
@@ -71,9 +72,11 @@ class Plan:
 
 
 def plan_undo(changeset: Changeset) -> Plan:
-    plan, first = Plan(), changeset.changes.aggregate(pk=Min("pk"))["pk"]
+    first, count = changeset.changes.aggregate(Min("pk"), Count("pk")).values()
+    plan = Plan()
     if first is None or changeset.unfinished:
         return plan
+    database.plan_for(count)
     for model in (Table, Note, Task, Memory):
         ids = changeset.changes.filter(kind=model.KIND).values("subject_id")
         subjects: dict[int, Any] = model.objects.filter(pk__in=ids).in_bulk()
@@ -186,7 +189,12 @@ def _add_rows(plan: Plan, changeset: Changeset, first: int) -> Counter[int]:
     edits = Q(before__isnull=False, after__isnull=False)
     undone = _later(changeset__undoes=changeset, version=_of_row("version"))
     ids = changes.filter(edits | (Exists(_later()) & ~Exists(undone))).values("subject_id")
-    simple = changes.filter(~Exists(_later())).exclude(subject_id__in=ids)
+    others = Change.objects.filter(
+        Q(version__gt=OuterRef("version")) | Q(version__lt=OuterRef("version"), changeset=changeset),
+        kind=Row.KIND,
+        subject_id=OuterRef("subject_id"),
+    )
+    simple = changes.filter(~edits, ~Exists(others))
     groups = simple.annotate(restore=Q(after__isnull=True)).values_list("table", "restore")
     for table, restore, count in groups.annotate(count=Count("pk")):
         if table in gone:

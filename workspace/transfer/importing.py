@@ -73,6 +73,7 @@ def import_file(
                     stored_at = time.monotonic()
                     kinds.update(new.kinds)
                     progress(done := done + len(batch), summary.added)
+            database.plan_for(summary.added)
             with transaction.atomic(), cells.as_one_write():
                 _keep_decimals(columns, plan.thousandths)
                 _reveal(table, columns, summary.added, changeset)
