@@ -1,14 +1,16 @@
 """Running a query in the database."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Subquery
 
+from workspace import database
 from workspace.models import Column, Row, Table
 from workspace.query import Query, readings, split_cursor
 from workspace.query_meaning import Columns
-from workspace.row_tests import Every, Has, Not, Test
+from workspace.row_tests import Every, Has, Not, Some, Test
 from workspace.text import counted
 
 _SEVERAL = re.compile(r"\d ?(?:\.\.|-|to) ?\d|\w[,|]\w")
@@ -82,4 +84,29 @@ def plausible(queries: list[Query], known: Columns) -> list[Query]:
 
 
 def passing(table: Table, test: Test) -> QuerySet[Row]:
-    return Row.live.filter(test.q(), table=table)
+    choices = list(_choices(test))
+    lookups = [one for one in choices if isinstance(one, Has)]
+    by_number = any(name.startswith("number") for one in lookups for name in one.lookups)
+    if database.is_file() or lookups != choices or not by_number:
+        return Row.live.filter(test.q(), table=table)
+    first, *others = (one.row_ids() for one in lookups)
+    return Row.live.filter(pk__in=_FoundFirst(first.union(*others, all=True)), table=table)
+
+
+def _choices(test: Test) -> Iterator[Test]:
+    """Yields the tests of which a row must pass any one."""
+    if isinstance(test, Some):
+        for one in test.tests:
+            yield from _choices(one)
+    else:
+        yield test
+
+
+class _FoundFirst(Subquery):
+    """Ids that PostgreSQL finds before it reads any row.
+
+    Its statistics mix the numbers of all columns, so it would take a rare date for a common one, and walk the
+    table. It expects few ids from an array, so two of these in one query could be joined pair by pair.
+    """
+
+    template = "(SELECT unnest(ARRAY(%(subquery)s)))"

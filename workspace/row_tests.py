@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NamedTuple, Protocol
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from workspace.models import Cell, Row
 
@@ -53,8 +53,11 @@ class Has:
             (CellFacts._fields.index(str(field)), _LOOKUPS[str(how)], value) for field, how, value in split
         ]
 
+    def row_ids(self) -> QuerySet[Cell, Any]:
+        return Cell.objects.filter(column__in=self.columns, **self.lookups).values("row")
+
     def q(self) -> Q:
-        return Q(pk__in=Cell.objects.filter(column__in=self.columns, **self.lookups).values("row"))
+        return Q(pk__in=self.row_ids())
 
     def holds(self, row: RowFacts) -> bool:
         for column in self.columns:

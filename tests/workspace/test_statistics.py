@@ -1,4 +1,4 @@
-"""PostgreSQL learns of a large changeset before it plans the queries on it."""
+"""What PostgreSQL's statistics get wrong doesn't lead it to a slow plan."""
 
 import pytest
 
@@ -6,6 +6,7 @@ from tests.factories import TableFactory
 from workspace import bulk
 from workspace.history import by_owner
 from workspace.models import Row
+from workspace.row_matching import matching_rows
 from workspace.rows import add_rows
 from workspace.transfer.importing import import_file
 from workspace.transfer.reading import Options
@@ -39,3 +40,14 @@ def test_so_is_an_undo_and_its_undo(table):
     assert (planned_changes() >= 100, Row.live.count()) == (True, 0)
     undo(changeset=undone.changeset)
     assert (planned_changes() >= 200, Row.live.count()) == (True, 100)
+
+
+@pytest.mark.parametrize("query", ["due<1.1.2020", "rent<0 or due<1.1.2020", "due=13.01.2019"])
+def test_a_rare_date_beside_many_lower_amounts_is_found_without_walking_the_rows(query):
+    table = TableFactory(columns=["rent", "due"])
+    rows = [{"rent": n, "due": f"13.01.{2026 if n else 2019}"} for n in range(5_000)]
+    add_rows(table=table, rows=rows, by=by_owner("Many"))
+    bulk.execute("ANALYZE")
+    found = matching_rows(table, query).rows
+    assert found.count() == 1
+    assert "workspace_row_pkey" in (plan := found.explain()) and "Seq Scan on workspace_row" not in plan
