@@ -109,7 +109,9 @@ def test_a_preview_writes_nothing_and_takes_the_same_queries_for_any_size():
         table = TableFactory(rows=[{"name": str(n)} for n in range(size)], by=by)
         with CaptureQueriesContext(connection) as queries:
             assert preview(by.changeset).reverted_count == size + 1
-        counts.append(sum(not ("reltuples" in q["sql"] or "ANALYZE" in q["sql"]) for q in queries))
+        statistics = sum("reltuples" in q["sql"] or "ANALYZE" in q["sql"] for q in queries)
+        assert statistics <= (2 if connection.vendor == "postgresql" and size > 2 else 0)
+        counts.append(len(queries) - statistics)
         assert len(contents(table)) == size
     assert counts[0] == counts[1]
 
