@@ -14,8 +14,8 @@ from workspace.errors import Refused
 
 BUSY_SECONDS = 30
 _PAGES_AT_ONCE = 2_000
-# A cache of 16 MB, no file for what would undo each statement, and fewer copies of the same pages.
 _ANALYZE_THRESHOLD, _ANALYZE_SCALE_FACTOR = 50, 0.1  # As autovacuum has them.
+# A cache of 16 MB, no file for what would undo each statement, and fewer copies of the same pages.
 _FOR_MUCH = {"cache_size": -16_000, "temp_store": "MEMORY", "wal_autocheckpoint": 8_000}
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
